@@ -1,0 +1,179 @@
+package cache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// DefaultMaxBytes is the size to which [Dir.Trim] keeps a cache by default.
+const DefaultMaxBytes = 5 << 30
+
+// How long Trim rests after a trim by any process.
+const (
+	restAfterGrowth = time.Minute
+	restOtherwise   = time.Hour
+)
+
+// A Policy says which entries to prune. The zero Policy removes only what
+// crashes left behind.
+type Policy struct {
+	All       bool          // every entry
+	UnusedFor time.Duration // if not 0, entries not opened for this long
+	MaxBytes  int64         // if not 0, the least recently used entries, until the rest fit
+}
+
+// Pruned is the outcome of [Dir.Prune].
+type Pruned struct {
+	Removed    int   `json:"removed"`
+	FreedBytes int64 `json:"freed_bytes"`
+	InUse      int   `json:"in_use"` // entries that stay only because they are open
+	LeftBytes  int64 `json:"left_bytes"`
+}
+
+// Prune removes the entries that the policy names and no process has open, and
+// what crashes left behind. It never waits for another process, and leaves
+// records, catalogs and any file that the cache did not make. If it cannot
+// remove an entry it goes on with the others, and returns both the outcome and
+// an error.
+func (d *Dir) Prune(ctx context.Context, policy Policy) (Pruned, error) {
+	if d == nil {
+		return Pruned{}, errNoDir
+	}
+	var items []item
+	for _, area := range areas() {
+		found, err := d.survey(ctx, area)
+		if err != nil {
+			return Pruned{}, err
+		}
+		items = append(items, found...)
+	}
+	slices.SortFunc(items, func(a, b item) int { return a.lastUse.Compare(b.lastUse) })
+
+	p := pruner{policy: policy}
+	for _, it := range items {
+		p.LeftBytes += it.bytes
+	}
+	// Debris goes first, so that no good entry has to make room for it.
+	items = slices.DeleteFunc(items, p.clean)
+	for _, it := range items {
+		if err := ctx.Err(); err != nil {
+			return p.Pruned, err
+		}
+		p.evict(it)
+	}
+	d.sweepRecords()
+	return p.Pruned, p.err
+}
+
+type pruner struct {
+	Pruned
+	policy Policy
+	err    error // the first
+}
+
+// clean removes what a crash left in a slot, and reports whether that was all
+// of it.
+func (p *pruner) clean(it item) (gone bool) {
+	broken := func() bool { return it.area == Runs || it.slot.content() == nil }
+	if !broken() && len(it.slot.scratchDirs()) == 0 {
+		return false
+	}
+	use, err := it.slot.seize(os.O_CREATE)
+	if use == nil {
+		p.note(err)
+		return false
+	}
+	if broken() {
+		p.removed(it, it.slot.remove(use))
+		return true
+	}
+	before := treeSize(string(it.slot))
+	p.note(errors.Join(it.slot.sweep(), use.Unlock()))
+	p.freed(before - treeSize(string(it.slot)))
+	return false
+}
+
+func (p *pruner) evict(it item) {
+	old := p.policy.UnusedFor > 0 && time.Since(it.lastUse) > p.policy.UnusedFor
+	over := p.policy.MaxBytes > 0 && p.LeftBytes > p.policy.MaxBytes
+	if !p.policy.All && !old && !over {
+		return
+	}
+	use, err := it.slot.seize(os.O_CREATE)
+	switch {
+	case err != nil:
+		p.note(err)
+	case use == nil:
+		p.InUse++
+	default:
+		it.bytes = treeSize(string(it.slot)) // it may have been cleaned or updated since
+		p.removed(it, it.slot.remove(use))
+	}
+}
+
+func (p *pruner) removed(it item, err error) {
+	if p.note(err); err == nil {
+		p.Removed++
+		p.freed(it.bytes)
+	}
+}
+
+func (p *pruner) freed(bytes int64) {
+	p.FreedBytes += bytes
+	p.LeftBytes = max(0, p.LeftBytes-bytes)
+}
+
+// note keeps the first error, unless it only says that another pruner was faster.
+func (p *pruner) note(err error) {
+	if p.err == nil && err != nil && !errors.Is(err, errSlotGone) && !errors.Is(err, fs.ErrNotExist) {
+		p.err = fmt.Errorf("prune the cache: %w", err)
+	}
+}
+
+// sweepRecords removes records that were never renamed into place.
+func (d *Dir) sweepRecords() {
+	dir := filepath.Join(d.StorePath(), recordsName)
+	entries, _ := os.ReadDir(dir) // there may be no records
+	for _, e := range entries {
+		name, _, scratch := strings.Cut(e.Name(), "."+scratchPrefix)
+		if !scratch || !isFileName(name) {
+			continue
+		}
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(dir, e.Name())) // a few bytes; the next prune tries again
+		}
+	}
+}
+
+// Trim keeps the cache within maxBytes, or [DefaultMaxBytes] if that is 0, and
+// clears away what crashes left. Call it after every start, once nobody waits
+// for you. Most calls cost one stat: it prunes only if no process has trimmed
+// for an hour, or for a minute if this Dir has stored something. It leaves a
+// missing or read-only cache alone.
+func (d *Dir) Trim(ctx context.Context, maxBytes int64) error {
+	if d == nil {
+		return nil
+	}
+	rest := restOtherwise
+	if d.grew.Load() {
+		rest = restAfterGrowth
+	}
+	tag, err := os.Stat(filepath.Join(d.StorePath(), tagName))
+	if err == nil && time.Since(tag.ModTime()).Abs() < rest {
+		return nil
+	}
+	if writable := d.writeTag() == nil; !writable && !d.grew.Load() {
+		return nil
+	}
+	d.grew.Store(false)
+	_, err = d.Prune(ctx, Policy{MaxBytes: cmp.Or(maxBytes, DefaultMaxBytes)})
+	return err
+}
