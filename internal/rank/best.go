@@ -1,0 +1,59 @@
+package rank
+
+import (
+	"cmp"
+	"slices"
+)
+
+type hit struct {
+	tier     tier
+	score    float32
+	position int32
+}
+
+func (h hit) beats(other hit) bool {
+	switch {
+	case h.tier != other.tier:
+		return h.tier > other.tier
+	case h.score != other.score:
+		return h.score > other.score
+	}
+	return h.position < other.position
+}
+
+// best keeps the best limit hits of those offered. It gathers twice as many, then cuts.
+type best struct {
+	limit int
+	hits  []hit
+	cut   bool // hits[limit-1] is a bar that a hit must beat
+}
+
+func (b *best) wants(h hit) bool {
+	return b.limit > 0 && (!b.cut || h.beats(b.hits[b.limit-1]))
+}
+
+func (b *best) offer(h hit) {
+	if !b.wants(h) {
+		return
+	}
+	if b.hits = append(b.hits, h); len(b.hits) >= 2*b.limit {
+		b.trim()
+		b.cut = true
+	}
+}
+
+func (b *best) trim() {
+	slices.SortFunc(b.hits, func(x, y hit) int {
+		return cmp.Or(cmp.Compare(y.tier, x.tier), cmp.Compare(y.score, x.score), cmp.Compare(x.position, y.position))
+	})
+	b.hits = b.hits[:max(0, min(len(b.hits), b.limit))]
+}
+
+func (b *best) positions() []int {
+	b.trim()
+	positions := make([]int, len(b.hits))
+	for i, h := range b.hits {
+		positions[i] = int(h.position)
+	}
+	return positions
+}

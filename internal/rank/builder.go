@@ -1,0 +1,150 @@
+package rank
+
+import (
+	"cmp"
+	"slices"
+)
+
+// A builder makes segments, one after another, in the same scratch memory.
+// It belongs to one goroutine.
+type builder struct {
+	vocabulary
+	done []part
+
+	// The open segment.
+	entries   []entry
+	used      []termID // the terms in entries, once each
+	lengths   []lengths
+	positions []int32
+	text      []byte
+	bounds    []uint32
+}
+
+// An entry is a posting that has not been sorted under its term yet.
+type entry struct {
+	id termID
+	posting
+}
+
+// add indexes the item at position.
+func (b *builder) add(position int32, d Doc) {
+	doc, first := uint16(len(b.positions)), uint32(len(b.entries))
+	var size lengths
+	var current field
+	count := func(hash uint64, word string) {
+		id := b.wordID(hash, word)
+		if id == stopWord {
+			return
+		}
+		size[current]++
+		state := &b.states[id]
+		if state.end <= first {
+			b.append(id, posting{doc: doc})
+		}
+		b.entries[state.end-1].add(current)
+	}
+	for f, texts := range [fieldCount][]string{{d.Name}, d.Tags, {d.Description}, {d.Body}} {
+		current = field(f)
+		for _, text := range texts {
+			eachWord(text, count)
+		}
+	}
+	b.addPhrase(d.Name)
+	b.addPhrase(d.Tags...)
+	b.addPhrase(d.Description)
+	b.lengths, b.positions = append(b.lengths, size), append(b.positions, position)
+	b.closeIfFull()
+}
+
+// addPhrase adds one field. Its texts are kept apart by a character that no needle has.
+func (b *builder) addPhrase(texts ...string) {
+	b.bounds = append(b.bounds, uint32(len(b.text)))
+	for i, text := range texts {
+		if i > 0 {
+			b.text = append(b.text, '\n')
+		}
+		b.text = appendPhrase(b.text, text)
+	}
+}
+
+func (b *builder) append(id termID, p posting) {
+	state := &b.states[id]
+	if state.postings == 0 {
+		b.used = append(b.used, id)
+	}
+	b.entries = append(b.entries, entry{id, p})
+	state.postings++
+	state.end = uint32(len(b.entries))
+}
+
+// absorb copies the live documents of p, without reading their text again.
+func (b *builder) absorb(p part) {
+	renumbered := make([]uint16, len(p.positions))
+	for doc, position := range p.positions {
+		if position == gone {
+			continue
+		}
+		renumbered[doc] = uint16(len(b.positions))
+		b.lengths, b.positions = append(b.lengths, p.lengths[doc]), append(b.positions, position)
+		for f := range bodyField {
+			b.bounds = append(b.bounds, uint32(len(b.text)))
+			b.text = append(b.text, p.phrases.field(doc, f)...)
+		}
+	}
+	for i, t := range p.terms {
+		id := b.termID(t)
+		for _, old := range p.postingsAt(i) {
+			if p.positions[old.doc] != gone {
+				b.append(id, posting{renumbered[old.doc], old.counts})
+			}
+		}
+	}
+	b.closeIfFull()
+}
+
+func (b *builder) closeIfFull() {
+	if weight(len(b.entries), len(b.positions)) >= fullSegment {
+		b.close()
+	}
+}
+
+// finish returns all that was added.
+func (b *builder) finish() []part {
+	if len(b.positions) > 0 {
+		b.close()
+	}
+	return b.done
+}
+
+// close turns the open segment into a part.
+func (b *builder) close() {
+	s := &segment{
+		lengths: slices.Clone(b.lengths),
+		phrases: newPhrases(b.text, append(b.bounds, uint32(len(b.text)))),
+	}
+	b.invert(s)
+	b.done = append(b.done, part{s, slices.Clone(b.positions), len(b.positions)})
+	for _, id := range b.used {
+		b.states[id] = termState{}
+	}
+	b.entries, b.used, b.lengths = b.entries[:0], b.used[:0], b.lengths[:0]
+	b.positions, b.text, b.bounds = b.positions[:0], b.text[:0], b.bounds[:0]
+	b.forgetIfLarge()
+}
+
+// invert fills s with the entries, by a counting sort on their terms.
+func (b *builder) invert(s *segment) {
+	slices.SortFunc(b.used, func(x, y termID) int { return cmp.Compare(b.terms[x], b.terms[y]) })
+	s.terms, s.starts = make([]term, len(b.used)), make([]uint32, len(b.used)+1)
+	for i, id := range b.used {
+		state := &b.states[id]
+		s.terms[i], s.starts[i+1] = b.terms[id], s.starts[i]+state.postings
+		state.end = s.starts[i]
+	}
+	s.postings = make([]posting, len(b.entries))
+	for _, e := range b.entries {
+		state := &b.states[e.id]
+		s.postings[state.end] = e.posting
+		state.end++
+	}
+}

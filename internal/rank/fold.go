@@ -1,0 +1,66 @@
+package rank
+
+import (
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// fold removes the differences that a person does not mean when typing a query: letter case,
+// compatibility forms (full-width letters, ligatures), and accents on Latin and Greek letters.
+// Marks in other scripts tell letters apart, so they stay.
+func fold(s string) string {
+	s = cases.Fold().String(norm.NFKD.String(s))
+	out := make([]byte, 0, len(s))
+	var base rune
+	for _, r := range s {
+		switch {
+		case r < utf8.RuneSelf || !unicode.Is(unicode.Mn, r):
+			base = r
+		case unicode.In(base, unicode.Latin, unicode.Greek), unicode.Is(unicode.Variation_Selector, r):
+			continue
+		}
+		if r == 'ı' { // Turkish pairs it with I, which folds to i.
+			r = 'i'
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	return string(norm.NFC.Bytes(out))
+}
+
+// appendPhrase appends s in the form in which substrings are compared: folded, and with each
+// inner run of spaces, hyphens and underscores as one space, so "Code Review" equals "code-review".
+func appendPhrase(dst []byte, s string) []byte {
+	start, gap := len(dst), false
+	for i := 0; i < len(s); i++ {
+		c := s[i]
+		if c <= ' ' || c == '-' || c == '_' {
+			gap = len(dst) > start
+			continue
+		}
+		if gap {
+			dst, gap = append(dst, ' '), false
+		}
+		switch {
+		case c >= utf8.RuneSelf || i+1 < len(s) && s[i+1] >= utf8.RuneSelf:
+			end := i + 1 + nonASCIIPrefix(s[i+1:])
+			dst, i = append(dst, fold(s[i:end])...), end-1
+		case wordByte[c] != 0:
+			dst = append(dst, wordByte[c])
+		default:
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
+
+// nonASCIIPrefix returns the number of bytes before the first ASCII character of s.
+func nonASCIIPrefix(s string) int {
+	n := 0
+	for n < len(s) && s[n] >= utf8.RuneSelf {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,142 @@
+// Package rank is the one ranker behind every search.
+//
+// Results in which the whole query occurs come first: exact name, name prefix, name contains,
+// tag contains, description contains. Within each of those tiers, and for all other results,
+// the order is by a BM25 score over the stemmed words of name, tags, description and body.
+//
+// An Index is a list of immutable segments. Update shares them with the index that it starts
+// from, so a change costs about as much as the documents that changed.
+package rank
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Doc is the text of one item.
+type Doc struct {
+	Name, Description string
+	Tags              []string
+	Body              string
+}
+
+// Index ranks a list of items. It is immutable and safe for concurrent use.
+// A nil *Index is empty.
+type Index[T comparable] struct {
+	items []T
+	parts []part
+}
+
+// Update returns an index of exactly items; ix stays usable. Items that ix has are taken to be
+// unchanged. doc is called once for each other item, from several goroutines.
+func (ix *Index[T]) Update(items []T, doc func(T) Doc) *Index[T] {
+	if ix == nil {
+		ix = &Index[T]{}
+	}
+	moved, added := match(ix.items, items)
+	parts := compact(move(ix.parts, moved))
+	parts = append(parts, build(added, func(position int32) Doc { return doc(items[position]) })...)
+	return &Index[T]{slices.Clone(items), parts}
+}
+
+// match returns the new position of each old item (or gone), and the positions of new items.
+// Only what lies between the first and the last difference is hashed.
+func match[T comparable](old, items []T) (moved, added []int32) {
+	moved = make([]int32, len(old))
+	start, oldEnd, end := 0, len(old), len(items)
+	for ; start < min(oldEnd, end) && old[start] == items[start]; start++ {
+		moved[start] = int32(start)
+	}
+	for ; start < min(oldEnd, end) && old[oldEnd-1] == items[end-1]; oldEnd, end = oldEnd-1, end-1 {
+		moved[oldEnd-1] = int32(end - 1)
+	}
+	was := make(map[T]int32, oldEnd-start)
+	for i := start; i < oldEnd; i++ {
+		was[old[i]], moved[i] = int32(i), gone
+	}
+	for i := start; i < end; i++ {
+		if from, ok := was[items[i]]; ok && moved[from] == gone {
+			moved[from] = int32(i)
+		} else {
+			added = append(added, int32(i))
+		}
+	}
+	return moved, added
+}
+
+// move renumbers parts, and drops those that have no document left.
+func move(parts []part, moved []int32) []part {
+	var kept []part
+	for _, old := range parts {
+		p := part{segment: old.segment, positions: slices.Clone(old.positions)}
+		for doc, position := range p.positions {
+			if position != gone {
+				p.positions[doc] = moved[position]
+			}
+			if p.positions[doc] != gone {
+				p.live++
+			}
+		}
+		if p.live > 0 {
+			kept = append(kept, p)
+		}
+	}
+	return kept
+}
+
+// mostSmallParts is how many small parts may gather before they are merged.
+const mostSmallParts = 12
+
+// compact rewrites the parts that are mostly gone, and merges small ones once there are many.
+func compact(parts []part) []part {
+	isSmall := func(p part) bool { return p.liveWeight() < fullSegment/8 }
+	small := 0
+	for _, p := range parts {
+		if isSmall(p) {
+			small++
+		}
+	}
+	var b builder
+	var kept []part
+	for _, p := range parts {
+		if p.live*2 < len(p.positions) || small > mostSmallParts && isSmall(p) {
+			b.absorb(p)
+		} else {
+			kept = append(kept, p)
+		}
+	}
+	return append(kept, b.finish()...)
+}
+
+// Each builder has its own vocabulary, so more of them cost memory and stem the same words again.
+const (
+	mostBuilders = 4
+	batchSize    = 16
+)
+
+// build indexes the items at positions, in parallel.
+func build(positions []int32, doc func(position int32) Doc) []part {
+	batches := (len(positions) + batchSize - 1) / batchSize
+	built := make([][]part, min(batches, runtime.GOMAXPROCS(0), mostBuilders))
+	var next atomic.Int64
+	var wg sync.WaitGroup
+	for i := range built {
+		wg.Go(func() {
+			var b builder
+			for {
+				start := int(next.Add(batchSize)) - batchSize
+				if start >= len(positions) {
+					break
+				}
+				for _, position := range positions[start:min(start+batchSize, len(positions))] {
+					b.add(position, doc(position))
+				}
+			}
+			built[i] = b.finish()
+		})
+	}
+	wg.Wait()
+	return slices.Concat(built...)
+}

@@ -1,0 +1,93 @@
+package rank
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Search returns the positions of the best limit items for query, best first, and how many
+// items match in all. Equal results stand in the order of their positions. A blank query
+// matches nothing.
+//
+// keep, unless nil, is asked once about each position. An item that it rejects has no effect:
+// the result is that of an index without it.
+func (ix *Index[T]) Search(query string, limit int, keep func(i int) bool) (positions []int, total int) {
+	n := newNeedle(query)
+	if ix == nil || n.text == "" {
+		return nil, 0
+	}
+	s := searches.Get().(*search)
+	defer s.release()
+	s.begin(ix.parts, len(ix.items), limit, keep)
+	s.score(query)
+	s.offerPhrases(n)
+	s.offerScored()
+	return s.best.positions(), s.total
+}
+
+// A search is the working state of one query. Its slices are indexed by position.
+type search struct {
+	parts  []part
+	open   []bool // kept, and not yet offered as a result
+	scores []float32
+	best   best
+	total  int
+}
+
+var searches = sync.Pool{New: func() any { return new(search) }}
+
+func (s *search) begin(parts []part, items, limit int, keep func(int) bool) {
+	s.parts, s.best, s.total = parts, best{limit: min(limit, items)}, 0
+	s.open = slices.Grow(s.open[:0], items)[:items]
+	s.scores = slices.Grow(s.scores[:0], items)[:items]
+	clear(s.scores)
+	for i := range s.open {
+		s.open[i] = keep == nil || keep(i)
+	}
+}
+
+func (s *search) release() {
+	s.parts, s.best = nil, best{}
+	searches.Put(s)
+}
+
+func (s *search) isOpen(position int32) bool { return position != gone && s.open[position] }
+
+// offerPhrases offers the items in whose name, tags or description the whole query occurs.
+func (s *search) offerPhrases(n needle) {
+	for _, p := range s.parts {
+		for doc := range p.phrases.candidates(n) {
+			if position := p.positions[doc]; s.isOpen(position) {
+				s.offerPhrase(&p.phrases, doc, n, position)
+			}
+		}
+	}
+}
+
+func (s *search) offerPhrase(p *phrases, doc int, n needle, position int32) {
+	h := hit{p.labelTier(doc, n), s.scores[position], position}
+	switch h.tier {
+	case exactName:
+		h.score = 0 // Namesakes keep the caller's order.
+	case wordsOnly:
+		h.tier = inDescription
+		// A scored item counts in any case, so its description matters only if it could place.
+		if h.score > 0 && !s.best.wants(h) || !strings.Contains(p.field(doc, descriptionField), n.text) {
+			return
+		}
+	}
+	s.open[position] = false
+	s.total++
+	s.best.offer(h)
+}
+
+// offerScored offers the remaining items that have a word of the query.
+func (s *search) offerScored() {
+	for position, score := range s.scores {
+		if score > 0 && s.open[position] {
+			s.total++
+			s.best.offer(hit{wordsOnly, score, int32(position)})
+		}
+	}
+}

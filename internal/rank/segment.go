@@ -1,0 +1,80 @@
+package rank
+
+import "slices"
+
+// A field is a part of a Doc.
+type field uint8
+
+const (
+	nameField field = iota
+	tagsField
+	descriptionField
+	bodyField
+	fieldCount
+)
+
+// A posting says how often a term occurs in each field of one document of a segment.
+// Counts stop at the top of their bits; scores have levelled off long before.
+type posting struct {
+	doc    uint16
+	counts uint16
+}
+
+var (
+	countShift = [fieldCount]uint8{nameField: 14, tagsField: 12, descriptionField: 8, bodyField: 0}
+	countLimit = [fieldCount]uint16{nameField: 3, tagsField: 3, descriptionField: 15, bodyField: 255}
+)
+
+func (p posting) count(f field) uint16 { return p.counts >> countShift[f] & countLimit[f] }
+
+func (p *posting) add(f field) {
+	if p.count(f) < countLimit[f] {
+		p.counts += 1 << countShift[f]
+	}
+}
+
+// lengths holds the number of terms in each field of a document.
+type lengths [fieldCount]uint32
+
+// A segment is an immutable inverted index of some documents, numbered from zero.
+// It holds raw counts and no scores, so a ranking cannot depend on how documents were grouped.
+type segment struct {
+	terms    []term   // sorted
+	starts   []uint32 // postings[starts[i]:starts[i+1]] are those of terms[i]
+	postings []posting
+	lengths  []lengths
+	phrases  phrases
+}
+
+// fullSegment is the weight at which a segment is closed. It bounds a builder's scratch memory
+// and the cost of a merge. docWeight keeps the documents of two segments within a uint16.
+const (
+	fullSegment = 1 << 18
+	docWeight   = 16
+)
+
+func weight(postings, docs int) int { return postings + docs*docWeight }
+
+func (s *segment) postingsOf(t term) []posting {
+	i, found := slices.BinarySearch(s.terms, t)
+	if !found {
+		return nil
+	}
+	return s.postingsAt(i)
+}
+
+func (s *segment) postingsAt(i int) []posting { return s.postings[s.starts[i]:s.starts[i+1]] }
+
+// A part is a segment as one Index uses it.
+type part struct {
+	*segment
+	positions []int32 // of each document among the index's items, or gone
+	live      int     // how many are not gone
+}
+
+const gone = -1
+
+// liveWeight estimates the weight that is left without the documents that are gone.
+func (p part) liveWeight() int {
+	return int(int64(weight(len(p.postings), len(p.positions))) * int64(p.live) / int64(len(p.positions)))
+}
