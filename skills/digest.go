@@ -1,0 +1,43 @@
+package skills
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+)
+
+// Digest identifies a skill's whole content as "sha256:" and a hex sum. The
+// sum covers one record for each file, in path order: the SHA-256 of its bytes
+// in hex, a space, "x" if it is executable or else "-", a space, its path and
+// a NUL.
+func Digest(ctx context.Context, content Content) (string, error) {
+	files, err := content.Files(ctx)
+	if err != nil {
+		return "", err
+	}
+	whole := sha256.New()
+	for _, file := range files {
+		sum, err := fileSum(ctx, content, file.Path)
+		if err != nil {
+			return "", err
+		}
+		mode := "-"
+		if file.Executable {
+			mode = "x"
+		}
+		fmt.Fprintf(whole, "%x %s %s\x00", sum, mode, file.Path)
+	}
+	return fmt.Sprintf("sha256:%x", whole.Sum(nil)), nil
+}
+
+func fileSum(ctx context.Context, content Content, path string) ([]byte, error) {
+	file, err := content.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return hash.Sum(nil), err
+}

@@ -1,0 +1,178 @@
+package skills
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"path"
+	"path/filepath"
+	"strings"
+	"unicode"
+)
+
+const maxSpecLength = 2048
+
+// ParseSpec reads a spec, or a web URL of a skill's page. When it fails, the
+// [*Error] gives the spec that was probably meant.
+func ParseSpec(raw string) (Spec, error) {
+	raw = strings.TrimSpace(raw)
+	if len(raw) > maxSpecLength {
+		return Spec{}, Errorf(CodeInvalidSpec, "a spec may not be longer than %d bytes", maxSpecLength)
+	}
+	spec, err := splitSpec(raw)
+	if err == nil {
+		err = spec.check()
+	}
+	if err != nil {
+		return Spec{}, Errorf(CodeInvalidSpec, "%q is not a skill spec: %w", Redact(raw), err)
+	}
+	return spec, nil
+}
+
+// Redact removes the credentials from a URL, or from a spec that holds one.
+func Redact(raw string) string {
+	scheme, rest, ok := strings.Cut(raw, "://")
+	host, _, _ := strings.Cut(rest, "/")
+	at := strings.LastIndex(host, "@")
+	if !ok || at < 0 || scheme == "ssh" && !strings.Contains(host[:at], ":") {
+		return raw
+	}
+	return scheme + "://" + rest[at+1:]
+}
+
+func splitSpec(raw string) (Spec, error) {
+	if strings.ContainsFunc(raw, unicode.IsControl) {
+		return Spec{}, errors.New("it holds a control character")
+	}
+	location := raw[:locationEnd(raw)]
+	if spec, ok := webSpec(location, raw[len(location):]); ok {
+		return spec, nil
+	}
+	repo, skill, qualified := strings.Cut(raw[len(location):], ":")
+	repo, ref, hasRef := strings.Cut(repo, "@")
+	repo = strings.TrimRight(repo, "/")
+	switch whole := Redact(location + repo); {
+	case !qualified && hasRef && (location != "" || strings.Contains(repo, "/")):
+		return Spec{}, fmt.Errorf("write %[1]s:%[2]s for the skill %[2]s, or %[1]s@%[2]s:SKILL for a skill at that ref", whole, ref)
+	case !qualified && location != "":
+		return Spec{}, fmt.Errorf("it names no skill; write %[1]s:SKILL, or %[1]s:* for all", whole)
+	case !qualified:
+		return Spec{Skill: cleanSkill(raw)}, nil
+	case hasRef && ref == "":
+		return Spec{}, errors.New("no ref follows the @")
+	case repo == "":
+		return Spec{}, errors.New("it names no repo before the colon; the form is OWNER/REPO:SKILL")
+	}
+	if name, late, ok := strings.Cut(skill, "@"); ok && !hasRef && name != "" && !strings.Contains(name, "/") {
+		return Spec{}, fmt.Errorf("the ref goes before the colon; write %s@%s:%s", Redact(location+repo), late, name)
+	}
+	spec := Spec{Ref: ref, Skill: cleanSkill(skill), Repo: strings.TrimSuffix(path.Base(filepath.ToSlash(repo)), ".git")}
+	if location != "" {
+		spec.URL = location + repo
+	} else if slash := strings.LastIndex(repo, "/"); slash >= 0 {
+		spec.Owner = repo[:slash]
+	} else if strings.HasSuffix(raw[:len(repo)+1], "/") {
+		return Spec{}, errors.New("no repo follows the owner; the form is OWNER/REPO:SKILL")
+	}
+	return spec, nil
+}
+
+// locationEnd returns the length of the part of a clone URL in which ":" and
+// "@" are not the spec's own: scheme and host, user@host:, or a local root.
+func locationEnd(raw string) int {
+	if scheme, rest, ok := strings.Cut(raw, "://"); ok && !strings.ContainsAny(scheme, "/:@") {
+		host, _, _ := strings.Cut(rest, "/")
+		return min(len(scheme)+len("://")+len(host)+1, len(raw))
+	}
+	first, rest, colon := strings.Cut(raw, ":")
+	if volume := filepath.VolumeName(raw); volume != "" {
+		return len(volume)
+	}
+	for _, root := range []string{"/", "./", "../"} {
+		if colon && strings.HasPrefix(raw, root) {
+			return len(root)
+		}
+	}
+	// "app@v1:deploy" has one colon; "git@host:acme/kit:deploy" has two.
+	if strings.Contains(first, "@") && !strings.Contains(first, "/") && (strings.Contains(rest, ":") || strings.HasPrefix(first, "git@")) && colon {
+		return len(first) + 1
+	}
+	return 0
+}
+
+// webSpec reads the address of a file or directory page on GitHub, GitLab or
+// Gitea.
+func webSpec(location, rest string) (Spec, bool) {
+	if !strings.HasPrefix(location, "http://") && !strings.HasPrefix(location, "https://") {
+		return Spec{}, false
+	}
+	rest, _, _ = strings.Cut(rest, "#")
+	rest, _, _ = strings.Cut(rest, "?")
+	if strings.Contains(rest, ":") {
+		return Spec{}, false
+	}
+	var spec Spec
+	for _, marker := range []string{"/-/tree/", "/-/blob/", "/tree/", "/blob/", "/src/branch/", "/src/tag/", "/src/commit/"} {
+		repo, page, ok := strings.Cut(rest, marker)
+		if !ok || spec.URL != "" && len(location+repo) >= len(spec.URL) {
+			continue
+		}
+		if plain, err := url.PathUnescape(page); err == nil {
+			page = plain
+		}
+		spec = Spec{URL: location + repo, Repo: strings.TrimSuffix(path.Base(repo), ".git"), WebPath: strings.Trim(page, "/")}
+	}
+	spec.Skill = spec.WithRefs(nil).Skill
+	return spec, spec.WebPath != ""
+}
+
+// cleanSkill drops the slashes and dots that people add around a path.
+func cleanSkill(skill string) string {
+	skill = strings.ReplaceAll(strings.TrimSpace(skill), `\`, "/")
+	if skill == "" {
+		return ""
+	}
+	rooted := strings.HasPrefix(skill, "./") || strings.HasPrefix(skill, "/")
+	skill = path.Clean(strings.TrimLeft(skill, "/"))
+	if rooted && !(Spec{Skill: skill}).IsPath() && skill != ".." {
+		return skill + "/" + MainFile
+	}
+	return skill
+}
+
+func (s Spec) check() error {
+	switch {
+	case s.Skill == "":
+		return errors.New("it names no skill; end it with a name, a path, or * for all")
+	case !fs.ValidPath(s.Skill) || inGitDir(s.Skill) || strings.ContainsFunc(s.WebPath, unicode.IsControl):
+		return errors.New("the skill's path must lie inside the repo")
+	case strings.Contains(s.Skill, "*") && !s.IsAll():
+		return errors.New("* stands for all skills and cannot be part of a name or path")
+	case !validRef(s.WithRefs(nil).Ref):
+		return fmt.Errorf("%q is not a branch, tag or commit", s.WithRefs(nil).Ref)
+	case strings.HasPrefix(s.URL, "-"):
+		return errors.New("a URL cannot start with -")
+	case s.URL != "" || s.Repo == "" && s.Owner == "":
+		return nil
+	}
+	for segment := range strings.SplitSeq(strings.TrimPrefix(s.Owner+"/"+s.Repo, "/"), "/") {
+		if !validSegment(segment) {
+			return fmt.Errorf("%q cannot be part of OWNER/REPO", segment)
+		}
+	}
+	return nil
+}
+
+func validSegment(segment string) bool {
+	return strings.Trim(segment, ".") != "" && segment[0] != '-' && !strings.ContainsFunc(segment, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.~", r)
+	})
+}
+
+// validRef follows git check-ref-format, and refuses what git would take for
+// an option.
+func validRef(ref string) bool {
+	return !strings.HasPrefix(ref, "-") && !strings.ContainsAny(ref, ` ~^:?*[\`) &&
+		!strings.Contains(ref, "..") && !strings.Contains(ref, "@{")
+}

@@ -1,0 +1,34 @@
+package skills
+
+import (
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// DecodeText returns the text of a file that is UTF-8, or UTF-16 with a
+// byte-order mark. The mark is dropped and every line ends in "\n".
+func DecodeText(data []byte) (string, error) { return decodeText(string(data)) }
+
+func decodeText(raw string) (string, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	if strings.Contains(text, "\r") {
+		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	}
+	return text, err
+}
+
+// lineAt returns the number of the line that holds the byte at offset.
+func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }
+
+// IsLFSPointer reports whether data is the stand-in that Git LFS commits in
+// place of a file.
+func IsLFSPointer(data []byte) bool { return len(data) < maxPointerSize && isLFSPointer(string(data)) }
+
+// maxPointerSize is the bound that the Git LFS specification puts on a pointer.
+const maxPointerSize = 1024
+
+func isLFSPointer(text string) bool {
+	return strings.HasPrefix(text, "version https://git-lfs.github.com/spec/") && strings.Contains(text, "\noid ")
+}
