@@ -2,54 +2,144 @@ package rank
 
 import "math"
 
+// The score is BM25F with its usual constants, and three additions that docs/search.md explains.
 const (
-	k1 = 1.2
-	b  = 0.75
+	saturation      = 1.2 // BM25's k1: how soon more occurrences in a document stop counting
+	querySaturation = 2   // k3: the same for occurrences in the query
+	labelWeight     = 0.5 // of a second BM25 score over name, tags and description alone
+	nameBonus       = 0.5 // share added to the score when the query has every word of the name
 )
 
-var fieldWeight = [fieldCount]float32{nameField: 5, tagsField: 3, descriptionField: 3, bodyField: 0.3}
+var (
+	fieldWeight = [fieldCount]float32{nameField: 5, tagsField: 3, descriptionField: 3, bodyField: 0.3}
+	// lengthEffect is BM25's b. Bodies differ in length a hundredfold, and a long one is
+	// rarely about more than a short one, so there only the density of a term counts.
+	lengthEffect = [fieldCount]float32{nameField: 0.75, tagsField: 0.75, descriptionField: 0.75, bodyField: 1}
+)
 
-// score fills s.scores.
-func (s *search) score(query string) {
+// A weightedTerm is a term of a query.
+type weightedTerm struct {
+	term   term
+	weight float32
+}
+
+// A bag counts terms, and keeps them in the order in which they first came.
+type bag struct {
+	terms []weightedTerm
+	index map[term]int
+}
+
+func (b *bag) add(t term, weight float32) {
+	i, known := b.index[t]
+	if !known {
+		if b.index == nil {
+			b.index = map[term]int{}
+		}
+		i, b.index[t] = len(b.terms), len(b.terms)
+		b.terms = append(b.terms, weightedTerm{term: t})
+	}
+	b.terms[i].weight += weight
+}
+
+// statistics describes the items that a search may see.
+type statistics struct {
+	docs    int
+	perTerm [fieldCount]float32 // what one term adds to a field's length, as BM25 normalises it
+}
+
+func (s *search) measure() {
 	var sum [fieldCount]uint64
-	n := 0
+	s.docs = 0
 	for _, p := range s.parts {
 		for doc, position := range p.positions {
 			if s.isOpen(position) {
-				n++
-				for f, l := range p.lengths[doc] {
-					sum[f] += uint64(l)
+				size := &p.lengths[doc]
+				s.docs++
+				for f := range fieldCount {
+					sum[f] += uint64(size[f])
 				}
 			}
 		}
 	}
-	var st stemmer
-	eachWord(query, func(_ uint64, word string) {
-		t, ok := st.term(word)
-		if !ok {
-			return
-		}
-		df := 0
-		for _, p := range s.parts {
-			for _, o := range p.postingsOf(t) {
-				if s.isOpen(p.positions[o.doc]) {
-					df++
+	for f := range fieldCount {
+		s.perTerm[f] = lengthEffect[f] * float32(s.docs) / float32(max(1, sum[f]))
+	}
+}
+
+// rarity returns the inverse document frequency of t, over all fields and over labels alone.
+func (s *search) rarity(t term) (anywhere, inLabels float32) {
+	var docs, labelled int
+	for _, p := range s.parts {
+		for _, o := range p.postingsOf(t) {
+			if s.isOpen(p.positions[o.doc]) {
+				docs++
+				if o.inLabels() {
+					labelled++
 				}
 			}
 		}
-		idf := float32(math.Log(1 + (float64(n-df)+0.5)/(float64(df)+0.5)))
-		for _, p := range s.parts {
-			for _, o := range p.postingsOf(t) {
-				if position := p.positions[o.doc]; s.isOpen(position) {
-					var tf float32
-					for f := range fieldCount {
-						if c := o.count(f); c > 0 {
-							tf += fieldWeight[f] * float32(c) / (1 - b + b*float32(p.lengths[o.doc][f])*float32(n)/float32(sum[f]))
-						}
-					}
-					s.scores[position] += idf * tf / (k1 + tf)
+	}
+	return s.idf(docs), s.idf(labelled)
+}
+
+func (st *statistics) idf(docs int) float32 {
+	return float32(math.Log(float64(st.docs+1) / (float64(docs) + 0.5)))
+}
+
+// density is the count of a posting in one field, adjusted for the length of the field.
+func (st *statistics) density(o posting, size *lengths, f field) float32 {
+	count := o.count(f)
+	if count == 0 {
+		return 0
+	}
+	return float32(count) / (1 - lengthEffect[f] + st.perTerm[f]*float32(size[f]))
+}
+
+func saturate(density float32) float32 { return density / (saturation + density) }
+
+// accumulate adds what t earns each item to scores.
+// It also adds to named, unless that is nil, the share of each name that t makes up.
+func (s *search) accumulate(t weightedTerm, scores, named []float32) {
+	anywhere, inLabels := s.rarity(t.term)
+	anywhere, inLabels = t.weight*anywhere, t.weight*inLabels*labelWeight
+	for _, p := range s.parts {
+		for _, o := range p.postingsOf(t.term) {
+			position, size := p.positions[o.doc], &p.lengths[o.doc]
+			if !s.isOpen(position) {
+				continue
+			}
+			weighted := fieldWeight[bodyField] * s.density(o, size, bodyField)
+			if o.inLabels() {
+				var label float32
+				for f := range bodyField {
+					d := s.density(o, size, f)
+					label, weighted = label+d, weighted+fieldWeight[f]*d
+				}
+				scores[position] += inLabels * saturate(label)
+				if count := o.count(nameField); count > 0 && named != nil {
+					named[position] += float32(count) / float32(size[nameField])
 				}
 			}
+			scores[position] += anywhere * saturate(weighted)
 		}
-	})
+	}
+}
+
+// score fills s.scores. An item that has no term of the query scores zero.
+func (s *search) score(query string) {
+	var terms bag
+	s.stemmer.eachTerm(query, func(t term) { terms.add(t, 1) })
+	if len(terms.terms) == 0 {
+		return
+	}
+	s.measure()
+	named := s.clearScratch()
+	for _, t := range terms.terms {
+		t.weight *= (querySaturation + 1) / (querySaturation + t.weight)
+		s.accumulate(t, s.scores, named)
+	}
+	for position, share := range named {
+		s.scores[position] *= 1 + nameBonus*share
+	}
+	s.favourRelated()
 }

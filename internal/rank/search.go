@@ -28,11 +28,14 @@ func (ix *Index[T]) Search(query string, limit int, keep func(i int) bool) (posi
 
 // A search is the working state of one query. Its slices are indexed by position.
 type search struct {
-	parts  []part
-	open   []bool // kept, and not yet offered as a result
-	scores []float32
-	best   best
-	total  int
+	parts   []part
+	open    []bool // kept, and not yet offered as a result
+	scores  []float32
+	scratch []float32
+	stemmer stemmer
+	statistics
+	best  best
+	total int
 }
 
 var searches = sync.Pool{New: func() any { return new(search) }}
@@ -45,6 +48,12 @@ func (s *search) begin(parts []part, items, limit int, keep func(int) bool) {
 	for i := range s.open {
 		s.open[i] = keep == nil || keep(i)
 	}
+}
+
+func (s *search) clearScratch() []float32 {
+	s.scratch = slices.Grow(s.scratch[:0], len(s.scores))[:len(s.scores)]
+	clear(s.scratch)
+	return s.scratch
 }
 
 func (s *search) release() {

@@ -27,6 +27,9 @@ var (
 
 func (p posting) count(f field) uint16 { return p.counts >> countShift[f] & countLimit[f] }
 
+// inLabels reports whether the term is in the name, the tags or the description.
+func (p posting) inLabels() bool { return p.counts > countLimit[bodyField] }
+
 func (p *posting) add(f field) {
 	if p.count(f) < countLimit[f] {
 		p.counts += 1 << countShift[f]

@@ -30,6 +30,14 @@ func (s *stemmer) term(word string) (term, bool) {
 	return term(hashMore(hashSeed, s.stem(word))), true
 }
 
+func (s *stemmer) eachTerm(text string, emit func(term)) {
+	eachWord(text, func(_ uint64, word string) {
+		if t, ok := s.term(word); ok {
+			emit(t)
+		}
+	})
+}
+
 func (s *stemmer) stem(word string) string {
 	last, _ := utf8.DecodeLastRuneInString(word)
 	var stem func(*snowballstem.Env) bool

@@ -1,0 +1,73 @@
+package rank
+
+import (
+	"cmp"
+	"slices"
+)
+
+const (
+	leaders       = 3    // how many of the best results say what the topic is
+	topicTerms    = 10   // how many of their terms stand for it
+	relatedWeight = 0.25 // the most that an item gains, as a share of the best score
+)
+
+// favourRelated is pseudo-relevance feedback. A task often needs several skills, of which
+// the query describes only one well, so results that read like the best ones move up.
+// It adds no result.
+func (s *search) favourRelated() {
+	top := best{limit: leaders}
+	matches := 0
+	for position, score := range s.scores {
+		if score > 0 {
+			matches++
+			top.offer(hit{score: score, position: int32(position)})
+		}
+	}
+	if matches <= leaders {
+		return
+	}
+	top.trim()
+	related := s.clearScratch()
+	for _, t := range s.topic(top.hits) {
+		s.accumulate(t, related, nil)
+	}
+	most := slices.Max(related)
+	if most == 0 {
+		return
+	}
+	scale := relatedWeight * top.hits[0].score / most
+	for position, score := range s.scores {
+		if score > 0 {
+			s.scores[position] += scale * related[position]
+		}
+	}
+}
+
+// topic returns the terms that are most typical of the labels of hits, which stand best first.
+func (s *search) topic(hits []hit) []weightedTerm {
+	var topic bag
+	for _, h := range hits {
+		p, doc := s.locate(h.position)
+		size, share := p.lengths[doc], h.score/hits[0].score
+		// A runner-up counts only if it is close.
+		weight := share * share * share * share / float32(size[nameField]+size[tagsField]+size[descriptionField])
+		for f := range bodyField {
+			s.stemmer.eachTerm(p.phrases.field(doc, f), func(t term) { topic.add(t, weight) })
+		}
+	}
+	for i, t := range topic.terms {
+		anywhere, _ := s.rarity(t.term)
+		topic.terms[i].weight *= anywhere
+	}
+	slices.SortStableFunc(topic.terms, func(x, y weightedTerm) int { return cmp.Compare(y.weight, x.weight) })
+	return topic.terms[:min(topicTerms, len(topic.terms))]
+}
+
+func (s *search) locate(position int32) (part, int) {
+	for _, p := range s.parts {
+		if doc := slices.Index(p.positions, position); doc >= 0 {
+			return p, doc
+		}
+	}
+	panic("rank: a position is in no part")
+}
