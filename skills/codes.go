@@ -47,6 +47,7 @@ const (
 	CodeUnauthorized   Code = "unauthorized"
 	CodeForbidden      Code = "forbidden"
 	CodeNotFound       Code = "not_found"
+	CodeInvalidRequest Code = "invalid_request"
 	CodeConflict       Code = "conflict"
 	CodeInvalidArchive Code = "invalid_archive"
 	CodeURLRefused     Code = "url_refused"

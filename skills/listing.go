@@ -1,0 +1,130 @@
+package skills
+
+import (
+	"context"
+	"io/fs"
+	"runtime"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// listing is what a scan needs to remember of one directory.
+type listing struct {
+	// None of these three holds SKILL.md.
+	dirs, links, files []string
+	// main is the name of SKILL.md as it is spelled here, or "".
+	main                    string
+	mainType                fs.FileMode
+	flow, plugin, published bool
+	err                     error
+}
+
+// neverEntered reports whether a directory is skipped wherever it stands.
+func neverEntered(name string) bool { return name == "node_modules" || strings.EqualFold(name, ".git") }
+
+func readListing(fsys fs.FS, dir string) *listing {
+	entries, err := fs.ReadDir(fsys, dir)
+	l := &listing{err: err}
+	for _, entry := range entries {
+		name := entry.Name()
+		if neverEntered(name) {
+			continue
+		}
+		l.plugin = l.plugin || name == pluginDir
+		if entry.IsDir() {
+			l.dirs = append(l.dirs, name)
+			continue
+		}
+		l.flow = l.flow || name == FlowFile
+		l.published = l.published || name == PublishedMarker
+		if strings.EqualFold(name, MainFile) && l.main != MainFile {
+			l.main, l.mainType = name, entry.Type()
+		} else if entry.Type() == fs.ModeSymlink {
+			l.links = append(l.links, name)
+		} else {
+			l.files = append(l.files, name)
+		}
+	}
+	return l
+}
+
+// listings remembers directories by real path. It is safe for concurrent use.
+type listings struct {
+	tree
+	skip map[string]bool
+
+	mu    sync.Mutex
+	known map[string]*listing
+}
+
+func newListings(t tree) *listings { return &listings{tree: t, known: map[string]*listing{}} }
+
+func (ls *listings) list(dir string) *listing {
+	ls.mu.Lock()
+	l, ok := ls.known[dir]
+	ls.mu.Unlock()
+	if !ok {
+		l = readListing(ls.fsys, dir)
+		ls.mu.Lock()
+		ls.known[dir] = l
+		ls.mu.Unlock()
+	}
+	return l
+}
+
+// prefetch reads the whole tree on all cores, so that the ordered walk that
+// follows runs in memory.
+func (ls *listings) prefetch(ctx context.Context) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var read func(dir string, depth int)
+	read = func(dir string, depth int) {
+		ls.mu.Lock()
+		full := len(ls.known) >= MaxDirectories
+		ls.mu.Unlock()
+		if full || depth > MaxDepth || ls.skip[dir] || ctx.Err() != nil {
+			return
+		}
+		for _, name := range ls.list(dir).dirs {
+			below := join(dir, name)
+			if !group.TryGo(func() error { read(below, depth+1); return nil }) {
+				read(below, depth+1)
+			}
+		}
+	}
+	group.Go(func() error { read(ls.root, 0); return nil })
+	_ = group.Wait() // no task fails
+}
+
+// census is a quick count of a skill's other files, ignored ones included.
+type census struct {
+	files int
+	size  int64
+	links bool
+}
+
+// doubtful reports whether the skill needs a closer look.
+func (c *census) doubtful() bool {
+	return c.links || c.files >= MaxSkillFiles || c.size > MaxSkillSize-MaxDocumentSize
+}
+
+func (c *census) count(ls *listings, dir string, depth int) {
+	l := ls.list(dir)
+	c.files += len(l.files) + len(l.dirs)
+	c.links = c.links || len(l.links) > 0 || depth > MaxDepth
+	for _, name := range l.files {
+		if c.doubtful() {
+			return
+		}
+		if info, err := fs.Lstat(ls.fsys, join(dir, name)); err == nil {
+			c.size += info.Size()
+		}
+	}
+	for _, name := range l.dirs {
+		if below := join(dir, name); !c.doubtful() && !ls.skip[below] {
+			c.count(ls, below, depth+1)
+		}
+	}
+}
