@@ -1,0 +1,89 @@
+package githost
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/proc"
+)
+
+// askHelpers gets a login from git's credential helpers or its askpass program,
+// or returns nil. It never has them store or erase one.
+func (e *Endpoint) askHelpers(ctx context.Context, at address) *url.Userinfo {
+	user := ""
+	if at.origin() == e.at.origin() {
+		user = e.helperUser()
+	}
+	if !HasGit() {
+		return e.askProgram(ctx, at)
+	}
+	question := "url=" + at.String() + "\n"
+	if user != "" {
+		question += "username=" + user + "\n"
+	}
+	// The root directory is in no repository, whose settings could name a helper.
+	answer, err := e.config.Git(ctx, Call{Dir: string(os.PathSeparator), Args: []string{"credential", "fill"}, Stdin: question})
+	if err != nil {
+		return nil
+	}
+	fields := map[string]string{}
+	for line := range strings.SplitSeq(answer, "\n") {
+		key, value, _ := strings.Cut(line, "=")
+		fields[key] = value
+	}
+	return url.UserPassword(fields["username"], fields["password"])
+}
+
+// helperUser is the name in https://NAME@host. It is told to helpers only: an
+// askpass program would get it as an argument, and it may be a token.
+func (e *Endpoint) helperUser() string {
+	if _, hasPassword := e.at.login.Password(); hasPassword || e.askpass() != "" {
+		return ""
+	}
+	return e.at.login.Username()
+}
+
+func (e *Endpoint) askpass() string {
+	return cmp.Or(e.env.get("GIT_ASKPASS"), e.settings.get("core.askpass"), e.env.get("SSH_ASKPASS"))
+}
+
+// askProgram puts git's two questions to the askpass program.
+func (e *Endpoint) askProgram(ctx context.Context, at address) *url.Userinfo {
+	var answers []string
+	for _, what := range []string{"Username", "Password"} {
+		cmd := proc.Command(ctx, e.askpass(), what+" for '"+at.origin()+"': ")
+		cmd.Env = e.config.childEnv()
+		out, err := cmd.Output()
+		if err != nil {
+			return nil
+		}
+		line, _, _ := strings.Cut(string(out), "\n")
+		answers = append(answers, strings.TrimSuffix(line, "\r"))
+	}
+	return url.UserPassword(answers[0], answers[1])
+}
+
+// loginHelper is a credential helper that answers from its environment, with
+// the shell's built-in printf.
+const loginHelper = `!f() { test "$1" != get || printf 'username=%s\npassword=%s\n' "$SKILLDRIVER_LOGIN_USER" "$SKILLDRIVER_LOGIN_PASSWORD"; }; f`
+
+// loginEnv gives the system's git the first login, for this origin only. The
+// user's helpers are switched off there, or git would have them store it.
+func (e *Endpoint) loginEnv(env environment) environment {
+	scope := "credential." + e.at.origin()
+	if e.login == nil {
+		return env
+	}
+	if e.refused.Load() {
+		if user := e.helperUser(); user != "" {
+			return env.withSettings(setting{scope + ".username", user})
+		}
+		return env
+	}
+	password, _ := e.login.Password()
+	return append(env.withSettings(setting{scope + ".helper", ""}, setting{scope + ".helper", loginHelper}),
+		"SKILLDRIVER_LOGIN_USER="+e.login.Username(), "SKILLDRIVER_LOGIN_PASSWORD="+password)
+}

@@ -1,0 +1,108 @@
+package githost
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/proc"
+)
+
+// A Call is one run of the system's git. Put "--" or "--end-of-options" before
+// any argument that a user chose.
+type Call struct {
+	Dir   string
+	Args  []string
+	Env   []string // added to the environment
+	Stdin string
+}
+
+// HasGit reports whether git is installed.
+func HasGit() bool {
+	_, err := exec.LookPath("git")
+	return err == nil
+}
+
+// Git runs git without a terminal and without this Config's tokens, and returns
+// its output without the last line break. Git and its children end with ctx.
+// When offline, git may use no network.
+func (c Config) Git(ctx context.Context, call Call) (string, error) {
+	return runGit(ctx, c.childEnv(), call)
+}
+
+// Git is [Config.Git] for a command that speaks to this repository's host. The
+// token travels in git's environment. If the host refuses it, the error is one
+// that [Retry] repeats, and later calls use git's own credentials.
+func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
+	usesLogin := e.login != nil && !e.refused.Load()
+	out, err := runGit(ctx, e.networkEnv(), call)
+	var f *failure
+	if usesLogin && errors.As(err, &f) && errors.Is(f.kind, ErrDenied) {
+		e.refused.Store(true)
+		f.transient = true
+	}
+	return out, err
+}
+
+func runGit(ctx context.Context, env environment, call Call) (string, error) {
+	var stdout bytes.Buffer
+	var stderr proc.Tail
+	cmd := proc.Command(ctx, "git", call.Args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = call.Dir, append(env, call.Env...), &stdout, &stderr
+	if call.Stdin != "" {
+		cmd.Stdin = strings.NewReader(call.Stdin)
+	}
+	// A credential daemon or an ssh master that git started may keep its output open.
+	if err := proc.Run(cmd); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", processFailure(ctx, stderr.String(), err)
+	}
+	return strings.TrimSuffix(stdout.String(), "\n"), nil
+}
+
+// childEnv is the environment for git and ssh: no prompts, messages in English,
+// and nothing that points at the repository of a hook that started us.
+func (c Config) childEnv() environment {
+	env := slices.DeleteFunc(proc.WithoutSecrets(c.environment()), func(entry string) bool {
+		switch name, _, _ := strings.Cut(entry, "="); name {
+		case "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
+			"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE",
+			"GIT_CONFIG", "GIT_PREFIX", "GIT_QUARANTINE_PATH":
+			return true
+		}
+		return false
+	})
+	env = append(env, "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "LC_ALL=C")
+	if c.Offline {
+		env = append(env, "GIT_ALLOW_PROTOCOL=file")
+	}
+	if environment(env).get("SSH_ASKPASS_REQUIRE") == "" {
+		env = append(env, "SSH_ASKPASS_REQUIRE=never")
+	}
+	return env
+}
+
+// networkEnv adds the login, and bounds how long git waits for a silent host.
+func (e *Endpoint) networkEnv() environment {
+	env := e.loginEnv(e.config.childEnv())
+	if _, set := e.settings.http(e.at, "lowspeedtime"); !set && env.get("GIT_HTTP_LOW_SPEED_TIME") == "" {
+		env = append(env, "GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprintf("GIT_HTTP_LOW_SPEED_TIME=%.0f", stallTimeout.Seconds()))
+	}
+	if e.sshCommand() == "" && env.get("GIT_SSH") == "" {
+		env = append(env, "GIT_SSH_COMMAND=ssh "+strings.Join(unattendedSSH(), " "))
+	}
+	return env
+}
+
+// withSettings adds to git's configuration, after any that the environment has.
+func (e environment) withSettings(list ...setting) environment {
+	count := configCount(e)
+	for _, s := range list {
+		e = append(e, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, s.key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, s.value))
+		count++
+	}
+	return append(e, fmt.Sprintf("GIT_CONFIG_COUNT=%d", count))
+}

@@ -1,0 +1,160 @@
+package githost
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// A Repo is one repository. Get one from [Config.Repo], and compare by
+// [Repo.Key].
+type Repo struct {
+	// Name is for ids and messages: OWNER/REPO on the base host, HOST/PATH on
+	// another, and the last segment of a local path.
+	Name string `json:"name"`
+	// URL is the clone URL or absolute path. It never holds a password.
+	URL string `json:"url"`
+
+	login *sealedLogin
+}
+
+// sealedLogin keeps what was typed into a URL where no formatting verb or
+// encoder can reach it.
+type sealedLogin func() *url.Userinfo
+
+// Repo parses OWNER/REPO (OWNER may have several segments), a clone URL,
+// USER@HOST:PATH, or a local path that is absolute or starts with ./, ../ or ~/.
+// A user name and password in an HTTP URL are kept for requests and appear
+// nowhere else, not even in the error.
+func (c Config) Repo(name string) (Repo, error) {
+	base, err := c.base()
+	if err != nil {
+		return Repo{}, fmt.Errorf("the git base is not valid: %w", err)
+	}
+	at, err := c.locate(base, strings.TrimSpace(name))
+	if err != nil {
+		return Repo{}, fmt.Errorf("%s is not a repository: %w", quoteName(name), err)
+	}
+	repo := Repo{Name: displayName(base, at), URL: at.String()}
+	if at.login == nil && at.origin() == base.origin() {
+		at.login = base.login
+	}
+	if at.login != nil {
+		sealed := sealedLogin(func() *url.Userinfo { return at.login })
+		repo.login = &sealed
+	}
+	return repo, nil
+}
+
+// quoteName shows a name that did not parse, from after anything that may be a
+// password.
+func quoteName(name string) string {
+	if at := strings.LastIndex(name, "@"); at >= 0 && strings.Contains(name[:at], ":") {
+		name = "…" + name[at:]
+	}
+	name, _, _ = strings.Cut(name, "?")
+	return fmt.Sprintf("%.200q", name)
+}
+
+func (c Config) base() (address, error) {
+	base := cmp.Or(strings.TrimSpace(c.Base), DefaultBase)
+	if !isAddress(base) {
+		return address{}, errors.New("write a URL with its scheme, such as https://git.example.com, or an absolute path")
+	}
+	return c.parse(base)
+}
+
+func (c Config) parse(s string) (address, error) {
+	if strings.HasPrefix(s, "~/") {
+		s = c.environment().expandHome(s)
+	}
+	return parseAddress(s)
+}
+
+func (c Config) locate(base address, name string) (at address, err error) {
+	if isAddress(name) {
+		at, err = c.parse(name)
+		at.path = strings.TrimRight(at.path, "/")
+	} else {
+		at, err = base.join(name)
+	}
+	if err != nil {
+		return at, err
+	}
+	if dir := at.dir(); dir == "." || dir == ".." || strings.EqualFold(dir, ".git") || strings.Contains(dir, `\`) {
+		return at, errors.New("it does not end in a repository's name")
+	}
+	return at, nil
+}
+
+// join returns the address of OWNER/REPO under a base.
+func (a address) join(name string) (address, error) {
+	name = strings.TrimSuffix(strings.TrimRight(name, "/"), ".git")
+	segments := strings.Split(name, "/")
+	if len(segments) > 2 && strings.EqualFold(segments[0], a.host) {
+		segments = segments[1:] // github.com/acme/kit
+	}
+	if len(segments) < 2 || len(name) > maxAddress {
+		return a, errors.New("write OWNER/REPO, a clone URL, or a path that starts with / or ./")
+	}
+	for _, s := range segments {
+		if strings.Trim(s, ".") == "" || s[0] == '-' || !isWord(s, "._-~+") {
+			return a, errors.New("an owner or repo is letters, digits and . _ - ~ +, and does not start with a dash")
+		}
+	}
+	if !a.scp && a.path == "" {
+		a.path = "/"
+	}
+	plain := path.Join(a.path, path.Join(segments...))
+	a.path = plain + ".git"
+	if a.scheme == "file" {
+		if _, err := os.Stat(a.path); err != nil {
+			a.path = plain // git tries it with .git as well
+		}
+		a.path = filepath.Clean(a.path)
+	}
+	return a, nil
+}
+
+func (a address) dir() string { return path.Base(a.bare()) }
+
+func displayName(base, at address) string {
+	name := at.bare()
+	sameServer := strings.EqualFold(at.host, base.host) && (at.scheme != base.scheme || at.port == base.port)
+	if rest, ok := strings.CutPrefix("/"+name, strings.TrimSuffix("/"+base.bare(), "/")+"/"); ok && sameServer {
+		return rest
+	}
+	if at.scheme == "file" {
+		return at.dir()
+	}
+	return strings.ToLower(at.host) + "/" + name
+}
+
+// Key is the repository's identity. On a host it ignores letter case, a .git
+// suffix, the user, and whether the way there is HTTPS or SSH on its usual port.
+func (r Repo) Key() string {
+	at, err := parseAddress(r.URL)
+	switch {
+	case err != nil:
+		return Redact(r.URL)
+	case at.scheme == "file":
+		return "/" + at.bare()
+	}
+	return strings.ToLower(at.hostPort() + "/" + at.bare())
+}
+
+// Dir is the name of the directory that git would clone into.
+func (r Repo) Dir() string {
+	at, _ := parseAddress(r.URL)
+	return at.dir()
+}
+
+// IsLocal reports whether the repository is a directory of this machine.
+func (r Repo) IsLocal() bool { return isPath(r.URL) }
+
+func (r Repo) String() string { return r.Name }
