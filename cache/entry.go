@@ -9,7 +9,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/gofrs/flock"
+	"github.com/skilldriver/skilldriver/internal/filelock"
 )
 
 // An Entry is an open directory of the cache. No process prunes it until it is
@@ -17,7 +17,7 @@ import (
 type Entry struct {
 	dir      *Dir
 	slot     slot
-	use      *flock.Flock
+	use      *filelock.Lock
 	content  fs.FileInfo // as of opening, to notice that another process replaced it
 	private  bool        // made by Temp
 	outside  string      // the stand-in in the system's temporary directory
@@ -39,7 +39,7 @@ func (d *Dir) Use(ctx context.Context, area Area, key string) (*Entry, error) {
 	}
 	e := &Entry{dir: d, slot: d.slot(area, key)}
 	var err error
-	if e.use, err = e.slot.share(ctx, 0); err != nil {
+	if e.use, err = e.slot.share(ctx, false); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMiss, err)
 	}
 	if e.content = e.slot.content(); e.content == nil {
@@ -119,7 +119,7 @@ func (e *Entry) Close() error {
 		errs = append(errs, removeTree(e.outside))
 	}
 	if e.use != nil {
-		errs = append(errs, e.use.Unlock())
+		errs = append(errs, e.use.Release())
 		e.use = nil
 		if e.private || e.content == nil {
 			errs = append(errs, e.drop())
@@ -130,7 +130,7 @@ func (e *Entry) Close() error {
 
 // drop removes the slot of a private or empty entry, unless someone else has it.
 func (e *Entry) drop() error {
-	use, _ := e.slot.seize(0) // on failure, the next prune removes it
+	use, _ := e.slot.seize(false) // on failure, the next prune removes it
 	switch {
 	case use == nil:
 		return nil
@@ -140,7 +140,7 @@ func (e *Entry) drop() error {
 		_ = e.slot.remove(use) // a read-only cache keeps its empty slot
 		return nil
 	}
-	return use.Unlock()
+	return use.Release()
 }
 
 // hold makes the entry's slot if it is missing, and takes its use lock.
@@ -152,10 +152,10 @@ func (e *Entry) hold(ctx context.Context, area Area, key string) (err error) {
 	// A pruner can remove the slot between any two steps. The bound is for
 	// paths that can never work, such as a dangling link.
 	for range 100 {
-		if e.use, err = e.slot.share(ctx, os.O_CREATE); err == nil {
+		if e.use, err = e.slot.share(ctx, true); err == nil {
 			return nil
 		}
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, errSlotGone) {
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 		if err := e.makeSlot(area); err != nil {
@@ -178,11 +178,11 @@ func (e *Entry) makeSlot(area Area) error {
 
 // write calls f under the write lock.
 func (e *Entry) write(ctx context.Context, f func() error) error {
-	lock := e.slot.lock(writeName, os.O_CREATE)
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
-		return unwritable{fmt.Errorf("lock the cache entry %s: %w", e.slot, err)}
+	lock, err := filelock.Wait(ctx, e.slot.path(writeName), filelock.Mode{Exclusive: true, Create: true})
+	if err != nil {
+		return unwritable{err}
 	}
-	defer lock.Close()
+	defer func() { _ = lock.Release() }()
 	if !e.private {
 		e.dir.grew.Store(true)
 	}
@@ -206,7 +206,7 @@ func (e *Entry) replace(ctx context.Context, fill func(dir string) error) error 
 // fallBack fills a stand-in if err is the cache's fault, and else returns err.
 func (e *Entry) fallBack(ctx context.Context, err error, fill func(dir string) error) error {
 	full := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
-	if !full && !errors.As(err, &unwritable{}) || ctx.Err() != nil {
+	if !full && !errors.As(err, &unwritable{}) || errors.Is(err, ctx.Err()) {
 		return err
 	}
 	e.uncached = fmt.Errorf("the cache cannot be written: %w", err)

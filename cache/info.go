@@ -64,10 +64,8 @@ func (d *Dir) Info(ctx context.Context) (Info, error) {
 }
 
 func (s slot) inUse() bool {
-	use, err := s.seize(0)
-	if use != nil {
-		_ = use.Unlock()
-	}
+	use, err := s.seize(false)
+	_ = use.Release()
 	return use == nil && err == nil
 }
 

@@ -86,7 +86,7 @@ func (p *pruner) clean(it item) (gone bool) {
 	if !broken() && len(it.slot.scratchDirs()) == 0 {
 		return false
 	}
-	use, err := it.slot.seize(os.O_CREATE)
+	use, err := it.slot.seize(true)
 	if use == nil {
 		p.note(err)
 		return false
@@ -96,7 +96,7 @@ func (p *pruner) clean(it item) (gone bool) {
 		return true
 	}
 	before := treeSize(string(it.slot))
-	p.note(errors.Join(it.slot.sweep(), use.Unlock()))
+	p.note(errors.Join(it.slot.sweep(), use.Release()))
 	p.freed(before - treeSize(string(it.slot)))
 	return false
 }
@@ -107,7 +107,7 @@ func (p *pruner) evict(it item) {
 	if !p.policy.All && !old && !over {
 		return
 	}
-	use, err := it.slot.seize(os.O_CREATE)
+	use, err := it.slot.seize(true)
 	switch {
 	case err != nil:
 		p.note(err)
@@ -133,7 +133,7 @@ func (p *pruner) freed(bytes int64) {
 
 // note keeps the first error, unless it only says that another pruner was faster.
 func (p *pruner) note(err error) {
-	if p.err == nil && err != nil && !errors.Is(err, errSlotGone) && !errors.Is(err, fs.ErrNotExist) {
+	if p.err == nil && err != nil && !errors.Is(err, fs.ErrNotExist) {
 		p.err = fmt.Errorf("prune the cache: %w", err)
 	}
 }

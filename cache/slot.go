@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/skilldriver/skilldriver/internal/filelock"
 )
 
 // A slot is the directory of one entry. It holds these names and no others.
@@ -23,14 +23,8 @@ const (
 	scratchPrefix = "tmp-"  // content on its way in or out
 )
 
-const (
-	lockPoll = 3 * time.Millisecond
-	// useGrain spares most uses a write to the disk.
-	useGrain = time.Minute
-)
-
-// errSlotGone means that a slot was removed while we waited for its lock.
-var errSlotGone = errors.New("the cache entry was removed")
+// useGrain spares most uses a write to the disk.
+const useGrain = time.Minute
 
 func (d *Dir) slot(area Area, key string) slot {
 	return slot(filepath.Join(d.StorePath(), string(area), fileName(key)))
@@ -48,58 +42,18 @@ func (s slot) content() fs.FileInfo {
 	return nil
 }
 
-func (s slot) lock(name string, flag int) *flock.Flock {
-	return flock.New(s.path(name), flock.SetFlag(os.O_RDONLY|flag), flock.SetPermissions(0o644))
-}
-
-// share takes the use lock, and notes the use. flag is os.O_CREATE or 0.
-func (s slot) share(ctx context.Context, flag int) (*flock.Flock, error) {
-	lock := s.lock(useName, flag)
-	// The first try ignores ctx: a caller whose time for the network is up
-	// still gets what is cached.
-	ok, err := lock.TryRLock()
-	if !ok && err == nil {
-		_, err = lock.TryRLockContext(ctx, lockPoll)
+// share takes the use lock, and notes the use.
+func (s slot) share(ctx context.Context, create bool) (*filelock.Lock, error) {
+	use, err := filelock.Wait(ctx, s.path(useName), filelock.Mode{Create: create})
+	if err == nil && time.Since(use.ModTime) > useGrain {
+		_ = os.Chtimes(s.path(useName), time.Time{}, time.Now()) // a read-only cache keeps no times
 	}
-	if err != nil {
-		return nil, err
-	}
-	info, err := confirm(lock)
-	if err != nil {
-		return nil, err
-	}
-	if time.Since(info.ModTime()) > useGrain {
-		s.touch()
-	}
-	return lock, nil
-}
-
-func (s slot) touch() {
-	_ = os.Chtimes(s.path(useName), time.Time{}, time.Now()) // a read-only cache keeps no times
+	return use, err
 }
 
 // seize takes the use lock exclusively. It returns nil if the slot is in use.
-func (s slot) seize(flag int) (*flock.Flock, error) {
-	lock := s.lock(useName, flag)
-	if ok, err := lock.TryLock(); !ok {
-		return nil, err
-	}
-	if _, err := confirm(lock); err != nil {
-		return nil, err
-	}
-	return lock, nil
-}
-
-// confirm checks that the locked file still has its name, because a lock on a
-// deleted file excludes nobody. If not, it unlocks.
-func confirm(lock *flock.Flock) (fs.FileInfo, error) {
-	held, heldErr := lock.Stat()
-	named, namedErr := os.Stat(lock.Path())
-	if heldErr != nil || namedErr != nil || !os.SameFile(held, named) {
-		_ = lock.Unlock()
-		return nil, errSlotGone
-	}
-	return held, nil
+func (s slot) seize(create bool) (*filelock.Lock, error) {
+	return filelock.Try(s.path(useName), filelock.Mode{Exclusive: true, Create: create})
 }
 
 // install has fill write new content, then puts it in place of any that the
@@ -150,17 +104,12 @@ func (s slot) sweep() error {
 }
 
 // remove deletes a slot whose use lock the caller has seized, and unlocks.
-func (s slot) remove(use *flock.Flock) error {
+func (s slot) remove(use *filelock.Lock) error {
 	err := errors.Join(s.retire(), s.sweep(), ignoreMissing(os.Remove(s.path(writeName))))
 	if err != nil {
-		return errors.Join(err, use.Unlock())
+		return errors.Join(err, use.Release())
 	}
-	stillThere := os.Remove(use.Path()) != nil
-	err = use.Unlock()
-	if stillThere {
-		// Windows deletes only files that nobody has open, which is as safe.
-		_ = os.Remove(use.Path())
-	}
+	err = use.Remove()
 	_ = os.Remove(string(s)) // fails if a new user has moved in
 	return err
 }

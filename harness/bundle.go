@@ -1,0 +1,112 @@
+package harness
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// A bundle is a skill as it is to be written. As a [skills.Content] it also has
+// the files that the skill refers to, under paths that start with "../".
+type bundle struct {
+	skills.Content
+	skill  skills.Skill
+	name   string // of its directory
+	main   string // SKILL.md
+	files  []skills.File
+	source sourceTree
+	digest string
+	err    error // why it cannot be written
+	lacks  error // why it will be incomplete
+}
+
+// newBundle reads a skill. With mend, SKILL.md is made fit for strict parsers.
+func newBundle(ctx context.Context, skill skills.Skill, mend bool) *bundle {
+	b := &bundle{Content: skill.Content, skill: skill, name: DirName(skill.Name), source: sourceOf(skill)}
+	b.err = b.read(ctx, mend)
+	return b
+}
+
+func (b *bundle) read(ctx context.Context, mend bool) error {
+	doc, err := b.Document(ctx)
+	if err != nil {
+		return err
+	}
+	if b.main = doc.Raw; mend {
+		b.main = mended(doc)
+	}
+	files, err := b.Content.Files(ctx)
+	if err != nil {
+		return err
+	}
+	b.files = slices.DeleteFunc(slices.Clone(files), func(f skills.File) bool { return !writable(f.Path) })
+	outside, err := b.source.referenced(doc.Body)
+	b.files, b.lacks = append(b.files, outside...), err
+	b.digest, err = skills.Digest(ctx, b)
+	return err
+}
+
+// writable refuses paths that would leave the copy, make it a git repo, or pass
+// for our own bookkeeping.
+func writable(name string) bool {
+	return fs.ValidPath(name) && !slices.ContainsFunc(strings.Split(strings.ToLower(name), "/"), func(part string) bool {
+		return part == ".git" || strings.HasPrefix(part, stateDir+"-")
+	})
+}
+
+// mended returns SKILL.md as plain UTF-8 with valid frontmatter, since agents
+// drop without a word the files that [skills.Parse] repairs.
+func mended(doc *skills.Document) string {
+	if len(doc.Faults) == 0 && strings.HasPrefix(doc.Raw, "---") {
+		return doc.Raw
+	}
+	text, err := skills.DecodeText([]byte(doc.Raw))
+	if err != nil {
+		return doc.Raw
+	}
+	if len(doc.Faults) > 0 {
+		// Compose rewrites only frontmatter that it has to change.
+		text = skills.Compose(doc.Name, "", nil, strings.ToValidUTF8(text, "\uFFFD"))
+	}
+	return skills.Compose(doc.Name, doc.Description, nil, text)
+}
+
+// Files implements [skills.Content].
+func (b *bundle) Files(context.Context) ([]skills.File, error) { return b.files, nil }
+
+// Open implements [skills.Content].
+func (b *bundle) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	switch {
+	case name == skills.MainFile:
+		return io.NopCloser(strings.NewReader(b.main)), nil
+	case isOutside(name):
+		return os.OpenInRoot(b.source.root, path.Join(b.source.dir, name))
+	}
+	return b.Content.Open(ctx, name)
+}
+
+func (b *bundle) problem(severity skills.Severity, err error) skills.Problem {
+	return skills.Problem{
+		Code: skills.CodePublishFailed, Severity: severity, Message: b.skill.ID + ": " + err.Error(),
+		Spec: b.skill.Spec, Repo: b.skill.Repo, Subscription: b.skill.Subscription,
+	}
+}
+
+// inParallel calls f for each number below n.
+func inParallel(n int, f func(i int)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range n {
+		group.Go(func() error { f(i); return nil })
+	}
+	_ = group.Wait()
+}

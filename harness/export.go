@@ -1,0 +1,56 @@
+package harness
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// Export makes dir hold a copy of each skill, in a directory that [DirName]
+// names. Of skills that share a name it takes the first that is not shadowed.
+// One skill that cannot be copied is a problem and does not stop the others.
+//
+// Calling it again with the same dir updates that: changed skills are replaced,
+// and those no longer listed are removed. Calls on one dir must not overlap.
+//
+// If a skill from a collection names files outside its directory, such as
+// ../../shared/rules.md, its directory is a link into a private tree that has
+// them at those places.
+func Export(ctx context.Context, dir string, list []skills.Skill) []skills.Problem {
+	if err := os.MkdirAll(filepath.Join(dir, stateDir), 0o755); err != nil {
+		return withFailure(nil, err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return withFailure(nil, err)
+	}
+	defer root.Close()
+
+	list = winners(list)
+	bundles := make([]*bundle, len(list))
+	inParallel(len(list), func(i int) { bundles[i] = newBundle(ctx, list[i], false) })
+	wanted := digests(bundles)
+	problems, _, err := shelf{root: root}.sync(ctx, bundles, func(m manifest) bool { return wanted[m.Name] == m.Digest })
+	_ = root.Remove(stateDir) // it stays if it has trees
+	return withFailure(problems, err)
+}
+
+// digests maps the directory names of the bundles to their digests.
+func digests(bundles []*bundle) map[string]string {
+	byName := make(map[string]string, len(bundles))
+	for _, b := range bundles {
+		if b.err == nil {
+			byName[b.name] = b.digest
+		}
+	}
+	return byName
+}
+
+func withFailure(problems []skills.Problem, err error) []skills.Problem {
+	if err == nil {
+		return problems
+	}
+	return append(problems, skills.ProblemOf(err, skills.CodePublishFailed, skills.SeverityError))
+}

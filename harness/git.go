@@ -1,0 +1,87 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/proc"
+)
+
+// Published files stay out of git status through .gitignore files that ignore
+// themselves too. Unlike .git/info/exclude, those outrank the project's own
+// patterns, and they go when the files go.
+const (
+	ignoreName   = ".gitignore"
+	ignoreHeader = "# Written by skilldriver.\n"
+	ignoreAll    = ignoreHeader + "*\n"
+)
+
+func (s shelf) ownsIgnore(dir string) bool {
+	data, _ := s.root.ReadFile(path.Join(dir, ignoreName))
+	return strings.HasPrefix(string(data), ignoreHeader)
+}
+
+// writeIgnore makes git ignore just these entries of dir.
+func (s shelf) writeIgnore(dir string, names []string) error {
+	literal := strings.NewReplacer(`\`, `\\`, `[`, `\[`, `*`, `\*`, `?`, `\?`, " ", `\ `, "\n", "?")
+	var text strings.Builder
+	text.WriteString(ignoreHeader + "/" + ignoreName + "\n")
+	for _, name := range names {
+		fmt.Fprintf(&text, "/%s\n", literal.Replace(name))
+	}
+	return s.writeWhole(path.Join(dir, ignoreName), []byte(text.String()))
+}
+
+// ignoreLinks makes git ignore our links, and those that the bundles will get.
+func (s shelf) ignoreLinks(coming []*bundle) error {
+	if !s.published {
+		return nil
+	}
+	if s.has(ignoreName) && !s.ownsIgnore(".") {
+		return fmt.Errorf("that takes a link, which git would list because %s is not skilldriver's; move its patterns up a directory",
+			filepath.Join(s.root.Name(), ignoreName))
+	}
+	names := s.links()
+	for _, b := range coming {
+		names = append(names, b.name)
+	}
+	switch {
+	case len(names) > 0:
+		return s.writeIgnore(".", names)
+	case s.has(ignoreName):
+		return s.root.Remove(ignoreName)
+	}
+	return nil
+}
+
+// tracked returns the files on the shelf that git tracks, and their directories.
+func (s shelf) tracked(ctx context.Context) map[string]bool {
+	if !s.published || workTree(s.root.Name()) == "" {
+		return nil
+	}
+	// The agent may have configured a command as the file system monitor.
+	cmd := proc.Command(context.WithoutCancel(ctx), "git", "-c", "core.fsmonitor=", "ls-files", "-z")
+	cmd.Dir = s.root.Name()
+	out, _ := cmd.Output() // without git, nothing has come to be tracked
+	names := map[string]bool{}
+	for name := range strings.SplitSeq(string(out), "\x00") {
+		for ; name != "" && name != "."; name = path.Dir(name) {
+			names[name] = true
+		}
+	}
+	return names
+}
+
+// workTree returns the root of the git work tree around dir, or "".
+func workTree(dir string) string {
+	for !exists(filepath.Join(dir, ".git")) {
+		if dir == filepath.Dir(dir) {
+			return ""
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}

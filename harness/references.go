@@ -1,0 +1,114 @@
+package harness
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// A sourceTree is the collection around a skill, whose files the skill may
+// name. The zero value has none.
+type sourceTree struct {
+	root    string // on disk
+	dir     string // the skill's, from root, with slashes
+	fetched bool
+}
+
+// sourceOf gives a tree only to the skills of collections. What a project's own
+// skill names is the project's live code, of which a copy would mislead, and
+// what lies around a skill in the home directory is private.
+func sourceOf(skill skills.Skill) sourceTree {
+	fetched := skill.Source == skills.SourceGlobal
+	dir := path.Dir(skill.Path)
+	root, ok := strings.CutSuffix(skill.Dir, filepath.FromSlash("/"+dir))
+	if !ok || !fetched && skill.Source != skills.SourceDir && skill.Spec == "" {
+		return sourceTree{}
+	}
+	return sourceTree{root: root, dir: dir, fetched: fetched}
+}
+
+func isOutside(name string) bool { return strings.HasPrefix(name, "../") }
+
+// referenced lists the files outside the skill that text names, by their paths
+// from the skill's directory.
+func (t sourceTree) referenced(text string) ([]skills.File, error) {
+	if t.root == "" {
+		return nil, nil
+	}
+	var files []skills.File
+	var size int64
+	seen := map[string]bool{}
+	for _, target := range skills.References(path.Join(t.dir, skills.MainFile), text) {
+		err := fs.WalkDir(os.DirFS(t.root), target, func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || seen[name] {
+				return nil //nolint:nilerr // text often names files that do not exist
+			}
+			seen[name] = true
+			if entry.IsDir() && t.private(name) {
+				return fs.SkipDir
+			}
+			if file, ok := t.describe(name); ok {
+				files, size = append(files, file), size+file.Size
+			}
+			if len(seen) > skills.MaxSkillFiles || size > skills.MaxSkillSize {
+				return fmt.Errorf("the files that it names outside its directory were left out: with %s they are more than %d or larger than %d MiB",
+					target, skills.MaxSkillFiles, skills.MaxSkillSize>>20)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// describe accepts a regular file that, with links followed, may be copied.
+func (t sourceTree) describe(name string) (skills.File, bool) {
+	root, rootErr := filepath.EvalSymlinks(t.root)
+	target, targetErr := filepath.EvalSymlinks(filepath.Join(t.root, name))
+	inside, ok := below(root, target)
+	if rootErr != nil || targetErr != nil || !ok || t.private(inside) || !writable(name) {
+		return skills.File{}, false
+	}
+	info, statErr := os.Stat(target)
+	fromSkill, relErr := filepath.Rel(t.dir, name)
+	if statErr != nil || relErr != nil || !info.Mode().IsRegular() {
+		return skills.File{}, false
+	}
+	return skills.File{Path: filepath.ToSlash(fromSkill), Size: info.Size(), Executable: info.Mode()&0o100 != 0}, true
+}
+
+// private reports whether name is a dot file, such as .env, in a directory of
+// the user's. The directories that hold the skill itself do not count.
+func (t sourceTree) private(name string) bool {
+	return !t.fetched && slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return strings.HasPrefix(part, ".") && !slices.Contains(strings.Split(t.dir, "/"), part)
+	})
+}
+
+// below returns the path of name from dir, with slashes, if it lies there.
+func below(dir, name string) (string, bool) {
+	rel, err := filepath.Rel(dir, name)
+	return filepath.ToSlash(rel), err == nil && filepath.IsLocal(rel)
+}
+
+// needsTree reports whether the skill names files that will not be there if it
+// is only put beside the others, which byName gives by directory name.
+func (b *bundle) needsTree(byName map[string]*bundle) bool {
+	return slices.ContainsFunc(b.files, func(f skills.File) bool {
+		rest, outside := strings.CutPrefix(f.Path, "../")
+		if !outside {
+			return false
+		}
+		name, _, _ := strings.Cut(rest, "/")
+		sibling := byName[name]
+		return sibling == nil || sibling.skill.Dir != filepath.Join(filepath.Dir(b.skill.Dir), name)
+	})
+}
