@@ -123,7 +123,9 @@ func BenchmarkSearch(b *testing.B) {
 		run("keywords", nil, keywords...)
 		run("filtered", func(i int) bool { return i%7 > 0 }, keywords...)
 		run("name", nil, items[1].Name, items[500].Name, items[900].Name)
-		run("fragment", nil, "bill", "pdf", "ing", "go", "e", "use")
+		for _, fragment := range []string{"bill", "test", "ing", "go", "e"} {
+			run("fragment="+fragment, nil, fragment)
+		}
 	})
 }
 

@@ -16,8 +16,7 @@ type builder struct {
 	used      []termID // the terms in entries, once each
 	lengths   []lengths
 	positions []int32
-	text      []byte
-	bounds    []uint32
+	columns   [bodyField]openColumn
 }
 
 // An entry is a posting that has not been sorted under its term yet.
@@ -48,31 +47,20 @@ func (b *builder) add(position int32, d Doc) {
 		for _, text := range texts {
 			eachWord(text, count)
 		}
+		if current != bodyField {
+			b.columns[f].add(texts...)
+		}
 	}
-	b.addPhrase(d.Name)
-	b.addPhrase(d.Tags...)
-	b.addPhrase(d.Description)
 	b.lengths, b.positions = append(b.lengths, size), append(b.positions, position)
 	b.closeIfFull()
-}
-
-// addPhrase adds one field. Its texts are kept apart by a character that no needle has.
-func (b *builder) addPhrase(texts ...string) {
-	b.bounds = append(b.bounds, uint32(len(b.text)))
-	for i, text := range texts {
-		if i > 0 {
-			b.text = append(b.text, '\n')
-		}
-		b.text = appendPhrase(b.text, text)
-	}
 }
 
 func (b *builder) append(id termID, p posting) {
 	state := &b.states[id]
 	if state.postings == 0 {
-		b.used = append(b.used, id)
+		b.used = append(roomy(b.used), id)
 	}
-	b.entries = append(b.entries, entry{id, p})
+	b.entries = append(roomy(b.entries), entry{id, p})
 	state.postings++
 	state.end = uint32(len(b.entries))
 }
@@ -87,8 +75,7 @@ func (b *builder) absorb(p part) {
 		renumbered[doc] = uint16(len(b.positions))
 		b.lengths, b.positions = append(b.lengths, p.lengths[doc]), append(b.positions, position)
 		for f := range bodyField {
-			b.bounds = append(b.bounds, uint32(len(b.text)))
-			b.text = append(b.text, p.phrases.field(doc, f)...)
+			b.columns[f].addWritten(p.phrases.field(doc, f))
 		}
 	}
 	for i, t := range p.terms {
@@ -118,27 +105,23 @@ func (b *builder) finish() []part {
 
 // close turns the open segment into a part.
 func (b *builder) close() {
-	s := &segment{
-		lengths: slices.Clone(b.lengths),
-		phrases: newPhrases(b.text, append(b.bounds, uint32(len(b.text)))),
-	}
+	s := &segment{lengths: slices.Clone(b.lengths), phrases: closePhrases(&b.columns)}
 	b.invert(s)
 	b.done = append(b.done, part{s, slices.Clone(b.positions), len(b.positions)})
 	for _, id := range b.used {
-		b.states[id] = termState{}
+		b.states[id].postings, b.states[id].end = 0, 0
 	}
-	b.entries, b.used, b.lengths = b.entries[:0], b.used[:0], b.lengths[:0]
-	b.positions, b.text, b.bounds = b.positions[:0], b.text[:0], b.bounds[:0]
+	b.entries, b.used, b.lengths, b.positions = b.entries[:0], b.used[:0], b.lengths[:0], b.positions[:0]
 	b.forgetIfLarge()
 }
 
 // invert fills s with the entries, by a counting sort on their terms.
 func (b *builder) invert(s *segment) {
-	slices.SortFunc(b.used, func(x, y termID) int { return cmp.Compare(b.terms[x], b.terms[y]) })
+	slices.SortFunc(b.used, func(x, y termID) int { return cmp.Compare(b.states[x].term, b.states[y].term) })
 	s.terms, s.starts = make([]term, len(b.used)), make([]uint32, len(b.used)+1)
 	for i, id := range b.used {
 		state := &b.states[id]
-		s.terms[i], s.starts[i+1] = b.terms[id], s.starts[i]+state.postings
+		s.terms[i], s.starts[i+1] = state.term, s.starts[i]+state.postings
 		state.end = s.starts[i]
 	}
 	s.postings = make([]posting, len(b.entries))

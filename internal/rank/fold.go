@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -12,6 +13,9 @@ import (
 // compatibility forms (full-width letters, ligatures), and accents on Latin and Greek letters.
 // Marks in other scripts tell letters apart, so they stay.
 func fold(s string) string {
+	if !strings.ContainsFunc(s, needsTables) {
+		return strings.ToLower(s)
+	}
 	s = cases.Fold().String(norm.NFKD.String(s))
 	out := make([]byte, 0, len(s))
 	var base rune
@@ -28,6 +32,15 @@ func fold(s string) string {
 		out = utf8.AppendRune(out, r)
 	}
 	return string(norm.NFC.Bytes(out))
+}
+
+// needsTables is false for the commonest characters that folding only puts in lower case:
+// ASCII, dashes and quotes, the ideographic comma and full stop, kana, Han and Hangul.
+func needsTables(r rune) bool {
+	between := func(first, last rune) bool { return first <= r && r <= last }
+	plain := r < utf8.RuneSelf || between('–', '—') || between('‘', '”') || between('、', '。') ||
+		between('ぁ', 'ゖ') || between('ァ', 'ー') || between(0x4E00, 0x9FFF) || between(0xAC00, 0xD7A3)
+	return !plain
 }
 
 // appendPhrase appends s in the form in which substrings are compared: folded, and with each

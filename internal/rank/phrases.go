@@ -9,12 +9,45 @@ import (
 
 // phrases holds the name, tags and description of a segment's documents for substring search.
 type phrases struct {
-	text   string   // every field of every document, as appendPhrase writes it
-	bounds []uint32 // field f of document d starts at bounds[d*phraseFields+f]
-	grams  []gramBlock
+	columns [bodyField]column
+	grams   []gramBlock
 }
 
-const phraseFields = int(bodyField)
+// A column holds one field of every document, as appendPhrase writes it.
+type column struct {
+	text   string
+	bounds []uint32 // document d is text[bounds[d]:bounds[d+1]]
+}
+
+// An openColumn is a column that is being written.
+type openColumn struct {
+	text []byte
+	ends []uint32
+}
+
+// add writes the next document. Its texts are parted by line feeds, which no needle has.
+func (c *openColumn) add(texts ...string) {
+	for i, text := range texts {
+		if i > 0 {
+			c.text = append(c.text, '\n')
+		}
+		c.text = appendPhrase(c.text, text)
+	}
+	c.addWritten("")
+}
+
+// addWritten ends the next document with text that is already in the form of a column.
+func (c *openColumn) addWritten(text string) {
+	c.text = append(c.text, text...)
+	c.ends = append(c.ends, uint32(len(c.text)))
+}
+
+// close returns the column, and empties c.
+func (c *openColumn) close() column {
+	closed := column{string(c.text), slices.Concat([]uint32{0}, c.ends)}
+	c.text, c.ends = c.text[:0], c.ends[:0]
+	return closed
+}
 
 // A gramBlock is a signature file for 64 documents: bit d of a row is set if document d has a
 // byte pair or triple that hashes to that row. It rules most documents out without reading them.
@@ -39,21 +72,24 @@ func eachRow(s string) iter.Seq[uint32] {
 	}
 }
 
-func newPhrases(text []byte, bounds []uint32) phrases {
-	docs := len(bounds) / phraseFields
-	p := phrases{string(text), slices.Clone(bounds), make([]gramBlock, (docs+63)/64)}
-	for doc := range docs {
-		block, bit := &p.grams[doc/64], uint64(1)<<(doc%64)
-		for row := range eachRow(p.text[bounds[doc*phraseFields]:bounds[(doc+1)*phraseFields]]) {
-			block[row] |= bit
+func closePhrases(open *[bodyField]openColumn) phrases {
+	docs := len(open[nameField].ends)
+	p := phrases{grams: make([]gramBlock, (docs+63)/64)}
+	for f := range bodyField {
+		p.columns[f] = open[f].close()
+		for doc := range docs {
+			block, bit := &p.grams[doc/64], uint64(1)<<(doc%64)
+			for row := range eachRow(p.field(doc, f)) {
+				block[row] |= bit
+			}
 		}
 	}
 	return p
 }
 
 func (p *phrases) field(doc int, f field) string {
-	at := doc*phraseFields + int(f)
-	return p.text[p.bounds[at]:p.bounds[at+1]]
+	c := &p.columns[f]
+	return c.text[c.bounds[doc]:c.bounds[doc+1]]
 }
 
 // A needle is a query prepared for substring search.
@@ -76,7 +112,7 @@ func newNeedle(query string) needle {
 // candidates yields every document that contains n, and some that do not.
 func (p *phrases) candidates(n needle) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		docs := len(p.bounds) / phraseFields
+		docs := len(p.columns[nameField].bounds) - 1
 		for i := range p.grams {
 			set := ^uint64(0) >> max(0, (i+1)*64-docs)
 			for _, row := range n.rows {
@@ -105,8 +141,8 @@ const (
 	exactName
 )
 
-// labelTier returns the tier that a document earns by its name and tags.
-func (p *phrases) labelTier(doc int, n needle) tier {
+// shortTier returns the tier that a document earns by its name and tags.
+func (p *phrases) shortTier(doc int, n needle) tier {
 	name := p.field(doc, nameField)
 	switch at := strings.Index(name, n.text); {
 	case at == 0 && len(name) == len(n.text):

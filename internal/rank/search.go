@@ -75,7 +75,7 @@ func (s *search) offerPhrases(n needle) {
 }
 
 func (s *search) offerPhrase(p *phrases, doc int, n needle, position int32) {
-	h := hit{p.labelTier(doc, n), s.scores[position], position}
+	h := hit{p.shortTier(doc, n), s.scores[position], position}
 	switch h.tier {
 	case exactName:
 		h.score = 0 // Namesakes keep the caller's order.
@@ -86,17 +86,20 @@ func (s *search) offerPhrase(p *phrases, doc int, n needle, position int32) {
 			return
 		}
 	}
-	s.open[position] = false
-	s.total++
-	s.best.offer(h)
+	s.offer(h)
 }
 
 // offerScored offers the remaining items that have a word of the query.
 func (s *search) offerScored() {
 	for position, score := range s.scores {
 		if score > 0 && s.open[position] {
-			s.total++
-			s.best.offer(hit{wordsOnly, score, int32(position)})
+			s.offer(hit{wordsOnly, score, int32(position)})
 		}
 	}
+}
+
+func (s *search) offer(h hit) {
+	s.open[h.position] = false
+	s.total++
+	s.best.offer(h)
 }
