@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -51,8 +53,25 @@ func (b *bundle) read(ctx context.Context, mend bool) error {
 	b.files = slices.DeleteFunc(slices.Clone(files), func(f skills.File) bool { return !writable(f.Path) })
 	outside, err := b.source.referenced(doc.Body)
 	b.files, b.lacks = append(b.files, outside...), err
-	b.digest, err = skills.Digest(ctx, b)
+	if b.digest, err = skills.Digest(ctx, b); err != nil && ctx.Err() == nil {
+		b.dropUnreadable(ctx)
+		b.digest, err = skills.Digest(ctx, b)
+	}
 	return err
+}
+
+// dropUnreadable keeps one bad file, such as an LFS pointer, from costing the
+// whole skill.
+func (b *bundle) dropUnreadable(ctx context.Context) {
+	b.files = slices.DeleteFunc(b.files, func(f skills.File) bool {
+		file, err := b.Open(ctx, f.Path)
+		if err != nil {
+			b.lacks = cmp.Or(b.lacks, fmt.Errorf("%s was left out: %w", f.Path, err))
+			return true
+		}
+		_ = file.Close()
+		return false
+	})
 }
 
 // writable refuses paths that would leave the copy, make it a git repo, or pass

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/skills"
@@ -55,43 +56,52 @@ func Lookup(name string) (Harness, error) {
 	return Harness{}, fmt.Errorf("unknown harness %q; use one of %s", name, strings.Join(names, ", "))
 }
 
-// finder returns a test for whether the harness, run in workDir, finds a skill
-// by itself.
-func (h Harness) finder(workDir string) func(skills.Skill) bool {
-	var dirs []string
-	look := func(base string, names ...string) {
-		for _, name := range names {
-			if dir := filepath.Join(base, name); exists(dir) {
-				dirs = append(dirs, dir)
-			}
-		}
+// missing returns the skills to publish for a harness that runs in workDir: the
+// winners, less those that it finds by itself. It also has a skill if it finds
+// a namesake from the same source, which is a project's variant for it.
+func (h Harness) missing(workDir string, list []skills.Skill) []skills.Skill {
+	found := map[string]bool{}
+	for _, dir := range append([]string{h.SkillDir}, h.OtherDirs...) {
+		addRealEntries(found, filepath.Join(workDir, dir))
 	}
-	look(workDir, h.SkillDir)
-	look(workDir, h.OtherDirs...)
 	if home, err := os.UserHomeDir(); err == nil {
-		look(home, h.HomeDirs...)
-	}
-	return func(skill skills.Skill) bool {
-		for _, dir := range dirs {
-			there := filepath.Join(dir, filepath.Base(skill.Dir), skills.MainFile)
-			if skill.Dir != "" && sameFile(there, filepath.Join(skill.Dir, skills.MainFile)) {
-				return true
-			}
+		for _, dir := range h.HomeDirs {
+			addRealEntries(found, filepath.Join(home, dir))
 		}
-		return false
+	}
+	type variant struct {
+		name   string
+		source skills.SourceKind
+	}
+	has := map[variant]bool{}
+	for _, skill := range list {
+		if found[skill.Dir] {
+			has[variant{skills.FoldName(skill.Name), skill.Source}] = true
+		}
+	}
+	return slices.DeleteFunc(winners(list), func(skill skills.Skill) bool {
+		return has[variant{skills.FoldName(skill.Name), skill.Source}]
+	})
+}
+
+// addRealEntries adds the paths of dir's entries, with links resolved.
+func addRealEntries(paths map[string]bool, dir string) {
+	dir, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return
+	}
+	entries, _ := os.ReadDir(dir) // the harness cannot list it either
+	for _, entry := range entries {
+		name := filepath.Join(dir, entry.Name())
+		if entry.IsDir() {
+			paths[name] = true
+		} else if target, err := filepath.EvalSymlinks(name); err == nil {
+			paths[target] = true
+		}
 	}
 }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
 }

@@ -86,7 +86,7 @@ func unchanged(a, b skills.Skill) bool {
 
 // prepare reads the skills to publish, but none again that is unchanged.
 func (p *Publication) prepare(ctx context.Context, list []skills.Skill) []*bundle {
-	list = slices.DeleteFunc(winners(list), p.harness.finder(p.workDir))
+	list = p.harness.missing(p.workDir, list)
 	bundles := make([]*bundle, len(list))
 	inParallel(len(list), func(i int) {
 		bundles[i] = p.bundles[list[i].ID]
