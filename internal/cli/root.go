@@ -1,0 +1,112 @@
+// Package cli is the skilldriver command: flags, configuration and output
+// around the SDK's packages.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// app is what the commands share.
+type app struct {
+	version string
+	stdin   io.Reader
+	// stdout and stderr are unfiltered. Text for people goes through print,
+	// note or log, which make control characters visible.
+	stdout, stderr io.Writer
+
+	json, verbose bool
+	settings      settings
+	flags         *pflag.FlagSet // of settings
+	log           *slog.Logger
+}
+
+// Main runs the command line of this process and returns its exit status.
+func Main(version string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	a := &app{version: version, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	cmd, err := a.rootCommand().ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	a.note("skilldriver: %v", err)
+	if _, wrong := errors.AsType[usageError](err); wrong || a.log == nil { // no log: the command never began
+		a.note("Run '%s --help' for usage.", cmd.CommandPath())
+		return 2
+	}
+	return 1
+}
+
+// exitStatus ends the process with this status and no further message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// usageError is a wrong command line, which exits with 2.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "skilldriver",
+		Short: "Equip an AI agent at start-up: fetch its skills, clone its repos, serve it all over MCP",
+		Example: `  skilldriver serve --skill acme/kit:deploy --repo acme/app
+  skilldriver list --dir ./skills
+  skilldriver why deploy`,
+		Version:           a.version,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.begin,
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("skilldriver {{.Version}}\n")
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
+	root.AddCommand(a.commands()...)
+	return root
+}
+
+// begin runs before every command, once its flags and arguments have parsed.
+func (a *app) begin(cmd *cobra.Command, _ []string) error {
+	if err := a.configure(cmd); err != nil {
+		return err
+	}
+	if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+		return err
+	}
+	a.log = a.logger(slog.LevelWarn)
+	return nil
+}
+
+// logger logs to standard error from this level up, or all with --verbose.
+func (a *app) logger(level slog.Level) *slog.Logger {
+	if a.verbose {
+		level = slog.LevelDebug
+	}
+	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// group returns a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+		return usagef("%s needs a subcommand", cmd.CommandPath())
+	}}
+	cmd.AddCommand(commands...)
+	return cmd
+}
