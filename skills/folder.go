@@ -100,7 +100,7 @@ var (
 // returns what it really is.
 func (f *folder) enter(rules *ignorer, dir, name string, mode fs.FileMode) (string, fs.FileMode, error) {
 	target := join(dir, name)
-	if neverEntered(name) || name == PublishedMarker || name == ".DS_Store" || f.skip[target] || rules.ignores(target, mode.IsDir()) {
+	if neverEntered(name) || name == ".DS_Store" || f.skip[target] || rules.ignores(target, mode.IsDir()) {
 		return "", 0, errNotServed
 	}
 	if mode != fs.ModeSymlink {

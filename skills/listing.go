@@ -21,14 +21,17 @@ type listing struct {
 	err                     error
 }
 
-// neverEntered reports whether a directory is skipped wherever it stands.
-func neverEntered(name string) bool { return name == "node_modules" || strings.EqualFold(name, ".git") }
+// neverEntered reports whether an entry is skipped wherever it stands.
+func neverEntered(name string) bool {
+	return name == "node_modules" || strings.EqualFold(name, ".git") || strings.HasPrefix(name, PrivatePrefix)
+}
 
 func readListing(fsys fs.FS, dir string) *listing {
 	entries, err := fs.ReadDir(fsys, dir)
 	l := &listing{err: err}
 	for _, entry := range entries {
 		name := entry.Name()
+		l.published = l.published || name == PublishedMarker
 		if neverEntered(name) {
 			continue
 		}
@@ -38,7 +41,6 @@ func readListing(fsys fs.FS, dir string) *listing {
 			continue
 		}
 		l.flow = l.flow || name == FlowFile
-		l.published = l.published || name == PublishedMarker
 		if strings.EqualFold(name, MainFile) && l.main != MainFile {
 			l.main, l.mainType = name, entry.Type()
 		} else if entry.Type() == fs.ModeSymlink {

@@ -199,6 +199,9 @@ func (s *Scanner) readMain(f *folder, c candidate, last *folder) error {
 		name = path.Base(cmp.Or(s.cfg.Origin.Repo, f.root))
 	}
 	f.doc, err = parse(raw, name)
+	if err == nil && !within(f.main, f.root) && !within(f.main, c.dir) && path.Base(f.main) != MainFile && f.doc.HasFault(FaultNoHeader, FaultNoDescription) {
+		return &Error{Code: CodeBadLink, Message: linkProblem(c.path, errLinkLeaves).Message} // somebody's notes, not a skill
+	}
 	if path.Base(c.path) == MainFile {
 		return err
 	}

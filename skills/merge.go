@@ -51,11 +51,12 @@ func mergeSets(ctx context.Context, sets []*Set) *merged {
 		return int(a.order - b.order)
 	})
 	m := &merged{sets: sets, rows: rows[:0]}
+	taken := map[string]bool{} // the ids of namesakes
 	for start, end := 0, 0; start < len(rows); start = end {
 		for end < len(rows) && rows[end].key.Name == rows[start].key.Name {
 			end++
 		}
-		m.rows = append(m.rows, settle(ctx, rows[start:end])...)
+		m.rows = append(m.rows, settle(ctx, rows[start:end], taken)...)
 	}
 	for i := range m.rows {
 		if s := m.rows[i].skill; s.ModelHidden || len(s.Tools) > 0 {
@@ -68,11 +69,11 @@ func mergeSets(ctx context.Context, sets []*Set) *merged {
 
 // settle takes namesakes in order of precedence. It folds together those that
 // are the same skill, gives the others distinct ids, and orders them by id.
-func settle(ctx context.Context, group []row) []row {
+func settle(ctx context.Context, group []row, taken map[string]bool) []row {
 	if len(group) == 1 {
 		return group
 	}
-	kept, taken := group[:0], map[string]bool{}
+	kept := group[:0]
 	twins := twinFinder{ctx: ctx}
 	for _, r := range group {
 		if at := twins.find(kept, r); at >= 0 {

@@ -59,7 +59,7 @@ func (e entry) literal() string {
 	var parts []string
 	for i, line := range e.lines {
 		line = strings.TrimSpace(line)
-		if line == "" || i == 0 && strings.Trim(line, "|>-+") == "" {
+		if line == "" || i == 0 && strings.Trim(line, "|>-+") == "" || i > 0 && strings.HasPrefix(line, "# ") {
 			continue
 		}
 		parts = append(parts, line)

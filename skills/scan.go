@@ -132,7 +132,7 @@ func (s *Scanner) forget(ctx context.Context, t tree, changed []string) changes 
 	s.listings = newListings(t)
 	s.listings.skip = map[string]bool{}
 	for _, dir := range s.cfg.Skip {
-		if dir, err := realPath(dir); err == nil && t.onDisk() && t.fromOS(dir) != t.root {
+		if dir := futurePath(dir); t.onDisk() && t.fromOS(dir) != t.root {
 			s.listings.skip[t.fromOS(dir)] = true
 		}
 	}

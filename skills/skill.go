@@ -17,9 +17,12 @@ const (
 	MainFile = "SKILL.md"
 	// FlowFile holds the parameters and steps of a flow template.
 	FlowFile = "SKILL.flow.yaml"
+	// PrivatePrefix starts the name of whatever skilldriver keeps among a user's
+	// files, such as a clone in progress. No scan enters or serves it.
+	PrivatePrefix = ".skilldriver-"
 	// PublishedMarker marks a directory that skilldriver wrote for a harness.
 	// Such a directory is never scanned.
-	PublishedMarker = ".skilldriver-published"
+	PublishedMarker = PrivatePrefix + "published"
 )
 
 // Kind tells plain instructions from a template of tool calls.

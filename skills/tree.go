@@ -51,6 +51,14 @@ func realPath(dir string) (string, error) {
 	return filepath.EvalSymlinks(dir)
 }
 
+// futurePath is the real path of a directory that may not exist yet.
+func futurePath(dir string) string {
+	if existing, err := realPath(dir); err == nil || dir == filepath.Dir(dir) {
+		return existing
+	}
+	return filepath.Join(futurePath(filepath.Dir(dir)), filepath.Base(dir))
+}
+
 func (t tree) onDisk() bool { return t.volume != "" }
 
 func (t tree) toOS(name string) string { return filepath.Join(t.volume, filepath.FromSlash(name)) }

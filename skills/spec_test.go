@@ -1,0 +1,93 @@
+package skills_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+var specs = map[string]skills.Spec{
+	"deploy":                          {Skill: "deploy"},
+	" PDF Tools ":                     {Skill: "PDF Tools"},
+	"部署":                              {Skill: "部署"},
+	"app:deploy":                      {Repo: "app", Skill: "deploy"},
+	"app@v1:deploy":                   {Repo: "app", Ref: "v1", Skill: "deploy"},
+	"acme/kit:*":                      {Owner: "acme", Repo: "kit", Skill: "*"},
+	"acme/kit.git/:deploy/":           {Owner: "acme", Repo: "kit", Skill: "deploy"},
+	"acme/kit:./deploy":               {Owner: "acme", Repo: "kit", Skill: "deploy/SKILL.md"},
+	"acme/kit:ns:deploy":              {Owner: "acme", Repo: "kit", Skill: "ns:deploy"},
+	`acme/kit:skills\elm`:             {Owner: "acme", Repo: "kit", Skill: "skills/elm"},
+	"a/b/c@team/q3/try:x/SKILL.md":    {Owner: "a/b", Repo: "c", Ref: "team/q3/try", Skill: "x/SKILL.md"},
+	"https://h.test:8443/a/b.git@v:x": {URL: "https://h.test:8443/a/b.git", Repo: "b", Ref: "v", Skill: "x"},
+	"ssh://git@h.test:22/a/b:x":       {URL: "ssh://git@h.test:22/a/b", Repo: "b", Skill: "x"},
+	"git@h.test:a/b.git@v1:x":         {URL: "git@h.test:a/b.git", Repo: "b", Ref: "v1", Skill: "x"},
+	"file:///srv/kit.git:x":           {URL: "file:///srv/kit.git", Repo: "kit", Skill: "x"},
+	"/srv/kit:x":                      {URL: "/srv/kit", Repo: "kit", Skill: "x"},
+	"../kit:x":                        {URL: "../kit", Repo: "kit", Skill: "x"},
+	"https://h.test/a/b/-/blob/v/tree/x/SKILL.md?plain=1": {URL: "https://h.test/a/b", Repo: "b", Skill: "tree/x/SKILL.md", WebPath: "v/tree/x/SKILL.md"},
+}
+
+func TestParseSpec(t *testing.T) {
+	for raw, want := range specs {
+		got, err := skills.ParseSpec(raw)
+		if err != nil || got != want {
+			t.Errorf("%q: got %#v, %v", raw, got, err)
+		}
+		if again, err := skills.ParseSpec(got.String()); err != nil || again != got {
+			t.Errorf("%q does not survive as %q: %#v, %v", raw, got, again, err)
+		}
+	}
+}
+
+func TestParseSpecSaysWhatWasMeant(t *testing.T) {
+	for raw, want := range map[string]string{
+		"acme/kit@deploy":               "write acme/kit:deploy",
+		"acme/kit:deploy@v1":            "write acme/kit@v1:deploy",
+		"https://h.test/acme/kit/":      "https://h.test/acme/kit:*",
+		"https://me:hush@h.test/a/b":    "https://h.test/a/b:SKILL",
+		"":                              "names no skill",
+		"acme/kit:":                     "names no skill",
+		":x":                            "names no repo",
+		"acme/:x":                       "no repo follows",
+		"acme//kit:x":                   "cannot be part",
+		"-o/kit:x":                      "cannot be part",
+		"acme/kit@:x":                   "no ref",
+		"acme/kit@--upload-pack=sh:x":   "not a branch",
+		"acme/kit:../x":                 "inside the repo",
+		"acme/kit:.git/config":          "inside the repo",
+		"acme/kit:dep*":                 "* stands for all",
+		"acme/kit:a\x1b[2J":             "control character",
+		strings.Repeat("a", 2049):       "longer than 2048",
+		"https://me:hush@h.test/a@:b/c": "no ref",
+	} {
+		_, err := skills.ParseSpec(raw)
+		if skills.CodeOf(err) != skills.CodeInvalidSpec || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hush") {
+			t.Errorf("%.40q: got %v, want %q", raw, err, want)
+		}
+	}
+}
+
+func TestWebPathIsSplitByRefs(t *testing.T) {
+	spec, _ := skills.ParseSpec("https://h.test/acme/kit/tree/team/q3/try/skills/elm/")
+	got := spec.WithRefs([]string{"refs/heads/team/q", "refs/heads/team/q3/try", "main"})
+	if got.String() != "https://h.test/acme/kit@team/q3/try:skills/elm" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzParseSpec(f *testing.F) {
+	for raw := range specs {
+		f.Add(raw)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		spec, err := skills.ParseSpec(raw)
+		if err != nil {
+			return
+		}
+		spec = spec.WithRefs(nil)
+		if strings.HasPrefix(spec.Ref, "-") || strings.HasPrefix(spec.Remote(), "-") || spec.Skill == "" || strings.Contains("/"+spec.Dir()+"/", "/../") {
+			t.Errorf("%q gave %#v", raw, spec)
+		}
+	})
+}
