@@ -107,6 +107,8 @@ func (b *bundle) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	switch {
 	case name == skills.MainFile:
 		return io.NopCloser(strings.NewReader(b.main)), nil
+	case name == skills.PublishedMarker:
+		return io.NopCloser(strings.NewReader("")), nil
 	case isOutside(name):
 		return os.OpenInRoot(b.source.root, path.Join(b.source.dir, name))
 	}

@@ -52,7 +52,8 @@ func Publish(h Harness, workDir string) *Publication {
 func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.Problem {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || p.settled && slices.EqualFunc(list, p.list, unchanged) {
+	intact := p.alive == nil || exists(filepath.Join(p.dir, p.run)) // git clean takes all that we wrote
+	if p.closed || p.settled && intact && slices.EqualFunc(list, p.list, unchanged) {
 		return p.problems
 	}
 	problems, busy, err := p.apply(ctx, p.prepare(ctx, list))
@@ -146,7 +147,7 @@ func (p *Publication) place(needed bool) (dir string, err error) {
 
 func (p *Publication) claim(s shelf, wanted map[string]string) (err error) {
 	p.claimed = wanted
-	if p.alive != nil && (len(wanted) == 0 || !s.has(p.run)) { // git clean takes the file
+	if p.alive != nil && (len(wanted) == 0 || !s.has(p.run)) {
 		_ = s.root.Remove(p.run + claimsSuffix)
 		err, p.alive = p.alive.Remove(), nil
 	}

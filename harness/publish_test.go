@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,7 @@ func TestPublishAndWithdraw(t *testing.T) {
 				t.Errorf("a scan found %v, %v", set.All(), set.Problems())
 			}
 
-			wantProblems(t, p.Update(t.Context(), list[2:]))
+			wantProblems(t, p.Update(t.Context(), list[1:2]))
 			wantFile(t, dir, h.SkillDir+"/elm/SKILL.md", "")
 			wantFile(t, dir, h.SkillDir+"/oak/SKILL.md", ok("oak"))
 			must(t, p.Close())
@@ -53,7 +54,11 @@ func TestPublishingASkillOntoItself(t *testing.T) {
 				harness = "codex"
 			}
 			p := publish(t, harness, dir, listOf(t, scan(t, dir, skills.SourceWorkDir)))
-			wantTree(t, dir, before)
+			during := snapshot(t, dir)
+			maps.DeleteFunc(during, func(name, _ string) bool { return strings.Contains(name, stateDir) })
+			if !maps.Equal(during, before) {
+				t.Errorf("while published: %q", during)
+			}
 			must(t, p.Close())
 			wantTree(t, dir, before)
 		})
@@ -238,11 +243,11 @@ func TestPublishedFrontmatterIsStrict(t *testing.T) {
 }
 
 // silent is a source that changes without telling anyone.
-type silent struct{ *skills.Manager }
+type silent struct{ inner *skills.Manager }
 
 func (s silent) Skills(ctx context.Context) (*skills.Set, error) {
 	var all []*skills.Skill
-	for skill := range s.View(ctx, skills.Filter{}).All() {
+	for skill := range s.inner.View(ctx, skills.Filter{}).All() {
 		all = append(all, &skill)
 	}
 	return skills.NewSet(all, nil), nil
@@ -253,7 +258,7 @@ func TestFollowWithdrawsWhatIsRevoked(t *testing.T) {
 	inner := skills.NewManager(scan(t, write(t, t.TempDir(), kit()), skills.SourceGlobal))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	publish(t, "claude", dir, nil).Follow(ctx, skills.NewManager(struct{ skills.Source }{silent{inner}}), skills.Filter{},
+	publish(t, "claude", dir, nil).Follow(ctx, skills.NewManager(silent{inner}), skills.Filter{},
 		func(list []skills.Skill, problems []skills.Problem) {
 			wantProblems(t, problems)
 			if len(list) > 0 {

@@ -73,6 +73,9 @@ func (s shelf) holdsSame(ctx context.Context, b *bundle) bool {
 func (s shelf) write(ctx context.Context, b *bundle, files []skills.File, dir, sub string) error {
 	if s.published && sub == "." {
 		files = slices.DeleteFunc(slices.Clone(files), func(f skills.File) bool { return f.Path == ignoreName })
+	} else if s.published {
+		// A scan follows the link, past the marker at the top of the tree.
+		files = append([]skills.File{{Path: skills.PublishedMarker}}, files...)
 	}
 	m := manifest{Version: formatVersion, Name: b.name, Digest: b.digest, dir: dir}
 	for _, f := range files {

@@ -28,16 +28,16 @@ func (s shelf) clear(ctx context.Context, found []manifest, keep func(manifest) 
 	}
 	tracked := sync.OnceValue(func() map[string]bool { return s.tracked(ctx) })
 	errs := make([]error, len(stale))
-	inParallel(len(stale), func(i int) {
-		if err := s.withdraw(stale[i], tracked()); err != nil {
-			errs[i] = fmt.Errorf("withdraw %s from %s: %w", stale[i].Name, s.root.Name(), err)
-		}
-	})
 	for _, name := range s.links() {
 		if _, ok := kept[name]; !ok && !tracked()[name] {
 			errs = append(errs, s.root.Remove(name))
 		}
 	}
+	inParallel(len(stale), func(i int) {
+		if err := s.withdraw(stale[i], tracked()); err != nil {
+			errs[i] = fmt.Errorf("withdraw %s from %s: %w", stale[i].Name, s.root.Name(), err)
+		}
+	})
 	for _, entry := range s.entries(stateDir) {
 		if name := path.Join(stateDir, entry.Name()); strings.HasPrefix(name, scratchPrefix) {
 			errs = append(errs, s.root.RemoveAll(name))
@@ -105,7 +105,7 @@ func removeFiles(root *os.Root, names []string) (err error) {
 			err = errors.Join(err, root.Remove(name))
 		}
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			if info, _ := root.Lstat(dir); info == nil || !info.IsDir() || root.Remove(dir) != nil {
+			if info, _ := root.Lstat(dir); info != nil && (!info.IsDir() || root.Remove(dir) != nil) {
 				break
 			}
 		}
