@@ -78,7 +78,7 @@ func (b *bundle) dropUnreadable(ctx context.Context) {
 // for our own bookkeeping.
 func writable(name string) bool {
 	return fs.ValidPath(name) && !slices.ContainsFunc(strings.Split(strings.ToLower(name), "/"), func(part string) bool {
-		return part == ".git" || strings.HasPrefix(part, stateDir+"-")
+		return part == ".git" || strings.HasPrefix(part, skills.PrivatePrefix)
 	})
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/skilldriver/skilldriver/internal/filelock"
 )
 
-// Each run holds a lock on .skilldriver/run-ID for as long as it lives, and
-// lists in run-ID.json the copies that it wants. A copy stays while a living
-// run wants it.
+// Each run holds a lock on run-ID in the state directory for as long as it
+// lives, and lists in run-ID.json the copies that it wants. A copy stays while
+// a living run wants it.
 const (
 	runPrefix    = stateDir + "/run-"
 	claimsSuffix = ".json"

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
-	"github.com/skilldriver/skilldriver/skills"
 )
 
 // Files in the state directory of a harness's shelf.
@@ -20,7 +19,6 @@ const (
 	lockFile   = stateDir + "/lock" // held while the shelf changes
 	madeFile   = stateDir + "/made" // how many directories, from the shelf up, we made
 	ignoreFile = stateDir + "/" + ignoreName
-	markerFile = stateDir + "/" + skills.PublishedMarker // keeps scans out
 )
 
 // locate returns the real path of a skill directory, which need not exist. A
@@ -87,7 +85,7 @@ func lockShelf(ctx context.Context, dir string) (s lockedShelf, err error) {
 	if err != nil {
 		return s, err
 	}
-	err = errors.Join(s.ensure(ignoreFile, ignoreAll), s.ensure(markerFile, ""))
+	err = s.ensure(ignoreFile, ignoreAll)
 	if err == nil && made > 0 {
 		err = s.ensure(madeFile, strconv.Itoa(made))
 	}
@@ -126,7 +124,7 @@ func (s lockedShelf) ensure(name, text string) error {
 
 // unlock also removes our own directories, if nothing is left in them.
 func (s lockedShelf) unlock() error {
-	own := []string{madeFile, markerFile, ignoreFile}
+	own := []string{madeFile, ignoreFile}
 	if slices.ContainsFunc(s.entries(stateDir), func(e fs.DirEntry) bool {
 		name := stateDir + "/" + e.Name()
 		return name != lockFile && !slices.Contains(own, name)

@@ -20,10 +20,10 @@ import (
 // one keeps other writers out.
 //
 // A copy is the directory NAME. If the skill names files around it, the copy is
-// instead .skilldriver/tree-NAME, which has them all at their places in the
-// source, and NAME is a link to the skill in there. Either way the copy's
-// manifest is written before the files that it lists, and only those are ever
-// removed.
+// instead tree-NAME in the state directory, which has them all at their places
+// in the source, and NAME is a link to the skill in there. Either way the
+// copy's manifest is in place before the files that it lists, and only those
+// are ever removed.
 type shelf struct {
 	root *os.Root
 	// published means that the shelf is a harness's, perhaps in a git work tree.
@@ -31,12 +31,12 @@ type shelf struct {
 }
 
 const (
-	stateDir      = ".skilldriver"
+	stateDir      = skills.PrivatePrefix + "state"
 	treePrefix    = stateDir + "/tree-"
 	scratchPrefix = stateDir + "/tmp-"
 	// exportManifest is not [skills.PublishedMarker], so that a skill that a
 	// setup command copies from an export into a project becomes the project's.
-	exportManifest = stateDir + "-export"
+	exportManifest = skills.PrivatePrefix + "export"
 	formatVersion  = 1
 )
 
