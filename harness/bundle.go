@@ -51,7 +51,7 @@ func (b *bundle) read(ctx context.Context, mend bool) error {
 		return err
 	}
 	b.files = slices.DeleteFunc(slices.Clone(files), func(f skills.File) bool { return !writable(f.Path) })
-	outside, err := b.source.referenced(doc.Body)
+	outside, err := b.source.list(b.named(ctx, doc.Body))
 	b.files, b.lacks = append(b.files, outside...), err
 	if b.digest, err = skills.Digest(ctx, b); err != nil && ctx.Err() == nil {
 		b.dropUnreadable(ctx)

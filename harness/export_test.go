@@ -70,7 +70,8 @@ func TestALinkedSkillKeepsWhatItNames(t *testing.T) {
 	dir := t.TempDir()
 	wantProblems(t, Export(t.Context(), dir, fetched(t, files{
 		".agents/skills/moss_v2": "-> ../../lib/moss",
-		"lib/moss/SKILL.md":      ok("moss", "See ../../shared/."),
+		"lib/moss/SKILL.md":      ok("moss"),
+		"lib/moss/refs/more.md":  "See ../SKILL.md and ../../../shared/.",
 		"shared/deep/rules.md":   "rules",
 	})))
 	wantFile(t, dir, "moss/../../shared/deep/rules.md", "rules")

@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -15,7 +17,7 @@ import (
 // A sourceTree is the collection around a skill, whose files the skill may
 // name. The zero value has none.
 type sourceTree struct {
-	root    string // on disk
+	root    string // on disk, free of links
 	dir     string // the skill's, from root, with slashes
 	fetched bool
 }
@@ -25,43 +27,56 @@ type sourceTree struct {
 // what lies around a skill in the home directory is private.
 func sourceOf(skill skills.Skill) sourceTree {
 	fetched := skill.Source == skills.SourceGlobal
-	if skill.Dir == "" || !fetched && skill.Source != skills.SourceDir && skill.Spec == "" {
+	dir, ok := below(skill.Root, skill.Dir)
+	if !ok || !fetched && skill.Source != skills.SourceDir && skill.Spec == "" {
 		return sourceTree{}
 	}
-	named := path.Dir(skill.Path)
-	if root, ok := strings.CutSuffix(skill.Dir, filepath.FromSlash("/"+named)); ok {
-		return sourceTree{root: root, dir: named, fetched: fetched}
-	}
-	// Path leads through a link, so the root is the directory from which it leads here.
-	for root := skill.Dir; named != "." && root != filepath.Dir(root); root = filepath.Dir(root) {
-		if target, _ := filepath.EvalSymlinks(filepath.Join(root, named)); target == skill.Dir {
-			dir, _ := below(root, skill.Dir)
-			return sourceTree{root: root, dir: dir, fetched: fetched}
-		}
-	}
-	return sourceTree{}
+	return sourceTree{root: skill.Root, dir: dir, fetched: fetched}
 }
 
 func isOutside(name string) bool { return strings.HasPrefix(name, "../") }
 
-// referenced lists the files outside the skill that text names, by their paths
-// from the skill's directory.
-func (t sourceTree) referenced(text string) ([]skills.File, error) {
-	if t.root == "" {
-		return nil, nil
+// named returns the paths outside the skill that its Markdown names.
+func (b *bundle) named(ctx context.Context, body string) []string {
+	if b.source.root == "" {
+		return nil
 	}
+	targets := skills.References(path.Join(b.source.dir, skills.MainFile), body)
+	for _, f := range b.files {
+		if f.Path == skills.MainFile || !strings.EqualFold(path.Ext(f.Path), ".md") || f.Size > skills.MaxDocumentSize {
+			continue
+		}
+		if file, err := b.Open(ctx, f.Path); err == nil {
+			data, _ := io.ReadAll(file) // copying the file reports any error
+			_ = file.Close()
+			text, _ := skills.DecodeText(data)
+			targets = append(targets, skills.References(path.Join(b.source.dir, f.Path), text)...)
+		}
+	}
+	return slices.DeleteFunc(targets, func(target string) bool {
+		_, own := below(b.source.dir, target)
+		_, above := below(target, b.source.dir)
+		return own || above
+	})
+}
+
+// list returns the files at and below the targets, by their paths from the
+// skill's directory.
+func (t sourceTree) list(targets []string) ([]skills.File, error) {
 	var files []skills.File
 	var size int64
 	seen := map[string]bool{}
-	for _, target := range skills.References(path.Join(t.dir, skills.MainFile), text) {
+	for _, target := range targets {
 		err := fs.WalkDir(os.DirFS(t.root), target, func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || seen[name] {
-				return nil //nolint:nilerr // text often names files that do not exist
+			switch {
+			case err != nil:
+				return nil // text often names files that do not exist
+			case entry.IsDir() && (seen[name] || t.private(name)):
+				return fs.SkipDir
+			case seen[name]:
+				return nil
 			}
 			seen[name] = true
-			if entry.IsDir() && t.private(name) {
-				return fs.SkipDir
-			}
 			if file, ok := t.describe(name); ok {
 				files, size = append(files, file), size+file.Size
 			}
@@ -80,10 +95,9 @@ func (t sourceTree) referenced(text string) ([]skills.File, error) {
 
 // describe accepts a regular file that, with links followed, may be copied.
 func (t sourceTree) describe(name string) (skills.File, bool) {
-	root, rootErr := filepath.EvalSymlinks(t.root)
-	target, targetErr := filepath.EvalSymlinks(filepath.Join(t.root, name))
-	inside, ok := below(root, target)
-	if rootErr != nil || targetErr != nil || !ok || t.private(inside) || !writable(name) {
+	target, err := filepath.EvalSymlinks(filepath.Join(t.root, name))
+	inside, ok := below(t.root, target)
+	if err != nil || !ok || t.private(inside) || !writable(name) {
 		return skills.File{}, false
 	}
 	info, statErr := os.Stat(target)
