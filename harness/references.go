@@ -27,11 +27,21 @@ type sourceTree struct {
 // what lies around a skill in the home directory is private.
 func sourceOf(skill skills.Skill) sourceTree {
 	fetched := skill.Source == skills.SourceGlobal
-	dir, ok := below(skill.Root, skill.Dir)
-	if !ok || !fetched && skill.Source != skills.SourceDir && skill.Spec == "" {
+	if skill.Dir == "" || !fetched && skill.Source != skills.SourceDir && skill.Spec == "" {
 		return sourceTree{}
 	}
-	return sourceTree{root: skill.Root, dir: dir, fetched: fetched}
+	named := path.Dir(skill.Path)
+	if root, ok := strings.CutSuffix(skill.Dir, filepath.FromSlash("/"+named)); ok {
+		return sourceTree{root: root, dir: named, fetched: fetched}
+	}
+	// Path leads through a link, so the root is the directory from which it leads here.
+	for root := skill.Dir; named != "." && root != filepath.Dir(root); root = filepath.Dir(root) {
+		if target, _ := filepath.EvalSymlinks(filepath.Join(root, named)); target == skill.Dir {
+			dir, _ := below(root, skill.Dir)
+			return sourceTree{root: root, dir: dir, fetched: fetched}
+		}
+	}
+	return sourceTree{}
 }
 
 func isOutside(name string) bool { return strings.HasPrefix(name, "../") }
