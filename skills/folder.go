@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 )
 
 // folder is the [Content] of a scanned skill. SKILL.md is kept from the scan,
@@ -23,8 +24,25 @@ type folder struct {
 	// committed is true when every file came out of git.
 	committed bool
 
+	snapshot
+}
+
+// snapshot is SKILL.md as it was read.
+type snapshot struct {
 	doc      *Document
 	mainFile File
+	readAt   time.Time
+}
+
+// untouched reports whether SKILL.md is sure to be as it was read. File times
+// are coarse, so one that lies close to the reading proves nothing.
+func (f *folder) untouched() bool {
+	was, tick := f.mainFile, 50*time.Millisecond
+	if was.ModTime.Nanosecond() == 0 {
+		tick = 2 * time.Second
+	}
+	info, err := fs.Stat(f.fsys, f.main)
+	return err == nil && f.onDisk() && info.Size() == was.Size && info.ModTime().Equal(was.ModTime) && f.readAt.Sub(was.ModTime) > tick
 }
 
 func (f *folder) Document(context.Context) (*Document, error) { return f.doc, nil }

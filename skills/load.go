@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // loaded is what a scan made of one real directory with a SKILL.md.
@@ -18,6 +20,8 @@ type loaded struct {
 	content *folder
 	tools   []string
 	isFlow  bool
+	// linkedTo is the real directory that a linked SKILL.md is, or should be, in.
+	linkedTo string
 	// problems have paths that are relative to the skill's directory.
 	problems []Problem
 	// skills holds the value for each path that reaches this directory.
@@ -45,8 +49,8 @@ func (s *Scanner) load(w *walk, dirty changes) ([]*Skill, []Problem) {
 			p.Path = path.Join(path.Dir(c.path), p.Path)
 			problems = append(problems, p)
 		}
-		if content := results[i].content; content != nil && path.Dir(content.main) != c.dir {
-			w.watch.need(path.Dir(content.main))
+		if results[i].linkedTo != "" {
+			w.watch.need(results[i].linkedTo)
 		}
 	}
 	return s.rank(w.found), problems
@@ -106,7 +110,7 @@ func (s *Scanner) skillAt(file string, l *loaded) *Skill {
 		skill.Kind = KindFlowTemplate
 	}
 	if l.content.onDisk() {
-		skill.Dir = l.content.toOS(l.content.dir)
+		skill.Dir, skill.Root = l.content.toOS(l.content.dir), s.rootDir
 	}
 	l.skills[file] = skill
 	return skill
@@ -118,7 +122,7 @@ func (s *Scanner) loadOne(w *walk, c candidate, dirty changes) *loaded {
 		return l
 	}
 	main := w.list(c.dir).main
-	content, err := s.locate(w, c)
+	content, err := s.locate(w, c, l)
 	if err != nil {
 		l.add(main, err)
 		return l
@@ -131,7 +135,9 @@ func (s *Scanner) loadOne(w *walk, c candidate, dirty changes) *loaded {
 			return before
 		}
 	}
-	if err := s.readMain(content, c, last); errors.Is(err, errNotASkill) {
+	if dirty.all && last != nil && len(before.problems) == 0 && last.untouched() {
+		content.snapshot = last.snapshot
+	} else if err := s.readMain(content, c, last); errors.Is(err, errNotASkill) {
 		return l
 	} else if err != nil {
 		l.add(main, err)
@@ -139,7 +145,7 @@ func (s *Scanner) loadOne(w *walk, c candidate, dirty changes) *loaded {
 			return l
 		}
 		l.problems[0].Message += " (the last good copy is served)"
-		content.doc, content.mainFile = last.doc, last.mainFile
+		content.snapshot = last.snapshot
 	}
 	l.content = content
 	l.addFaults(main)
@@ -152,7 +158,7 @@ func (s *Scanner) loadOne(w *walk, c candidate, dirty changes) *loaded {
 }
 
 // locate finds the real SKILL.md and the real directory of a candidate.
-func (s *Scanner) locate(w *walk, c candidate) (*folder, error) {
+func (s *Scanner) locate(w *walk, c candidate, into *loaded) (*folder, error) {
 	l := w.list(c.dir)
 	f := &folder{tree: w.tree, dir: c.dir, main: join(c.dir, l.main), skip: w.skip, committed: s.cfg.Origin.Source == SourceGlobal}
 	if s.cfg.Layout != ProvidersOnly && within(c.dir, w.root) {
@@ -162,6 +168,11 @@ func (s *Scanner) locate(w *walk, c candidate) (*folder, error) {
 		return f, nil
 	}
 	target, mode, err := w.resolve(c.dir, l.main)
+	if err == nil {
+		into.linkedTo = path.Dir(target)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		into.linkedTo = target
+	}
 	ownLink := s.cfg.FollowOutside && strings.EqualFold(path.Ext(target), ".md")
 	if err == nil && !ownLink && !f.reaches(target) {
 		err = errLinkLeaves
@@ -185,6 +196,7 @@ func (s *Scanner) locate(w *walk, c candidate) (*folder, error) {
 var errNotASkill = errors.New("a page about skills, not a skill")
 
 func (s *Scanner) readMain(f *folder, c candidate, last *folder) error {
+	f.readAt = time.Now()
 	raw, info, err := f.read(f.main)
 	if err != nil {
 		return err

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"sync"
 )
@@ -47,6 +49,7 @@ type Scanner struct {
 
 	mu       sync.Mutex
 	listings *listings
+	rootDir  string             // the OS path of the listings' root
 	loaded   map[string]*loaded // by real directory
 	set      *Set
 	watch    watchList
@@ -61,7 +64,7 @@ func NewScanner(cfg ScanConfig) *Scanner {
 	return &Scanner{cfg: cfg}
 }
 
-// Scan reads everything. Like [Scanner.Rescan], it keeps what is unchanged.
+// Scan looks at everything. Like [Scanner.Rescan], it keeps what is unchanged.
 func (s *Scanner) Scan(ctx context.Context) *Set { return s.scan(ctx, nil) }
 
 // Rescan reads again what lies at or below the changed paths, which are
@@ -129,7 +132,7 @@ func (s *Scanner) forget(ctx context.Context, t tree, changed []string) changes 
 		maps.DeleteFunc(s.listings.known, func(dir string, _ *listing) bool { return dirty.parents[dir] || dirty.covers(dir) })
 		return dirty
 	}
-	s.listings = newListings(t)
+	s.listings, s.rootDir = newListings(t), t.toOS(t.root)
 	s.listings.skip = map[string]bool{}
 	for _, dir := range s.cfg.Skip {
 		if dir := futurePath(dir); t.onDisk() && t.fromOS(dir) != t.root {
@@ -166,6 +169,11 @@ func (s *Scanner) WatchDirs() []string {
 	watch.needed = slices.Clip(watch.needed)
 	if info, err := fs.Lstat(t.fsys, join(t.root, ".git")); err == nil && info.IsDir() && s.cfg.Layout != ProvidersOnly {
 		watch.need(join(t.root, ".git"))
+	}
+	if link, err := filepath.Abs(s.cfg.Dir); err == nil {
+		if _, err := os.Readlink(link); err == nil {
+			watch.need(t.fromOS(futurePath(filepath.Dir(link))))
+		}
 	}
 	if dir, err := realPath(s.cfg.WorkDir); err == nil && s.cfg.WorkDir != "" {
 		watch.need(t.fromOS(dir))

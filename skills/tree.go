@@ -87,7 +87,8 @@ func relative(name, dir string) string {
 }
 
 // resolve follows name from the real directory dir, and returns the real path
-// and the type of what it reaches.
+// and the type of what it reaches. If a part is missing, the path is that of the
+// directory that lacks it.
 func (t tree) resolve(dir, name string) (string, fs.FileMode, error) {
 	todo, mode, hops := strings.Split(name, "/"), fs.ModeDir, 0
 	for len(todo) > 0 {
@@ -107,7 +108,7 @@ func (t tree) resolve(dir, name string) (string, fs.FileMode, error) {
 		next := join(dir, segment)
 		info, err := fs.Lstat(t.fsys, next)
 		if err != nil {
-			return "", 0, err
+			return dir, 0, err
 		}
 		if mode = info.Mode().Type(); mode != fs.ModeSymlink {
 			dir = next

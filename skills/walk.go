@@ -154,6 +154,9 @@ func (w *walk) followLink(at spot, name string) {
 		err = errLinkLeaves
 	}
 	if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			w.watch.need(target)
+		}
 		// A skill's own links are reported when it is loaded.
 		holdsSkills := path.Base(at.path) == skillsDir || name == skillsDir || at.depth == 0 && at.open && w.list(at.real).main == ""
 		if !at.inSkill && (holdsSkills || slices.Contains(providers, name)) {
