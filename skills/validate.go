@@ -1,0 +1,165 @@
+package skills
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Validation is the result of [Validate].
+type Validation struct {
+	// Skills is how many skills were checked, whether they load or not.
+	Skills int `json:"skills"`
+	// Problems are sorted by Path and Line. Each has both, and its message gives the fix.
+	// An error breaks the specification or hides text; a warning costs portability.
+	Problems []Problem `json:"problems"`
+}
+
+// Count returns the number of problems of one severity.
+func (v *Validation) Count(severity Severity) int {
+	n := 0
+	for _, p := range v.Problems {
+		if p.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// Validate checks skills strictly against the Agent Skills specification
+// (https://agentskills.io/specification), checks their flow files, and looks for invisible
+// characters in all their text files.
+//
+// target is a SKILL.md, the flow file beside one, or a directory to search at any depth; the
+// paths of problems start with it. The error is for a target that holds no skill at all.
+func Validate(ctx context.Context, target string) (*Validation, error) {
+	cfg, err := validationScan(target)
+	if err != nil {
+		return nil, err
+	}
+	set := Scan(ctx, cfg)
+	list := distinctFiles(set.All())
+	found := make([][]Problem, len(list))
+	inParallel(len(list), func(i int) { found[i] = checkSkill(ctx, list[i], cfg.Dir) })
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	problems := slices.Concat(append(found, judgeScan(set.Problems()))...)
+	if len(list) == 0 && len(problems) == 0 {
+		return nil, Errorf(CodeSkillNotFound, "there is no skill in %s; a skill is a directory with a file named %s", target, MainFile)
+	}
+	return &Validation{Skills: len(list) + countUnloaded(set), Problems: locateProblems(problems, cfg.Dir)}, nil
+}
+
+func validationScan(target string) (ScanConfig, error) {
+	cfg := ScanConfig{Dir: target, Layout: Collection, FollowOutside: true}
+	info, err := os.Stat(target)
+	switch base := filepath.Base(target); {
+	case err != nil:
+		return cfg, Errorf(CodeFileNotFound, "%s cannot be validated: %w", target, reason(err))
+	case info.IsDir():
+	case strings.EqualFold(base, MainFile):
+		cfg.Dir, cfg.Only = filepath.Dir(target), []string{base}
+	case base == FlowFile:
+		cfg.Dir, cfg.Only = filepath.Dir(target), []string{MainFile}
+	default:
+		return cfg, Errorf(CodeSkillNotFound, "%s is not a skill; name a %s, or a directory that holds skills", target, MainFile)
+	}
+	return cfg, nil
+}
+
+// distinctFiles keeps one skill for each SKILL.md, by its real path if links lead there too.
+func distinctFiles(all []*Skill) []*Skill {
+	var list []*Skill
+	at := map[string]int{}
+	for _, skill := range all {
+		content := skill.Content.(*folder)
+		if i, seen := at[content.main]; !seen {
+			at[content.main], list = len(list), append(list, skill)
+		} else if path.Join(content.root, skill.Path) == content.main {
+			list[i] = skill
+		}
+	}
+	return list
+}
+
+func isMainFile(file string) bool { return strings.EqualFold(path.Base(file), MainFile) }
+
+// countUnloaded counts the SKILL.md files that a scan found but could not load.
+func countUnloaded(set *Set) int {
+	unloaded := map[string]bool{}
+	for _, p := range set.Problems() {
+		if isMainFile(p.Path) {
+			unloaded[path.Dir(p.Path)] = true
+		}
+	}
+	for _, skill := range set.All() {
+		delete(unloaded, path.Dir(skill.Path))
+	}
+	return len(unloaded)
+}
+
+// judgeScan makes errors of what a scan only warns of, except for a bad link to a supporting
+// file: that may lead to a part of the repo outside what is being validated.
+func judgeScan(problems []Problem) []Problem {
+	problems = slices.Clone(problems)
+	for i := range problems {
+		p := &problems[i]
+		if p.Code != CodeBadLink || isMainFile(p.Path) {
+			p.Severity = SeverityError
+		}
+		if _, rest, ok := strings.Cut(p.Message, "line "); ok && p.Code == CodeInvalidFlowTemplate {
+			_, _ = fmt.Sscanf(rest, "%d:", &p.Line) // Without a number it stays on the first line.
+		}
+	}
+	return problems
+}
+
+// locateProblems puts dir before each path, sorts, and drops what was found twice.
+func locateProblems(problems []Problem, dir string) []Problem {
+	located := make([]Problem, len(problems))
+	for i, p := range problems {
+		if p.Path != dir {
+			p.Path = filepath.Join(dir, filepath.FromSlash(p.Path))
+		}
+		p.Line = max(p.Line, 1)
+		located[i] = p
+	}
+	slices.SortFunc(located, func(a, b Problem) int {
+		return cmp.Or(strings.Compare(a.Path, b.Path), a.Line-b.Line, cmp.Compare(a.Severity, b.Severity), strings.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(located)
+}
+
+// A fileCheck gathers the problems of one file.
+type fileCheck struct {
+	path     string
+	problems []Problem
+}
+
+func (c *fileCheck) report(severity Severity, line int, format string, args ...any) {
+	c.problems = append(c.problems, Problem{
+		Code: CodeInvalidSkill, Severity: severity, Path: c.path, Line: line, Message: fmt.Sprintf(format, args...),
+	})
+}
+
+func (c *fileCheck) fail(line int, format string, args ...any) {
+	c.report(SeverityError, line, format, args...)
+}
+
+func (c *fileCheck) warn(line int, format string, args ...any) {
+	c.report(SeverityWarning, line, format, args...)
+}
+
+func checkSkill(ctx context.Context, skill *Skill, scanned string) []Problem {
+	// Through a link a skill has two directories, and may be named like either.
+	seenAs, _ := filepath.Abs(filepath.Join(scanned, path.Dir(skill.Path)))
+	c := &fileCheck{path: skill.Path}
+	c.checkDocument(skill.Content.(*folder).doc, filepath.Base(seenAs), filepath.Base(skill.Dir))
+	return append(c.problems, checkFiles(ctx, skill)...)
+}
