@@ -1,0 +1,106 @@
+package gateway
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/skilldriver/skilldriver/registry/client"
+	"github.com/skilldriver/skilldriver/registry/internal/archive"
+	"github.com/skilldriver/skilldriver/registry/internal/library"
+	"github.com/skilldriver/skilldriver/registry/internal/store"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// concurrentUnpacks bounds the skills that are in memory at once. Uploads wait on disk, so a slow
+// one holds up no other.
+const concurrentUnpacks = 2
+
+// Upload is a received file. Whoever gets one closes it.
+type Upload struct {
+	file *os.File
+	name string
+	size int64
+}
+
+// Receive copies a file of at most client.MaxImportBytes to a temporary one.
+func Receive(body io.Reader, name string) (*Upload, error) {
+	file, err := os.CreateTemp("", "skilldriver-import-*")
+	if err != nil {
+		return nil, skills.Errorf(skills.CodeUnavailable, "no temporary file for the import: %w", err)
+	}
+	// Where an open file can be unlinked, not even a crash leaves it behind. Elsewhere Close removes it.
+	_ = os.Remove(file.Name())
+	u := &Upload{file: file, name: name}
+	u.size, err = io.Copy(file, io.LimitReader(body, client.MaxImportBytes+1))
+	if err == nil && u.size > client.MaxImportBytes {
+		err = skills.Errorf(skills.CodeTooLarge, "an import may have at most %d MiB", client.MaxImportBytes>>20)
+	}
+	if err != nil {
+		u.Close()
+		return nil, err
+	}
+	return u, nil
+}
+
+// Close discards the file. It accepts a nil Upload.
+func (u *Upload) Close() {
+	if u != nil {
+		u.file.Close()
+		os.Remove(u.file.Name())
+	}
+}
+
+// ImportURL downloads a file and imports it. It asks nobody for a skill that cannot be changed.
+func (g *Gateway) ImportURL(ctx context.Context, c *store.Caller, r client.ImportRequest) (*client.Skill, error) {
+	if _, err := g.editable(ctx, c, r.SkillID); err != nil {
+		return nil, err
+	}
+	var upload *Upload
+	err := g.guard.Download(ctx, r.URL, func(body io.Reader, name string) (err error) {
+		upload, err = Receive(body, name)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer upload.Close()
+	return g.Import(ctx, c, r.SkillID, upload)
+}
+
+// Import replaces a skill's files with those of an upload, in one transaction.
+func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u *Upload) (*client.Skill, error) {
+	target, err := g.editable(ctx, c, skillID)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.unpacking.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer g.unpacking.Release(1)
+	found, err := archive.Read(io.NewSectionReader(u.file, 0, u.size), u.name, target.Slug, target.Name)
+	if err != nil {
+		return nil, err
+	}
+	content, err := library.NewContent(found.Files)
+	if err != nil {
+		return nil, err
+	}
+	if content.Document.HasFault(skills.FaultEncoding) {
+		return nil, skills.Errorf(skills.CodeInvalidSkill, "%s is not UTF-8, so characters would be lost; save it as UTF-8", skills.MainFile)
+	}
+	skill, err := mutate(ctx, g, c, func(_ *store.Tx, owner library.Human) (*client.Skill, error) { return owner.Replace(skillID, content) })
+	if err != nil {
+		return nil, err
+	}
+	skill.Warnings = found.Warnings
+	return skill, nil
+}
+
+func (g *Gateway) editable(ctx context.Context, c *store.Caller, skillID string) (skill *store.Skill, err error) {
+	err = g.db.Glance(ctx, c.Workspace.ID, func(tx *store.Tx) error {
+		skill, err = library.As(tx, c.Agent.OwnerID).Editable(skillID)
+		return err
+	})
+	return skill, err
+}

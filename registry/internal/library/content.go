@@ -1,0 +1,180 @@
+package library
+
+import (
+	"cmp"
+	"encoding/json"
+	"io/fs"
+	"path"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/registry/internal/store"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+const (
+	maxDescriptionLength = 16_000
+	maxPathBytes         = 1024
+	maxSegmentBytes      = 255
+)
+
+// Header is what a skill is listed by. The SKILL.md that is stored always says the same.
+type Header struct {
+	Name, Description string
+	Tags              []string
+}
+
+// Content is a checked set of a skill's files.
+type Content struct {
+	// Document is the SKILL.md as it came.
+	Document          *skills.Document
+	main              feed.File
+	others            []feed.File
+	steps, parameters json.RawMessage
+}
+
+// NewContent checks the files of a skill, one of which must be SKILL.md.
+func NewContent(files []feed.File) (*Content, error) {
+	if err := checkFiles(files); err != nil {
+		return nil, err
+	}
+	c := &Content{}
+	for _, f := range files {
+		var err error
+		switch f.Path {
+		case skills.MainFile:
+			c.main = f
+			c.Document, err = skills.Parse(f.Data, "")
+		case skills.FlowFile:
+			err = c.readFlow(f.Data)
+			fallthrough
+		default:
+			c.others = append(c.others, f)
+		}
+		if err != nil {
+			problem := skills.ProblemOf(err, skills.CodeInvalidSkill, skills.SeverityError)
+			return nil, skills.Errorf(problem.Code, "%s: %s", f.Path, problem.Message)
+		}
+	}
+	if c.Document == nil {
+		return nil, skills.Errorf(skills.CodeInvalidSkill, "there is no %s", skills.MainFile)
+	}
+	return c, nil
+}
+
+func (c *Content) readFlow(data []byte) error {
+	flow, err := skills.ParseFlow(data)
+	if err != nil {
+		return err
+	}
+	if c.steps, err = json.Marshal(flow.Steps); err != nil {
+		return err
+	}
+	c.parameters, err = json.Marshal(flow.Parameters)
+	return err
+}
+
+// header returns what the SKILL.md declares, and fallback's values for what it does not.
+func (c *Content) header(fallback Header) Header {
+	h := Header{Name: cmp.Or(c.Document.Name, fallback.Name), Description: c.Document.Description, Tags: c.Document.Tags}
+	if c.Document.HasFault(skills.FaultNoHeader, skills.FaultNoDescription) {
+		h.Description = fallback.Description
+	}
+	if len(h.Tags) == 0 {
+		h.Tags = fallback.Tags
+	}
+	return h
+}
+
+// apply gives s this content under the header h, and returns the files to store.
+func (c *Content) apply(s *store.Skill, h Header) ([]feed.File, error) {
+	text, err := skills.DecodeText(c.main.Data)
+	if err != nil {
+		return nil, err
+	}
+	main := c.main
+	if main.Data, err = compose(s, h, strings.ToValidUTF8(text, "\uFFFD")); err != nil {
+		return nil, err
+	}
+	files := append([]feed.File{main}, c.others...)
+	s.Steps, s.Parameters, s.Size = c.steps, c.parameters, totalSize(files)
+	return files, nil
+}
+
+// compose starts a new revision of s and returns its SKILL.md. The header of s is read back from
+// that text, so the two cannot disagree.
+func compose(s *store.Skill, h Header, text string) ([]byte, error) {
+	data := []byte(skills.Compose(strings.Join(strings.Fields(h.Name), " "), strings.TrimSpace(h.Description), h.Tags, text))
+	doc, err := skills.Parse(data, "")
+	switch {
+	case err != nil:
+		return nil, err
+	case doc.Name == "" || strings.ContainsFunc(doc.Name, unicode.IsControl):
+		return nil, skills.Errorf(skills.CodeInvalidParameter, "the name must not be blank or hold control characters")
+	case !store.IsText(doc.Description):
+		return nil, skills.Errorf(skills.CodeInvalidParameter, "the description must be text without NUL characters")
+	case utf8.RuneCountInString(doc.Description) > maxDescriptionLength:
+		return nil, skills.Errorf(skills.CodeTooLarge, "the description is longer than %d characters; move detail into the content", maxDescriptionLength)
+	}
+	s.Name, s.Description, s.Tags = doc.Name, doc.Description, doc.Tags
+	s.Revision, s.UpdatedAt, s.Digest = s.Revision+1, store.Now(), ""
+	return data, nil
+}
+
+func totalSize(files []feed.File) (size int64) {
+	for _, f := range files {
+		size += int64(len(f.Data))
+	}
+	return size
+}
+
+// checkFiles makes sure that the files can be written to any subscriber's disk.
+func checkFiles(files []feed.File) error {
+	if err := CheckSize(len(files), totalSize(files)); err != nil {
+		return err
+	}
+	taken := make(map[string]string, len(files))
+	for _, f := range files {
+		if !portable(f.Path) {
+			return skills.Errorf(skills.CodeInvalidSkill, "the file name %.200q is too long, too deep or not plain text; rename it", f.Path)
+		}
+		folded := strings.ToLower(f.Path)
+		if other, ok := taken[folded]; ok {
+			return skills.Errorf(skills.CodeInvalidSkill, "%q and %q would be one file on some systems; rename or remove one", other, f.Path)
+		}
+		taken[folded] = f.Path
+	}
+	for _, f := range files {
+		for dir := path.Dir(strings.ToLower(f.Path)); dir != "."; dir = path.Dir(dir) {
+			if other, ok := taken[dir]; ok {
+				return skills.Errorf(skills.CodeInvalidSkill, "%q is both a file and the folder of %q; rename one", other, f.Path)
+			}
+		}
+	}
+	return nil
+}
+
+func portable(name string) bool {
+	if !fs.ValidPath(name) || name == "." || len(name) > maxPathBytes || strings.Count(name, "/") >= skills.MaxDepth {
+		return false
+	}
+	for segment := range strings.SplitSeq(name, "/") {
+		if len(segment) > maxSegmentBytes {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
+}
+
+// CheckSize refuses a skill with more files or bytes than a feed carries.
+func CheckSize(files int, bytes int64) error {
+	if files > feed.MaxSkillFiles {
+		return skills.Errorf(skills.CodeTooLarge, "the skill has more than %d files; leave out what the agent does not need", feed.MaxSkillFiles)
+	}
+	if bytes > feed.MaxSkillBytes {
+		return skills.Errorf(skills.CodeTooLarge, "the skill's files hold more than %d MiB; leave out what the agent does not need", feed.MaxSkillBytes>>20)
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+// Package store keeps the registry's data in SQLite or PostgreSQL, with the same SQL for both.
+//
+// Every transaction is scoped to one workspace. One that writes begins by locking the workspace's
+// row and holds it until it commits. So a check and the change that it guards cannot be
+// separated, and versions become visible in the order in which they were handed out: a reader
+// who has seen version N can never be surprised by a later commit below N.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/skilldriver/skilldriver/internal/sqlitedb"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+//go:embed migrations/*.sql
+var embedded embed.FS
+
+const (
+	readers = 12
+	// reconnectFor is how long a request waits for a database that is restarting.
+	reconnectFor = 3 * time.Second
+)
+
+// dialect is all that differs between the two databases.
+type dialect struct {
+	// inList follows a column, and matches it against the JSON array in $2.
+	inList string
+	// beginWrite, if set, is the first statement of a write.
+	beginWrite  string
+	read, write sql.TxOptions
+	writers     int
+	// prepare is set if the driver does not keep prepared statements by itself.
+	prepare bool
+	// lost reports an error after which a new connection may do better.
+	lost func(error) bool
+}
+
+// DB is an open registry database. It is safe for concurrent use.
+type DB struct {
+	pool *sql.DB
+	dialect
+	log *slog.Logger
+	// Readers and writers queue apart, so that writers who wait for a lock starve no reader.
+	readSlots, writeSlots *semaphore.Weighted
+	statements            sync.Map // SQL text to *sql.Stmt
+	changed               chan struct{}
+}
+
+// IsPostgres reports whether source is a PostgreSQL URL, and not the path of a SQLite file.
+func IsPostgres(source string) bool {
+	return strings.HasPrefix(source, "postgres://") || strings.HasPrefix(source, "postgresql://")
+}
+
+// Open opens or creates the database and migrates it. Audit lines go to log.
+func Open(ctx context.Context, source string, log *slog.Logger) (*DB, error) {
+	migrations, err := fs.Sub(embedded, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{log: log, changed: make(chan struct{}, 1)}
+	switch {
+	case IsPostgres(source):
+		db.dialect = postgresDialect()
+		db.pool, err = openPostgres(ctx, source, migrations)
+	case source == "" || strings.Contains(source, "://") || strings.Contains(source, "password="):
+		err = errors.New("the database must be the path of a SQLite file or a postgres:// URL")
+	default:
+		db.dialect = sqliteDialect()
+		db.pool, err = sqlitedb.Open(ctx, source, sqlitedb.Schema{Name: "registry", Migrations: migrations})
+	}
+	if err != nil {
+		return nil, err
+	}
+	db.readSlots, db.writeSlots = semaphore.NewWeighted(readers), semaphore.NewWeighted(int64(db.writers))
+	// The spare connection prepares statements while every slot is taken.
+	db.pool.SetMaxOpenConns(readers + db.writers + 1)
+	db.pool.SetMaxIdleConns(readers + db.writers + 1)
+	db.pool.SetConnMaxIdleTime(5 * time.Minute)
+	return db, nil
+}
+
+func sqliteDialect() dialect {
+	return dialect{
+		inList:  `IN (SELECT value FROM json_each($2))`,
+		read:    sql.TxOptions{ReadOnly: true},
+		writers: 1,
+		prepare: true,
+		lost:    func(error) bool { return false },
+	}
+}
+
+// Close closes the database.
+func (db *DB) Close() error { return db.pool.Close() }
+
+// Changed yields a value soon after this process commits a change that a feed shows.
+// It is meant for one receiver.
+func (db *DB) Changed() <-chan struct{} { return db.changed }
+
+// Glance runs fn outside a transaction, which suits one query. Like Read and Write, it runs fn
+// again if the connection was lost, so fn must only assign its results.
+func (db *DB) Glance(ctx context.Context, workspaceID string, fn func(*Tx) error) error {
+	return db.attempt(ctx, db.readSlots, func() error {
+		return fn(&Tx{ctx: ctx, db: db, workspace: workspaceID})
+	})
+}
+
+// Read runs fn on one snapshot of a workspace.
+func (db *DB) Read(ctx context.Context, workspaceID string, fn func(*Tx) error) error {
+	return db.attempt(ctx, db.readSlots, func() error {
+		tx, err := db.begin(ctx, workspaceID, &db.read)
+		if err != nil {
+			return err
+		}
+		defer tx.rollback()
+		return fn(tx)
+	})
+}
+
+// Write runs fn as the workspace's only writer, and commits unless fn fails.
+// actor is who the audit lines name.
+func (db *DB) Write(ctx context.Context, workspaceID, actor string, fn func(*Tx) error) error {
+	return db.transact(ctx, workspaceID, actor, (*Tx).lockWorkspace, fn)
+}
+
+func (db *DB) transact(ctx context.Context, workspaceID, actor string, lock, fn func(*Tx) error) error {
+	return db.attempt(ctx, db.writeSlots, func() error {
+		tx, err := db.begin(ctx, workspaceID, &db.write)
+		if err != nil {
+			return err
+		}
+		defer tx.rollback()
+		if err := lock(tx); err != nil {
+			return err
+		}
+		if err := fn(tx); err != nil {
+			return err
+		}
+		return tx.commit(actor)
+	})
+}
+
+func (db *DB) begin(ctx context.Context, workspaceID string, options *sql.TxOptions) (*Tx, error) {
+	tx, err := db.pool.BeginTx(ctx, options)
+	if err != nil {
+		return nil, failed(err)
+	}
+	return &Tx{ctx: ctx, db: db, tx: tx, workspace: workspaceID}, nil
+}
+
+func (db *DB) attempt(ctx context.Context, slots *semaphore.Weighted, try func() error) error {
+	pause := &backoff.ExponentialBackOff{InitialInterval: 2 * time.Millisecond, Multiplier: 1.5, RandomizationFactor: 0.5, MaxInterval: 200 * time.Millisecond}
+	_, err := backoff.Retry(ctx, func() (struct{}, error) {
+		if err := slots.Acquire(ctx, 1); err != nil {
+			return struct{}{}, backoff.Permanent(err)
+		}
+		defer slots.Release(1)
+		err := try()
+		if err != nil && !db.lost(err) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(reconnectFor))
+	return err
+}
+
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return skills.Errorf(skills.CodeUnavailable, "the database failed: %w", err)
+}

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"time"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// Token is the bearer credential of one human or one agent.
+type Token struct {
+	ID        string    `json:"id"`
+	HumanID   string    `json:"human_id,omitempty"`
+	AgentID   string    `json:"agent_id,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	RevokedAt time.Time `json:"revoked_at,omitzero"`
+	// Secret is set only on a token that was just issued. The database holds its hash.
+	Secret string `json:"token,omitempty"`
+}
+
+// Caller is whoever holds a valid token: a Human or an Agent. The other one is zero.
+type Caller struct {
+	TokenID   string
+	Workspace Workspace
+	Human     Human
+	Agent     Agent
+}
+
+// ID is that of the human or the agent.
+func (c *Caller) ID() string { return cmp.Or(c.Human.ID, c.Agent.ID) }
+
+// newSecret has 130 random bits, so a fast hash without salt protects it.
+func newSecret(prefix string) string { return prefix + "_" + rand.Text() }
+
+func hash(secret string) []byte {
+	sum := sha256.Sum256([]byte(secret))
+	return sum[:]
+}
+
+// IssueToken makes a token for the HumanID or AgentID in holder.
+func (t *Tx) IssueToken(holder Token) (Token, error) {
+	token := Token{ID: NewID("tk"), HumanID: holder.HumanID, AgentID: holder.AgentID, CreatedAt: Now(), Secret: newSecret("sdagent")}
+	if token.HumanID != "" {
+		token.Secret = newSecret("sdhuman")
+	}
+	t.Audit("token.issue", "token_id", token.ID, "holder", cmp.Or(token.HumanID, token.AgentID))
+	return token, t.exec(`INSERT INTO tokens VALUES ($1, $2, $3, NULLIF($4, ''), NULLIF($5, ''), $6, 0)`,
+		token.ID, hash(token.Secret), t.workspace, token.HumanID, token.AgentID, asMillis{&token.CreatedAt})
+}
+
+// Tokens lists them, oldest first.
+func (t *Tx) Tokens() ([]Token, error) {
+	columns := func(k *Token) []any {
+		return []any{&k.ID, &k.HumanID, &k.AgentID, asMillis{&k.CreatedAt}, asMillis{&k.RevokedAt}}
+	}
+	return all(t, columns, `SELECT id, COALESCE(human_id, ''), COALESCE(agent_id, ''), created_at, revoked_at
+		FROM tokens WHERE workspace_id = $1 ORDER BY created_at, id`, t.workspace)
+}
+
+// RevokeToken ends a token and the web sessions that it began. It reports whether the token exists.
+func (t *Tx) RevokeToken(id string) (bool, error) {
+	t.Audit("token.revoke", "token_id", id)
+	found, err := one(t, single[string], `UPDATE tokens SET revoked_at = COALESCE(NULLIF(revoked_at, 0), $3)
+		WHERE workspace_id = $1 AND id = $2 RETURNING id`, t.workspace, id, Now().UnixMilli())
+	return found != nil, err
+}
+
+const selectCaller = `SELECT t.id, w.id, w.name, w.version, COALESCE(h.id, ''), COALESCE(h.name, ''),
+		COALESCE(a.id, ''), COALESCE(a.name, ''), COALESCE(a.owner_id, ''), COALESCE(a.permission, '')
+	FROM tokens t JOIN workspaces w ON w.id = t.workspace_id
+	LEFT JOIN humans h ON h.id = t.human_id LEFT JOIN agents a ON a.id = t.agent_id
+	WHERE t.revoked_at = 0 AND `
+
+func (t *Tx) caller(query string, args ...any) (*Caller, error) {
+	columns := func(c *Caller) []any {
+		return append([]any{&c.TokenID, &c.Workspace.ID, &c.Workspace.Name, &c.Workspace.Version, &c.Human.ID, &c.Human.Name}, agentColumns(&c.Agent)...)
+	}
+	caller, err := one(t, columns, query, args...)
+	if err == nil && caller == nil {
+		return nil, skills.Errorf(skills.CodeUnauthorized, "the token is unknown or was revoked; ask the registry's administrator for a new one")
+	}
+	return caller, err
+}
+
+func (db *DB) caller(ctx context.Context, query string, args ...any) (caller *Caller, err error) {
+	err = db.Glance(ctx, "", func(t *Tx) error {
+		caller, err = t.caller(query, args...)
+		return err
+	})
+	return caller, err
+}
+
+// Authenticate returns who holds a token now, or the error "unauthorized".
+func (db *DB) Authenticate(ctx context.Context, secret string) (*Caller, error) {
+	return db.caller(ctx, selectCaller+`t.hash = $1`, hash(secret))
+}
+
+// Refresh authenticates a caller again, as of this transaction.
+func (t *Tx) Refresh(c *Caller) (*Caller, error) {
+	return t.caller(selectCaller+`t.id = $1`, c.TokenID)
+}
+
+// StartSession returns the secret of a new web session, and forgets those that have expired.
+func (t *Tx) StartSession(c *Caller, lifetime time.Duration) (string, error) {
+	t.Audit("session.start", "token_id", c.TokenID)
+	if err := t.exec(`DELETE FROM sessions WHERE token_id = $1 AND expires_at < $2`, c.TokenID, Now().UnixMilli()); err != nil {
+		return "", err
+	}
+	secret := newSecret("sdsession")
+	return secret, t.exec(`INSERT INTO sessions VALUES ($1, $2, $3)`, hash(secret), c.TokenID, Now().Add(lifetime).UnixMilli())
+}
+
+// Session is Authenticate for the secret of a web session.
+func (db *DB) Session(ctx context.Context, secret string) (*Caller, error) {
+	return db.caller(ctx, selectCaller+`t.id = (SELECT token_id FROM sessions WHERE hash = $1 AND expires_at > $2)`, hash(secret), Now().UnixMilli())
+}
+
+// EndSession forgets a web session.
+func (t *Tx) EndSession(secret string) error {
+	t.Audit("session.end")
+	return t.exec(`DELETE FROM sessions WHERE hash = $1`, hash(secret))
+}
