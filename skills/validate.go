@@ -113,6 +113,9 @@ func judgeScan(problems []Problem) []Problem {
 		if p.Code != CodeBadLink || isMainFile(p.Path) {
 			p.Severity = SeverityError
 		}
+		if p.Code == CodeBadLink {
+			p.Message += "; mend or remove the link"
+		}
 		if _, rest, ok := strings.Cut(p.Message, "line "); ok && p.Code == CodeInvalidFlowTemplate {
 			_, _ = fmt.Sscanf(rest, "%d:", &p.Line) // Without a number it stays on the first line.
 		}

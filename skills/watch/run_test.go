@@ -108,6 +108,26 @@ func TestLinks(t *testing.T) {
 	p.expect("fern=2 moss=3")
 	p.put("v2/moss", "4")
 	p.expect("fern=2 moss=4")
+
+	p.remove("v2")
+	p.remove("docs")
+	p.await("the links to dangle", func() bool { return !strings.Contains(p.listing(), "moss") && p.hasProblem(skills.CodeBadLink) })
+	p.put("v2/moss", "5")
+	p.write("docs/fern.md", skillText("fern", "3"))
+	p.expect("fern=3 moss=5")
+}
+
+func TestScannedDirectoryIsALink(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.put("releases/1/oak", "1")
+	p.put("releases/2/oak", "2")
+	p.link("current", "releases/1")
+	p.follow(skills.ScanConfig{Dir: "current"})
+	p.link("current", "releases/2")
+	p.expect("oak=2")
+	p.put("releases/2/oak", "3")
+	p.expect("oak=3")
 }
 
 func TestScannedDirectoryIsReplaced(t *testing.T) {
