@@ -110,7 +110,7 @@ func (s *Scanner) skillAt(file string, l *loaded) *Skill {
 		skill.Kind = KindFlowTemplate
 	}
 	if l.content.onDisk() {
-		skill.Dir, skill.Root = l.content.toOS(l.content.dir), s.rootDir
+		skill.Dir = l.content.toOS(l.content.dir)
 	}
 	l.skills[file] = skill
 	return skill

@@ -57,8 +57,6 @@ type Origin struct {
 	Path string `json:"path,omitempty"`
 	// Dir is where the skill's files are on disk, if they are.
 	Dir string `json:"dir,omitempty"`
-	// Root is the directory on disk that was scanned, free of links.
-	Root string `json:"-"`
 	// Spec is the global skill spec that asked for the skill.
 	Spec         string `json:"spec,omitempty"`
 	Subscription string `json:"subscription,omitempty"`
