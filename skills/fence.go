@@ -11,7 +11,7 @@ func (d *Document) split(text string) error {
 	var end, body int
 	switch key, _, _ := strings.Cut(first, ":"); {
 	case isFence(first):
-		if start > 0 || first != fence {
+		if start > 0 || strings.TrimRight(first, " \t") != fence {
 			d.fault(FaultFence, lineAt(text, start), "strict parsers need the file to start with exactly `---`; remove what else stands before or on that line")
 		}
 		opening := lineAt(text, start)

@@ -49,7 +49,6 @@ type Scanner struct {
 
 	mu       sync.Mutex
 	listings *listings
-	rootDir  string             // the OS path of the listings' root
 	loaded   map[string]*loaded // by real directory
 	set      *Set
 	watch    watchList
@@ -132,7 +131,7 @@ func (s *Scanner) forget(ctx context.Context, t tree, changed []string) changes 
 		maps.DeleteFunc(s.listings.known, func(dir string, _ *listing) bool { return dirty.parents[dir] || dirty.covers(dir) })
 		return dirty
 	}
-	s.listings, s.rootDir = newListings(t), t.toOS(t.root)
+	s.listings = newListings(t)
 	s.listings.skip = map[string]bool{}
 	for _, dir := range s.cfg.Skip {
 		if dir := futurePath(dir); t.onDisk() && t.fromOS(dir) != t.root {
