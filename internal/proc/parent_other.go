@@ -4,4 +4,5 @@ package proc
 
 import "os/exec"
 
-func endWithParent(*exec.Cmd) {}
+// EndWithParent does nothing: only Linux can do it.
+func EndWithParent(*exec.Cmd) {}

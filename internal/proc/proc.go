@@ -36,7 +36,7 @@ func Run(cmd *exec.Cmd) error {
 	// The kernel ties that signal to the thread that started the child.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	endWithParent(cmd)
+	EndWithParent(cmd)
 	return cmd.Run()
 }
 

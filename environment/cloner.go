@@ -1,0 +1,203 @@
+package environment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/skilldriver/skilldriver/cache"
+	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// A Cloner puts repositories into a working directory.
+type Cloner struct {
+	// WorkDir must exist. A repository goes into WorkDir/REPO.
+	WorkDir string
+	Host    githost.Config
+	// Cache keeps git objects for later clones. It may be nil.
+	Cache *cache.Dir
+	// MaxStale is how old the last contact with a host may be for its repository
+	// to be checked out while it is down or Host is offline. Zero is no bound.
+	MaxStale time.Duration
+	Logger   *slog.Logger
+	// Progress, if set, is told as each step of a clone starts: "fetch",
+	// "checkout", "submodules" or "cache".
+	Progress func(repo Repo, step string)
+}
+
+// A Method tells how a checkout came to be.
+type Method string
+
+// The methods.
+const (
+	MethodGit    Method = "git"    // a partial clone by the system's git
+	MethodCached Method = "cache"  // the same, starting from cached objects
+	MethodGoGit  Method = "go-git" // a full clone in process, as git is not installed
+	MethodReused Method = "reused" // it was there already
+)
+
+// A Checkout is a repository in the working directory.
+type Checkout struct {
+	Repo
+	Dir string `json:"dir"`
+	// Commit is what is checked out; empty for a repository without commits.
+	Commit string `json:"commit"`
+	Reused bool   `json:"reused"`
+	Method Method `json:"method"`
+	// Problems are warnings, such as a submodule that could not be fetched.
+	Problems []skills.Problem `json:"problems,omitempty"`
+}
+
+// Clone makes WorkDir/REPO a checkout of repo. It is safe to call in parallel,
+// also from several processes.
+//
+// A new checkout appears whole or not at all. One of the same remote that is
+// there already is left as it is when repo has no ref; otherwise it is moved to
+// the ref, provided that it has no uncommitted or unpushed work. Anything else
+// in that place is an error.
+//
+// The error's code is repo_denied if the host refused, and else clone_failed.
+func (c Cloner) Clone(ctx context.Context, repo Repo) (Checkout, error) {
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	j := &job{Cloner: c, result: Checkout{Repo: repo}, repo: repo}
+	if err := j.run(ctx); err != nil {
+		code := skills.CodeCloneFailed
+		if refused(err) {
+			code = skills.CodeRepoDenied
+			j.rememberRefusal()
+		}
+		return Checkout{}, skills.Errorf(code, "%s: %w", repo, err)
+	}
+	c.Logger.DebugContext(ctx, "checked out", "repo", repo.String(), "commit", j.result.Commit, "method", j.result.Method)
+	return j.result, nil
+}
+
+// A job is one call of Clone.
+type job struct {
+	Cloner
+	repo     Repo
+	endpoint *githost.Endpoint // nil while the host is not to be asked
+	outage   error             // why it is not
+	result   Checkout
+}
+
+func (j *job) run(ctx context.Context) (err error) {
+	if j.repo.Ref != "" {
+		if err := checkRef(j.repo.Ref); err != nil {
+			return err
+		}
+	}
+	// Repo's fields are open, so it may not have come from ParseRepos.
+	if _, err := j.Host.Repo(j.repo.URL); err != nil {
+		return err
+	}
+	if j.WorkDir, err = filepath.Abs(j.WorkDir); err != nil {
+		return err
+	}
+	j.result.Dir = filepath.Join(j.WorkDir, j.repo.Dir())
+	sweepStages(j.WorkDir)
+	if vacant(j.result.Dir) {
+		if err := j.connected(ctx, j.create); !errors.Is(err, errTaken) {
+			return err
+		}
+		j.result.Problems = nil // another process was faster
+	}
+	return j.reuse(ctx)
+}
+
+// connected calls work with the endpoint open, or when offline with none.
+func (j *job) connected(ctx context.Context, work func(context.Context) error) error {
+	endpoint, err := j.Host.Endpoint(ctx, j.repo.Repo)
+	switch {
+	case err == nil:
+		defer endpoint.Close()
+	case !errors.Is(err, githost.ErrOffline):
+		return err
+	}
+	j.endpoint, j.outage = endpoint, err
+	return work(ctx)
+}
+
+// create clones in a private directory, and renames the result into place.
+func (j *job) create(ctx context.Context) error {
+	stage, err := newStage(j.WorkDir)
+	if err != nil {
+		return fmt.Errorf("the working directory cannot be written: %w", err)
+	}
+	defer stage.remove()
+	if githost.HasGit() {
+		err = j.cloneWithGit(ctx, stage)
+	} else {
+		err = j.cloneInProcess(ctx, stage.checkout())
+	}
+	if err != nil {
+		return err
+	}
+	return stage.publish(j.result.Dir)
+}
+
+// vacant reports whether nothing, or an empty directory, is at path.
+func vacant(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil || !info.IsDir() {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	_, err = dir.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}
+
+// git runs git in dir. It reaches the host, as any command in a partial clone
+// may have to, unless there is an outage.
+func (j *job) git(ctx context.Context, dir string, args ...string) (string, error) {
+	call := githost.Call{
+		Dir: dir,
+		// Background maintenance would outlive us, in a directory that moves.
+		Args: append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "checkout.workers=0"}, args...),
+		// A damaged checkout must not be mistaken for the repository around it.
+		Env: []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)},
+	}
+	if j.endpoint != nil {
+		return j.endpoint.Git(ctx, call)
+	}
+	offline := j.Host
+	offline.Offline = true
+	call.Env = append(call.Env, "GIT_LFS_SKIP_SMUDGE=1")
+	return offline.Git(ctx, call)
+}
+
+// gitRetry is git for a command that uses the network and can be repeated.
+func (j *job) gitRetry(ctx context.Context, dir string, args ...string) (out string, err error) {
+	if j.endpoint == nil {
+		return j.git(ctx, dir, args...)
+	}
+	err = githost.Retry(ctx, func() error {
+		out, err = j.git(ctx, dir, args...)
+		return err
+	})
+	return out, err
+}
+
+func (j *job) step(name string) {
+	if j.Progress != nil {
+		j.Progress(j.repo, name)
+	}
+}
+
+func (j *job) warn(code skills.Code, path, format string, args ...any) {
+	j.result.Problems = append(j.result.Problems, skills.Problem{
+		Code: code, Severity: skills.SeverityWarning, Repo: j.repo.Name, Path: path, Message: fmt.Sprintf(format, args...),
+	})
+}

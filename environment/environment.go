@@ -1,0 +1,133 @@
+// Package environment prepares an agent's working directory: it clones the
+// repositories, runs the setup commands, and finds the MCP servers that the
+// repositories declare.
+//
+// [ParseRepos] checks the names, [Cloner.Clone] makes or reuses one checkout,
+// [RunSetup] runs the commands, and [MCPServers] reads a checkout's .mcp.json.
+// Errors are [*skills.Error] values, and wrap the kinds of package githost.
+package environment
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// Config describes an environment.
+type Config struct {
+	// Repos are OWNER/REPO, clone URLs or local paths, each with an optional @REF.
+	Repos []string
+	// Setup are shell commands, run in order in the working directory.
+	Setup []string
+	// SetupTimeout bounds each command. Zero means [DefaultSetupTimeout].
+	SetupTimeout time.Duration
+	// Output gets what the commands print. Nil discards it.
+	Output io.Writer
+}
+
+// A Repo is a repository and the revision to check out.
+type Repo struct {
+	githost.Repo
+	// Ref is a branch, tag, full ref or commit; empty for the remote's HEAD.
+	Ref string `json:"ref,omitempty"`
+}
+
+// String gives NAME[@REF].
+func (r Repo) String() string {
+	if r.Ref == "" {
+		return r.Name
+	}
+	return r.Name + "@" + r.Ref
+}
+
+// ParseRepos parses [Config.Repos], keeping their order. Duplicates collapse;
+// two that would need the same directory are an error.
+func ParseRepos(names []string, host githost.Config) ([]Repo, error) {
+	var repos []Repo
+	byDir := map[string]Repo{}
+	for _, name := range names {
+		repo, err := parseRepo(strings.TrimSpace(name), host)
+		if err != nil {
+			return nil, skills.Errorf(skills.CodeInvalidSpec, "%w", err)
+		}
+		dir := strings.ToLower(repo.Dir()) // one directory on macOS and Windows
+		first, taken := byDir[dir]
+		switch {
+		case !taken:
+			byDir[dir] = repo
+			repos = append(repos, repo)
+		case first.Key() != repo.Key() || first.Ref != repo.Ref:
+			return nil, skills.Errorf(skills.CodeInvalidSpec,
+				"%s and %s would both be cloned into the directory %q; drop one, or clone it in a setup command", first, repo, repo.Dir())
+		}
+	}
+	return repos, nil
+}
+
+func parseRepo(text string, host githost.Config) (Repo, error) {
+	name, ref, hasRef := cutRef(text)
+	repo, err := host.Repo(name)
+	if err != nil {
+		// The cut may have split a password, which only the whole text hides.
+		if _, whole := host.Repo(text); whole != nil {
+			err = whole
+		}
+		return Repo{}, err
+	}
+	if hasRef {
+		if err := checkRef(ref); err != nil {
+			return Repo{}, fmt.Errorf("%s: %w", repo.Name, err)
+		}
+	}
+	if ref == "HEAD" {
+		ref = ""
+	}
+	return Repo{repo, ref}, nil
+}
+
+// cutRef cuts at the first @ that belongs to neither a login nor a directory's name.
+func cutRef(text string) (name, ref string, found bool) {
+	start := 0
+	if scheme, rest, ok := strings.Cut(text, "://"); ok {
+		authority, _, _ := strings.Cut(rest, "/")
+		start = len(scheme) + len("://") + len(authority)
+	} else {
+		start = strings.Index(text, ":") + 1
+	}
+	for {
+		at := strings.Index(text[start:], "@")
+		if at < 0 {
+			return text, "", false
+		}
+		at += start
+		segment, _, _ := strings.Cut(text[at:], "/")
+		if _, err := os.Stat(strings.TrimPrefix(text[:at]+segment, "file://")); err != nil {
+			return text[:at], text[at+1:], true
+		}
+		start = at + 1
+	}
+}
+
+// maxRef bounds a ref's length, in bytes.
+const maxRef = 1024
+
+func checkRef(ref string) error {
+	if len(ref) > maxRef {
+		return fmt.Errorf("the ref is longer than %d bytes", maxRef)
+	}
+	if ref == "" {
+		return errors.New("a branch, tag or commit must follow the @")
+	}
+	if strings.HasPrefix(ref, "-") || plumbing.NewBranchReferenceName(ref).Validate() != nil {
+		return fmt.Errorf("%q is not a valid branch, tag or commit", ref)
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package environment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+const (
+	headsPrefix = "refs/heads/"
+	tagsPrefix  = "refs/tags/"
+	peeled      = "^{}" // ends the name under which a tag's commit is listed
+	// fetchedPrefix marks commits that came from the remote by no branch.
+	fetchedPrefix = "refs/skilldriver/"
+)
+
+// refs maps a remote's refs, by its own names for them, to hashes.
+type refs map[string]string
+
+// parseRefs reads the output of ls-remote or show-ref.
+func parseRefs(text string) refs {
+	list := refs{}
+	for line := range strings.Lines(text) {
+		if fields := strings.Fields(line); len(fields) == 2 {
+			list[fields[1]] = fields[0]
+		}
+	}
+	return list
+}
+
+func trackingPrefix(remote string) string { return "refs/remotes/" + remote + "/" }
+
+// knownRefs returns what the repository in dir knows of a remote's refs.
+func (j *job) knownRefs(ctx context.Context, dir, remote string) (refs, error) {
+	out, err := j.git(ctx, dir, "show-ref", "--dereference")
+	if err != nil && !saidNo(err) {
+		return nil, err
+	}
+	known := refs{}
+	for name, hash := range parseRefs(out) {
+		if branch, ok := strings.CutPrefix(name, trackingPrefix(remote)); ok && branch != "HEAD" {
+			known[headsPrefix+branch] = hash
+		} else if strings.HasPrefix(name, tagsPrefix) {
+			known[name] = hash
+		}
+	}
+	return known, nil
+}
+
+// saidNo reports whether git exited with 1, which is an answer and no failure.
+func saidNo(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 1
+}
+
+// A target is what a ref stands for.
+type target struct {
+	name   string // the remote's full name; empty for a bare commit
+	commit string
+}
+
+// branch is empty if the target is to be checked out detached.
+func (t target) branch() string {
+	if branch, ok := strings.CutPrefix(t.name, headsPrefix); ok {
+		return branch
+	}
+	return ""
+}
+
+// find prefers a branch to a tag of the same name, as git clone does.
+func (r refs) find(ref string) (target, bool) {
+	for _, name := range []string{headsPrefix + ref, tagsPrefix + ref, ref} {
+		if hash, ok := r[name]; ok {
+			return target{name, cmp.Or(r[name+peeled], hash)}, true
+		}
+	}
+	return target{}, false
+}
+
+// findDefault returns the zero target for a repository without commits.
+func (r refs) findDefault(head string) (target, error) {
+	t, ok := r.find(head)
+	if !ok && len(r) > 0 {
+		return t, errors.New("the repository has no default branch; name a branch, tag or commit with @REF")
+	}
+	return t, nil
+}
+
+func mayBeHash(ref string) bool {
+	return len(ref) >= 4 && len(ref) <= 64 && strings.Trim(ref, "0123456789abcdefABCDEF") == ""
+}
+
+func isFullHash(ref string) bool { return mayBeHash(ref) && (len(ref) == 40 || len(ref) == 64) }
+
+func errNoRef(ref string) error {
+	return fmt.Errorf("the repository has no branch, tag or commit %q", ref)
+}
+
+// commitOf returns "" if rev names no commit.
+func (j *job) commitOf(ctx context.Context, dir, rev string) (string, error) {
+	commit, err := j.git(ctx, dir, "rev-parse", "--quiet", "--verify", rev+"^{commit}")
+	if saidNo(err) {
+		return "", nil
+	}
+	return commit, err
+}
+
+// findOther resolves a ref that is no branch or tag: a commit, or a ref such as
+// refs/pull/7/head, which a clone leaves out.
+func (j *job) findOther(ctx context.Context, dir, remote string) (target, error) {
+	ref := j.repo.Ref
+	if mayBeHash(ref) {
+		switch commit, _ := j.commitOf(ctx, dir, ref); { // on failure, the fetch says why
+		case commit != "" && j.result.Reused:
+			return target{commit: commit}, nil
+		case commit != "":
+			return j.markFetched(ctx, dir, commit)
+		}
+	}
+	if j.endpoint == nil || !isFullHash(ref) && !strings.HasPrefix(ref, "refs/") {
+		return target{}, errNoRef(ref)
+	}
+	if _, err := j.gitRetry(ctx, dir, "fetch", "--quiet", "--no-recurse-submodules", "--", remote, ref); err != nil {
+		if text := err.Error(); strings.Contains(text, "not our ref") || strings.Contains(text, "couldn't find remote ref") {
+			return target{}, errNoRef(ref)
+		}
+		return target{}, err
+	}
+	commit, err := j.commitOf(ctx, dir, "FETCH_HEAD")
+	if err != nil || commit == "" {
+		return target{}, cmp.Or(err, errNoRef(ref))
+	}
+	return j.markFetched(ctx, dir, commit)
+}
+
+// markFetched keeps a later move from taking the commit for unpushed work.
+func (j *job) markFetched(ctx context.Context, dir, commit string) (target, error) {
+	_, err := j.git(ctx, dir, "update-ref", fetchedPrefix+commit, commit)
+	return target{commit: commit}, err
+}
+
+// switchTo checks the target out. guard says what to do about files in the way.
+func (j *job) switchTo(ctx context.Context, dir, remote string, t target, guard string) error {
+	j.step("checkout")
+	where := []string{"--detach", t.commit}
+	if branch := t.branch(); branch != "" {
+		where = []string{"--force-create=" + branch, trackingPrefix(remote) + branch}
+	}
+	_, err := j.gitRetry(ctx, dir, append([]string{"switch", "--quiet", "--no-recurse-submodules", guard}, where...)...)
+	return err
+}
