@@ -1,0 +1,49 @@
+package globalskills
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// MaxLockBytes bounds a lock file, and a list of specs.
+const MaxLockBytes = 32 << 20
+
+// readJSON returns a file that people keep in their repos, as UTF-8.
+func readJSON(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		return nil, pathErr.Err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxLockBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxLockBytes {
+		return nil, fmt.Errorf("it is larger than %d MiB", MaxLockBytes>>20)
+	}
+	text, err := skills.DecodeText(data)
+	return []byte(text), err
+}
+
+// decodeJSON is json.Unmarshal with errors that give the line.
+func decodeJSON[T any](data []byte, value *T) error {
+	err := json.Unmarshal(data, value)
+	line := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")) }
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		if before, _, conflict := bytes.Cut(data, []byte("<<<<<<< ")); conflict {
+			return fmt.Errorf("line %d: it has an unresolved merge conflict", line(int64(len(before))))
+		}
+		return fmt.Errorf("line %d: it is not valid JSON: %w", line(syntax.Offset), err)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("line %d: a JSON %s is not expected at %q", line(wrong.Offset), wrong.Value, "."+wrong.Field)
+	}
+	return err
+}

@@ -1,0 +1,185 @@
+package globalskills
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// lock makes a lock, and passes it through a file.
+func (w *world) lock(specs ...string) *Lock {
+	w.t.Helper()
+	lock, problems := MakeLock(w.t.Context(), w.cfg, w.requests(specs...))
+	if lock == nil {
+		w.t.Fatalf("MakeLock: %v", problems)
+	}
+	file := filepath.Join(w.t.TempDir(), "lock")
+	must(w.t, lock.Write(file))
+	read, err := ReadLock(file)
+	must(w.t, err)
+	if !reflect.DeepEqual(read, lock) {
+		w.t.Fatalf("wrote %v, read %v", lock, read)
+	}
+	return read
+}
+
+func edited(t *testing.T, lock *Lock, edit func(*LockedSkill)) *Lock {
+	list := lock.Skills()
+	edit(&list[0])
+	lock, err := newLock(list)
+	must(t, err)
+	return lock
+}
+
+func TestLockedStart(t *testing.T) {
+	w := kitAt(t, gittest.Commit{
+		Files:       gittest.Files{s + "ship/SKILL.md": ok("deploy"), s + "ship/a": "A", s + "other/SKILL.md": ok("other")},
+		Executables: gittest.Files{s + "ship/go.sh": "a\r\nb\n"},
+	})
+	lock := w.lock(deploy)
+	checkout := t.TempDir()
+	gittest.MustGit(t, checkout, "clone", "-q", w.Dir(kit), ".")
+	onDisk := Filter(skills.Scan(t.Context(), skills.ScanConfig{Dir: checkout}), w.requests(deploy)[0].Specs).All()[0]
+	if digest, _ := skills.Digest(t.Context(), onDisk.Content); digest != lock.Skills()[0].Digest {
+		t.Errorf("the lock has %v, but the checkout %s", lock.Skills(), digest)
+	}
+	w.Push(kit, gittest.Commit{Files: gittest.Files{s + "ship/a": "B"}})
+	w.cfg.Lock = lock
+	w.fetch(deploy).has("deploy", "").took(0)
+	w.emptyCache()
+	w.fetch(deploy).has("deploy", "").reads("a", "A").took(2)
+	w.fetch("ACME/kit.git:Deploy").took(0)
+	w.fetch(deploy, "acme/kit:other").has("deploy", "lock_mismatch").failed().took(0).says("skilldriver lock")
+
+	w.cfg.Lock = edited(t, lock, func(s *LockedSkill) { s.Digest = "sha256:00" })
+	w.fetch(deploy).has("", "lock_mismatch").failed().took(0)
+	w.emptyCache()
+	w.fetch(deploy).has("", "lock_mismatch").failed()
+	for _, path := range []string{s + "other/SKILL.md", "absent/SKILL.md"} {
+		w.cfg.Lock = edited(t, lock, func(s *LockedSkill) { s.Path = path })
+		w.fetch(deploy).has("", "lock_mismatch").failed()
+	}
+	w.cfg.Lock = edited(t, lock, func(s *LockedSkill) { s.Commit = strings.Repeat("1", 40) })
+	w.fetch(deploy).has("", "fetch_failed").says("no such commit")
+}
+
+func TestLockKeepsAddsAndUpdates(t *testing.T) {
+	w := deployKit(t)
+	first := w.lock(deploy)
+	w.changeDeploy()
+	w.cfg.Lock = first
+	web := w.URL + "/acme/kit/tree/main/" + s + "other"
+	second := w.lock("acme/kit:other", deploy, "ACME/KIT:deploy", web)
+	if changes := first.Diff(second); len(changes) != 2 || changes[0].Old != nil || changes[1].New.Ref != "main" {
+		t.Errorf("adding specs changed %+v", changes)
+	}
+	w.cfg.Lock = second
+	w.fetch(deploy, "acme/kit:other").has("deploy other", "").reads("a", "A").took(0)
+	if got := w.fetch(web).has("other", "").took(0); got.first().ID != "acme/kit@main:other" {
+		t.Errorf("the id is %s", got.first().ID)
+	}
+
+	w.cfg.Lock = nil
+	changes := second.Diff(w.lock(deploy))
+	if len(changes) != 3 || changes[0].Old.Digest == changes[0].New.Digest || changes[1].New != nil {
+		t.Errorf("updating changed %+v", changes)
+	}
+}
+
+func TestLockOfAllSkills(t *testing.T) {
+	w := deployKit(t)
+	w.cfg.Lock = w.lock("acme/kit:*", deploy)
+	if got := fmt.Sprint(w.cfg.Lock.Specs(), len(w.cfg.Lock.Skills())); got != "[acme/kit:* acme/kit:deploy] 3" {
+		t.Errorf("got %s", got)
+	}
+	w.Push(kit, gittest.Commit{Files: gittest.Files{s + "late/SKILL.md": ok("late")}})
+	w.emptyCache()
+	w.fetch("acme/kit:*", deploy).has("deploy other", "").took(2)
+
+	// One skill that differs does not take the others down.
+	w.cfg.Lock = edited(t, w.cfg.Lock, func(s *LockedSkill) { s.Digest = "sha256:00" })
+	w.fetch("acme/kit:*").has("other", "lock_mismatch")
+}
+
+func TestLockNeedsTheHostAndEverySkill(t *testing.T) {
+	w := deployKit(t)
+	if lock, problems := MakeLock(t.Context(), w.cfg, w.requests(deploy, "acme/kit:absent")); lock != nil || problems[0].Code != skills.CodeSkillNotFound {
+		t.Errorf("got %v, %v", lock, problems)
+	}
+	w.cfg.Host.Offline = true
+	if lock, problems := MakeLock(t.Context(), w.cfg, w.requests(deploy)); lock != nil || problems[0].Code != skills.CodeFetchFailed {
+		t.Errorf("got %v, %v", lock, problems)
+	}
+}
+
+const (
+	lockEntry = `{"spec": "acme/kit:a", "repo": "acme/kit", "commit": "1111111111111111111111111111111111111111", "path": "a/SKILL.md", "digest": "sha256:00"}`
+	lockText  = `{"version": 1, "skills": [` + lockEntry + `]}`
+	npmText   = `{"version": 1, "skills": {
+		"pdf": {"source": "acme/kit", "sourceType": "github", "ref": "v1", "skillPath": "skills/pdf/SKILL.md", "computedHash": "00"},
+		"audit": {"source": "acme/sec", "sourceType": "github"},
+		"lab": {"source": "team/lab", "sourceUrl": "https://git.example/team/lab.git", "sourceType": "gitlab", "skillPath": "lab"},
+		"mine": {"source": "./mine", "sourceType": "local"}}}`
+)
+
+func fileOf(t *testing.T, text string) string {
+	name := filepath.Join(t.TempDir(), "file")
+	must(t, os.WriteFile(name, []byte(text), 0o644))
+	return name
+}
+
+func TestReadLock(t *testing.T) {
+	if lock, err := ReadLock(fileOf(t, "\ufeff"+lockText+"\r\n")); err != nil || len(lock.Skills()) != 1 {
+		t.Errorf("got %v, %v", lock, err)
+	}
+	for text, want := range map[string]string{
+		"":                                      "not valid JSON",
+		"{\n\"version\": 1,\n<<<<<<< HEAD":      "line 3: it has an unresolved merge conflict",
+		"{\n\"version\": \"1\"}":                "line 2",
+		`{"version": 2, "skills": 7}`:           "upgrade",
+		`{}`:                                    "not a lock file",
+		npmText:                                 "npm skills",
+		strings.Repeat(" ", MaxLockBytes+1):     "larger than",
+		strings.Replace(lockText, "11", "", 1):  "40 hexadecimal",
+		strings.Replace(lockText, "a/", "/", 1): `"path"`,
+		strings.Replace(lockText, "sha", "", 1): `"digest"`,
+		strings.Replace(lockText, ":a", ":", 1): "not a skill spec",
+		strings.Replace(lockText, "[", "["+lockEntry+",", 1): "repeats",
+	} {
+		if _, err := ReadLock(fileOf(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestReadSpecList(t *testing.T) {
+	specs, err := ReadSpecList(fileOf(t, npmText))
+	want := []string{"acme/sec:audit", "https://git.example/team/lab.git:./lab", "mine", "acme/kit@v1:skills/pdf/SKILL.md"}
+	if err != nil || !reflect.DeepEqual(specs, want) {
+		t.Errorf("got %q, %v", specs, err)
+	}
+	for text, want := range map[string]string{
+		lockText: "lock file", `{"version": 9, "skills": {}}`: "upgrade", `{"name": "x"}`: "not a skills-lock.json", `{"version": 1, "skills": {"a": {}}}`: `no "source"`,
+	} {
+		if _, err := ReadSpecList(fileOf(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzLockFiles(f *testing.F) {
+	f.Add([]byte(lockText))
+	f.Add([]byte(npmText))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		_, _ = parseSpecList(data)
+		if lock, err := parseLock(data); err == nil && len(lock.Diff(lock)) > 0 {
+			t.Errorf("a lock differs from itself: %v", lock.Skills())
+		}
+	})
+}

@@ -1,0 +1,161 @@
+package globalskills
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/skilldriver/skilldriver/internal/gittest"
+)
+
+const deploy = "acme/kit:deploy"
+
+func deployKit(t *testing.T) *world {
+	return kitWith(t, gittest.Files{s + "deploy/SKILL.md": ok("deploy"), s + "deploy/a": "A", s + "other/SKILL.md": ok("other")})
+}
+
+func (w *world) changeDeploy() {
+	w.Push(kit, gittest.Commit{Files: gittest.Files{s + "deploy/a": "B"}})
+}
+
+func TestHostDown(t *testing.T) {
+	w := deployKit(t)
+	w.fetch(deploy).has("deploy", "")
+	w.Close()
+	if got := w.fetch(deploy).has("deploy", "stale").reads("a", "A").says("unreachable"); isError(got.Set.Problems()[0]) {
+		t.Error("a stale copy is an error")
+	}
+	w.fetch("acme/kit:other", deploy).has("deploy", "stale fetch_failed").failed()
+	w.cfg.MaxStale = time.Hour
+	w.fetch(deploy).has("deploy", "stale")
+	w.cfg.MaxStale = time.Nanosecond
+	w.fetch(deploy).has("", "fetch_failed").says("older than")
+	must(t, w.Reopen())
+	w.fetch(deploy).has("deploy", "").took(1)
+}
+
+func TestOffline(t *testing.T) {
+	w := deployKit(t)
+	w.cfg.Host.Offline = true
+	w.fetch(deploy).has("", "fetch_failed").took(0).says("offline")
+
+	w.cfg.Host.Offline = false
+	w.fetch(deploy, "acme/kit:other").has("deploy other", "")
+	w.changeDeploy()
+	w.fetch("acme/kit:other").has("other", "")
+
+	// The newest commit was fetched without deploy, and this list was never asked for.
+	w.cfg.Host.Offline = true
+	w.fetch(deploy).has("deploy", "stale").reads("a", "A").took(0)
+}
+
+func TestRefusalIsRemembered(t *testing.T) {
+	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound} {
+		t.Run(http.StatusText(status), func(t *testing.T) {
+			w := deployKit(t)
+			pinned := "acme/kit@" + w.fetch(deploy).Commit + ":deploy"
+			lock := w.lock(deploy)
+			w.fetch(pinned).has("deploy", "").took(1)
+			w.SetFault(gittest.Status(status))
+			w.fetch(pinned).has("", "repo_denied").failed()
+			w.fetch(deploy).has("", "repo_denied")
+
+			w.cfg.Host.Offline = true
+			w.fetch(deploy).has("", "repo_denied").took(0)
+			w.cfg.Lock = lock
+			w.fetch(deploy).has("", "repo_denied").took(0)
+			w.cfg.Host.Offline = false
+			w.fetch(deploy).has("", "repo_denied")
+
+			w.SetFault(nil)
+			w.fetch(deploy).has("deploy", "").took(1)
+			w.fetch(deploy).has("deploy", "").took(0)
+			w.cfg.Lock = nil
+			w.fetch(deploy).has("deploy", "").took(1)
+		})
+	}
+}
+
+func TestDeletedBranchIsNotServed(t *testing.T) {
+	w := deployKit(t)
+	w.Push(kit, gittest.Commit{Branch: "try"})
+	w.fetch("acme/kit@try:deploy").has("deploy", "")
+	gittest.MustGit(t, w.Dir(kit), "branch", "-D", "try")
+	w.fetch("acme/kit@try:deploy").has("", "fetch_failed")
+	w.cfg.Host.Offline = true
+	w.fetch("acme/kit@try:deploy").has("", "fetch_failed")
+}
+
+func TestFaultyHosts(t *testing.T) {
+	for name, fault := range map[string]func() gittest.Fault{
+		"429": func() gittest.Fault { return gittest.Status(http.StatusTooManyRequests) },
+		"500": func() gittest.Fault { return gittest.Status(http.StatusInternalServerError) },
+		"cut": gittest.CutPack, "corrupt": gittest.CorruptPack,
+		"web page": func() gittest.Fault {
+			return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				_, _ = w.Write([]byte("<html>Sign in</html>"))
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := deployKit(t)
+			w.SetFault(fault())
+			w.fetch(deploy).has("", "fetch_failed").failed()
+
+			w.SetFault(fault().Times(map[bool]int{true: 1, false: 2}[name == "web page"]))
+			w.fetch(deploy).has("deploy", "").reads("a", "A")
+
+			w.changeDeploy()
+			w.SetFault(fault())
+			w.fetch(deploy).has("deploy", "stale").reads("a", "A")
+			w.SetFault(nil)
+			w.fetch(deploy).has("deploy", "").reads("a", "B")
+		})
+	}
+}
+
+func TestSilentHost(t *testing.T) {
+	w := deployKit(t)
+	const short, endless = 100 * time.Millisecond, time.Hour
+	w.SetFault(gittest.Stall())
+	w.cfg.patience = patience{endless, endless, short}
+	w.fetch(deploy).has("", "fetch_failed").says("timed out").took(1)
+	w.cfg.patience, w.cfg.Timeout = patience{endless, endless, endless}, short
+	w.fetch(deploy).has("", "fetch_failed").says("timed out")
+
+	w.SetFault(nil)
+	w.cfg.Timeout = 0
+	w.fetch(deploy).has("deploy", "")
+	w.SetFault(gittest.Stall())
+	w.cfg.patience = patience{short, endless, endless}
+	w.fetch(deploy).has("deploy", "stale").says("timed out")
+
+	// Where the cache cannot stand in, a slow host gets its time.
+	w.SetFault(nil)
+	w.Set(func(o *gittest.Options) { o.Latency = 2 * short })
+	w.fetch(deploy, "acme/kit:other").has("deploy other", "")
+
+	w.changeDeploy()
+	w.cfg.patience = patience{endless, short, endless}
+	w.fetch(deploy).has("deploy", "stale").reads("a", "A")
+}
+
+func TestCancel(t *testing.T) {
+	w := deployKit(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	w.SetFault(func(rw http.ResponseWriter, r *http.Request, git http.Handler) {
+		cancel()
+		gittest.Stall()(rw, r, git)
+	})
+	outcome{Result: Fetch(ctx, w.cfg, w.requests(deploy)[0]), t: t}.has("", "fetch_failed").says("canceled")
+}
+
+func TestHostThatInsistsOnDiscovery(t *testing.T) {
+	w := deployKit(t)
+	w.SetFault(gittest.Status(http.StatusBadRequest).When(func(*http.Request) bool {
+		return !strings.HasSuffix(w.Requests("")[min(1, len(w.Requests(""))-1)].Path, "/info/refs")
+	}))
+	w.fetch(deploy).has("deploy", "").took(5)
+}

@@ -1,0 +1,93 @@
+package globalskills
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// Version 2 of npm's file differs from 1 only in its hashes, which are not used.
+const newestSpecList = 2
+
+// An npmSkill is an entry of skills-lock.json.
+type npmSkill struct {
+	Source     string `json:"source"`
+	SourceURL  string `json:"sourceUrl"`
+	SourceType string `json:"sourceType"`
+	Ref        string `json:"ref"`
+	SkillPath  string `json:"skillPath"`
+}
+
+// ReadSpecList reads the skills-lock.json of npm's skills command as specs,
+// sorted by name. The file records no commit, so it pins nothing. An entry
+// that did not come from git gives its bare name, which refers to what is on disk.
+func ReadSpecList(file string) ([]string, error) {
+	data, err := readJSON(file)
+	var specs []string
+	if err == nil {
+		specs, err = parseSpecList(data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the list of skills %s: %w", file, err)
+	}
+	return specs, nil
+}
+
+func parseSpecList(data []byte) ([]string, error) {
+	var head versioned
+	switch err := decodeJSON(data, &head); {
+	case err != nil:
+		return nil, err
+	case bytes.HasPrefix(head.Skills, []byte("[")):
+		return nil, errors.New("it is not a skills-lock.json of npm skills; if skilldriver wrote it, give it as the lock file")
+	case head.Version < 1 || head.Skills == nil:
+		return nil, errors.New(`it is not a skills-lock.json of npm skills, which has "version" and "skills"`)
+	case head.Version > newestSpecList:
+		return nil, fmt.Errorf("it has version %d, and this skilldriver reads up to version %d; upgrade skilldriver", head.Version, newestSpecList)
+	}
+	var file struct {
+		Skills map[string]npmSkill `json:"skills"`
+	}
+	if err := decodeJSON(data, &file); err != nil {
+		return nil, err
+	}
+	var specs []string
+	for _, name := range slices.Sorted(maps.Keys(file.Skills)) {
+		entry := file.Skills[name]
+		if entry.Source == "" {
+			return nil, fmt.Errorf(`the entry %.100q has no "source"`, name)
+		}
+		specs = append(specs, entry.spec(name))
+	}
+	return specs, nil
+}
+
+func (e npmSkill) spec(name string) string {
+	repo := e.Source
+	switch e.SourceType {
+	case "github", "":
+	case "git", "gitlab":
+		repo = cmp.Or(e.SourceURL, e.Source)
+	default:
+		return name
+	}
+	if e.Ref != "" {
+		repo += "@" + e.Ref
+	}
+	if e.SkillPath != "" && !(skills.Spec{Skill: e.SkillPath}).IsPath() {
+		return repo + ":./" + e.SkillPath
+	}
+	return repo + ":" + cmp.Or(e.SkillPath, name)
+}
+
+// versioned is what our lock file and npm's have in common.
+type versioned struct {
+	Version int             `json:"version"`
+	Skills  json.RawMessage `json:"skills"`
+}
