@@ -57,7 +57,7 @@ func gatherSkill(tree *gitwire.Tree, main string) *bundle {
 		b.files, b.problems = nil, []skills.Problem{warning(skills.CodeTooLarge, main,
 			"the skill has more than %d files or %d MiB; move what it does not need out of its directory",
 			skills.MaxSkillFiles, skills.MaxSkillSize>>20)}
-	} else if len(b.files) > 0 && b.files[0].path != main {
+	} else if len(b.files) == 0 || b.files[0].path != main {
 		b.files = nil
 	}
 	return b
