@@ -1,0 +1,114 @@
+package mcpserver
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+)
+
+// HTTPConfig says who may call over HTTP. Exactly one of Token, Authenticate
+// and NoAuth must be set.
+type HTTPConfig struct {
+	// Token is the bearer token that every caller must send.
+	Token string
+	// Authenticate names the caller of a request, for [Caller], or refuses it
+	// with an error, which is logged and not sent.
+	Authenticate func(*http.Request) (caller string, err error)
+	// NoAuth lets anyone call, and works only on a loopback address.
+	NoAuth bool
+	// AllowedHosts lists the names, with or without a port, that the Host header
+	// may have besides loopback ones, as behind a reverse proxy. Without it, a
+	// server on loopback takes only loopback names, and any other takes all.
+	AllowedHosts []string
+}
+
+// Handler returns the Streamable HTTP endpoint, to mount at any path. The
+// request's context reaches [Config.Visible]. It serves until [Server.Close].
+func (s *Server) Handler(cfg HTTPConfig) (http.Handler, error) { return s.endpoint(s.life, cfg) }
+
+// endpoint is the MCP endpoint. Its streams end with life.
+type endpoint struct {
+	server *Server
+	cfg    HTTPConfig
+	life   context.Context
+	inner  *server.StreamableHTTPServer
+}
+
+func (s *Server) endpoint(life context.Context, cfg HTTPConfig) (http.Handler, error) {
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	inner := server.NewStreamableHTTPServer(s.host,
+		server.WithStateful(true),
+		server.WithSessionIdleTTL(sessionIdle),
+		// Pings keep a session alive while its client holds a stream open.
+		server.WithHeartbeatInterval(sessionIdle/6),
+		server.WithMaxRequestBodyBytes(maxMessageSize),
+		server.WithAllowedHosts(cfg.AllowedHosts...),
+		server.WithStreamableHTTPLogger(s.log),
+	)
+	// With no http.Server of its own, Shutdown only ends the sessions, and cannot fail.
+	context.AfterFunc(life, func() { _ = inner.Shutdown(context.Background()) })
+	return &endpoint{server: s, cfg: cfg, life: life, inner: inner}, nil
+}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, ok := e.admit(w, r)
+	if !ok {
+		return
+	}
+	request, ok := readBody(w, r)
+	if !ok {
+		return
+	}
+	opensSession := request.Method == string(mcp.MethodInitialize) || r.Method == http.MethodGet && r.Header.Get(server.HeaderKeySessionID) == ""
+	if e.life.Err() != nil || opensSession && e.server.sessions.Load() >= maxSessions {
+		w.Header().Set("Retry-After", "5")
+		http.Error(w, "the server is stopping or has too many sessions; try again later", http.StatusServiceUnavailable)
+		return
+	}
+	var cancel context.CancelFunc
+	if r.Method == http.MethodGet || request.Method == string(mcp.MethodSubscriptionsListen) {
+		ctx, cancel = endWith(ctx, e.life)
+	} else {
+		ctx, cancel = context.WithTimeout(ctx, requestTimeout)
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout)) // not every writer has deadlines
+	}
+	defer cancel()
+	if extensionMethodOf(request.Method) == nil {
+		e.inner.ServeHTTP(w, r.WithContext(ctx))
+		return
+	}
+	held := &heldResponse{header: w.Header(), status: http.StatusOK}
+	held.send(w, e.server.extend(ctx, request, func(ctx context.Context) bool {
+		e.inner.ServeHTTP(held, r.WithContext(ctx))
+		return held.unknownMethod()
+	}))
+}
+
+// readBody reads a POST within the limits, and leaves its body to be read again.
+func readBody(w http.ResponseWriter, r *http.Request) (request envelope, ok bool) {
+	if r.Method != http.MethodPost {
+		return envelope{}, true
+	}
+	deadlines := http.NewResponseController(w)
+	_ = deadlines.SetReadDeadline(time.Now().Add(readTimeout)) // not every writer has deadlines
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessageSize))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, errLongMessage.Error(), http.StatusRequestEntityTooLarge)
+		return envelope{}, false
+	} else if err != nil {
+		http.Error(w, fmt.Sprintf("the body did not arrive whole within %v", readTimeout), http.StatusBadRequest)
+		return envelope{}, false
+	}
+	_ = deadlines.SetReadDeadline(time.Time{})
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return peek(body), true
+}

@@ -1,0 +1,151 @@
+package mcpserver
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+)
+
+// ServeStdio serves one client, a message a line, until in ends, ctx is done or
+// the server is closed; each of those gives nil. When in ends, the requests
+// already read are still answered. A read or write that is blocked when
+// ServeStdio returns stays so until the caller closes in or out.
+//
+// The server sends no requests of its own on this transport, so tools added
+// through [Server.MCPServer] cannot use sampling or elicitation.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	// mcp-go's stdio server takes lines of any length, drops the answers that are
+	// due when the input ends, and can exist only once in a process.
+	ctx, cancel := endWith(ctx, s.life)
+	defer cancel()
+	session := server.NewInProcessSession(server.GenerateInProcessSessionID(), nil)
+	if err := s.host.RegisterSession(ctx, session); err != nil {
+		return err
+	}
+	defer s.host.UnregisterSession(ctx, session.SessionID())
+
+	c := &connection{server: s, out: json.NewEncoder(out), slots: make(chan struct{}, maxInFlight), ended: make(chan error, 1)}
+	go func() { c.end(c.read(s.host.WithContext(ctx, session), in)) }()
+	go c.notify(ctx, session.ClientNotifications())
+	select {
+	case err := <-c.ended:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// connection is one client on stdio.
+type connection struct {
+	server *Server
+	slots  chan struct{}
+	ended  chan error
+	// shookHands is set for a client of a protocol from before 2026-07-28.
+	shookHands atomic.Bool
+
+	writing sync.Mutex
+	out     *json.Encoder
+}
+
+func (c *connection) end(err error) {
+	select {
+	case c.ended <- err:
+	default:
+	}
+}
+
+func (c *connection) read(ctx context.Context, in io.Reader) error {
+	var answering sync.WaitGroup
+	defer answering.Wait()
+	listening, stopListening := context.WithCancel(ctx)
+	defer stopListening()
+	lines := bufio.NewReaderSize(in, 64<<10)
+	for ctx.Err() == nil {
+		line, err := readLine(lines)
+		if errors.Is(err, errLongMessage) {
+			c.write(ctx, mcp.NewJSONRPCError(mcp.RequestId{}, mcp.INVALID_REQUEST, err.Error(), nil))
+			continue
+		}
+		switch request := peek(line); {
+		case len(line) == 0:
+		case request.ID == nil || request.Method == string(mcp.MethodInitialize):
+			// What follows must see the effect of these.
+			c.write(ctx, c.server.dispatch(ctx, request, line))
+			if request.ID != nil {
+				c.shookHands.Store(true)
+			}
+		default:
+			scope := ctx
+			if request.Method == string(mcp.MethodSubscriptionsListen) {
+				scope = listening
+			}
+			c.slots <- struct{}{}
+			answering.Go(func() {
+				c.write(ctx, c.server.dispatch(scope, request, line))
+				<-c.slots
+			})
+		}
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return fmt.Errorf("reading from the MCP client: %w", err)
+		}
+	}
+	return nil
+}
+
+var errLongMessage = errors.New("the message is larger than 4 MiB")
+
+// readLine reads to the end of a line that is too long, without keeping it.
+func readLine(lines *bufio.Reader) ([]byte, error) {
+	var line []byte
+	for {
+		piece, err := lines.ReadSlice('\n')
+		if len(line) <= maxMessageSize {
+			line = append(line, piece...)
+		}
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+		case len(line) > maxMessageSize:
+			return nil, errLongMessage
+		default:
+			return bytes.TrimSpace(line), err
+		}
+	}
+}
+
+func (c *connection) notify(ctx context.Context, notifications <-chan mcp.JSONRPCNotification) {
+	for {
+		select {
+		case n := <-notifications:
+			// Since 2026-07-28 a client is told of changes only if it listens for them.
+			_, subscribed := n.Params.Meta[mcp.MetaKeySubscriptionID]
+			if subscribed || c.shookHands.Load() || !strings.HasSuffix(n.Method, "/list_changed") {
+				c.write(ctx, n)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *connection) write(ctx context.Context, message mcp.JSONRPCMessage) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if message == nil || ctx.Err() != nil {
+		return
+	}
+	if err := c.out.Encode(message); err != nil {
+		c.end(fmt.Errorf("writing to the MCP client: %w", err))
+	}
+}

@@ -1,0 +1,100 @@
+package mcpserver
+
+import (
+	"context"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+)
+
+const (
+	toolList    = "list_skills"
+	toolSearch  = "search_skills"
+	toolGet     = "get_skill"
+	toolRead    = "read_skill_file"
+	toolResolve = "resolve_flow_template"
+)
+
+// AddTools adds the skill tools to a harness's own server. Call it before the
+// server takes requests. The description of get_skill carries the caller's
+// skills, and if the server announces changes to its tool list, it does so when
+// the skills change, for as long as cfg.Skills lives.
+func AddTools(host *server.MCPServer, cfg Config) {
+	// Adding no tools sends list_changed, if the server declares that it does.
+	changed := func() { host.AddTools() }
+	newService(host, cfg, nil, changed).addTools()
+	cfg.Skills.Subscribe(changed)
+}
+
+func (s *service) addTools() {
+	if s.host.GetHooks() == nil {
+		server.WithHooks(&server.Hooks{})(s.host)
+	}
+	s.host.GetHooks().AddAfterListTools(s.describeTools)
+	tools := s.readTools()
+	if s.cfg.Editor != nil {
+		tools = append(tools, s.writeTools()...)
+	}
+	s.host.AddTools(tools...)
+}
+
+func (s *service) readTools() []server.ServerTool {
+	skillID := mcp.WithString("skill_id", mcp.Required(), mcp.Description("The skill's name or id."))
+	offset := mcp.WithInteger("offset", mcp.Min(0), mcp.Description("Where to continue, as the end of the previous result says."))
+	return []server.ServerTool{{
+		Handler: handle(s.listSkills),
+		Tool: newTool(toolList, "List skills", reads,
+			"List the available skills by name, a page at a time. To find one for a task, prefer search_skills.",
+			mcp.WithString("cursor", mcp.Description("The next_cursor of the previous page.")),
+			mcp.WithInteger("limit", mcp.Min(1), mcp.DefaultNumber(defaultListLimit), mcp.Description("The most skills to return."))),
+	}, {
+		Handler: handle(s.searchSkills),
+		Tool: newTool(toolSearch, "Search skills", reads,
+			"Find skills for a task, best first. Search before starting work that a skill might cover, then load a match with get_skill.",
+			mcp.WithString("query", mcp.Required(), mcp.Description("Keywords, part of a name, or the task in your own words.")),
+			mcp.WithInteger("limit", mcp.Min(1), mcp.DefaultNumber(defaultSearchLimit), mcp.Description("The most skills to return."))),
+	}, {
+		Handler: handle(s.getSkill),
+		Tool:    newTool(toolGet, "Load a skill", reads, getSkillGuide, skillID, offset),
+	}, {
+		Handler: handle(s.readSkillFile),
+		Tool: newTool(toolRead, "Read a skill's file", reads,
+			"Read one of the files that get_skill lists for a skill, when its instructions call for it.",
+			skillID, mcp.WithString("path", mcp.Required(), mcp.Description("Relative to the skill's directory, such as references/api.md.")), offset),
+	}, {
+		Handler: handle(s.resolveFlow),
+		Tool: newTool(toolResolve, "Resolve a flow template", reads,
+			"Fill in the parameters of a skill of kind flow_template and return its steps. Nothing is run: make each tool call yourself, and check its result before the next.",
+			skillID, mcp.WithObject("params", mcp.Description("A value for each parameter that get_skill lists, by name."))),
+	}}
+}
+
+// effects is what a tool's annotations promise.
+type effects struct{ readOnly, destructive, idempotent, openWorld bool }
+
+var reads = effects{readOnly: true, idempotent: true}
+
+func newTool(name, title string, e effects, description string, arguments ...mcp.ToolOption) mcp.Tool {
+	tool := mcp.NewTool(name, arguments...)
+	tool.Title, tool.Description = title, description
+	tool.Annotations = mcp.ToolAnnotation{
+		Title: title, ReadOnlyHint: &e.readOnly, DestructiveHint: &e.destructive, IdempotentHint: &e.idempotent, OpenWorldHint: &e.openWorld,
+	}
+	return tool
+}
+
+// handle makes a tool of a function of typed arguments. Its errors become
+// results, which the model can read and act on.
+func handle[Args any](call func(context.Context, Args) (*mcp.CallToolResult, error)) server.ToolHandlerFunc {
+	return func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		var args Args
+		if err := request.BindArguments(&args); err != nil {
+			return failure(argumentError(err)), nil
+		}
+		result, err := call(withProgress(ctx, request.Params.Meta), args)
+		if err != nil {
+			return failure(err), nil
+		}
+		return result, nil
+	}
+}

@@ -1,0 +1,133 @@
+package skills
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+)
+
+// DefaultPromptTokens is the budget of [View.Prompt] when none is given.
+const DefaultPromptTokens = 4000
+
+// bytesPerToken errs on the safe side: English takes about four bytes a token,
+// and Chinese about three.
+const bytesPerToken = 3
+
+// PromptConfig shapes the block that [View.Prompt] renders.
+type PromptConfig struct {
+	// MaxTokens bounds the block, at three bytes a token. The default is
+	// [DefaultPromptTokens].
+	MaxTokens int
+	// Locations adds the path of each SKILL.md that is on disk, for an agent
+	// that reads skills with its own file tool.
+	Locations bool
+	// More tells the model how to find what the block has no room for, such as
+	// "Call search_skills to find one."
+	More string
+}
+
+// Prompt renders the view as an <available_skills> block for a system prompt,
+// leaving out skills with disable-model-invocation. All text is escaped, and
+// the same skills give the same bytes.
+//
+// It lists every skill or none. To fit the budget it shortens the descriptions,
+// then leaves them out, then gives only the number of skills; the block says
+// which. That last form is returned even if it is over the budget.
+func (v *View) Prompt(cfg PromptConfig) string {
+	budget := min(cmp.Or(cfg.MaxTokens, DefaultPromptTokens), 1<<28) * bytesPerToken
+	v = v.forModel()
+	const shortestEntry = len("<skill><name>x</name></skill>\n")
+	if v.Len()*shortestEntry <= budget {
+		for _, room := range []int{MaxHeaderSize, 240, 160, 80, 0} {
+			if block, fits := v.promptBlock(cfg, room, budget); fits {
+				return block
+			}
+		}
+	}
+	if v.Len() == 0 {
+		return promptOpen + promptClose
+	}
+	return promptOpen + promptNote(fmt.Sprintf("Skills available: %d. They are too many to list here.", v.Len()), cfg) + promptClose
+}
+
+const (
+	promptOpen  = "<available_skills>\n"
+	promptClose = "</available_skills>"
+)
+
+// promptBlock lists every skill with at most room characters of description.
+func (v *View) promptBlock(cfg PromptConfig, room, budget int) (block string, fits bool) {
+	var b strings.Builder
+	b.WriteString(promptOpen)
+	if room == 0 {
+		b.WriteString(promptNote("Descriptions are left out to save space.", cfg))
+	} else if room < MaxHeaderSize {
+		b.WriteString(promptNote("Long descriptions are shortened to save space.", cfg))
+	}
+	for skill := range v.All() {
+		b.WriteString("<skill>" + promptField("name", skill.Name))
+		if skill.ShadowedBy != "" {
+			b.WriteString(promptField("id", skill.ID))
+		}
+		if room > 0 {
+			b.WriteString(promptField("description", Shorten(skill.Description, room)))
+		}
+		if cfg.Locations && skill.Dir != "" {
+			b.WriteString(promptField("location", filepath.Join(skill.Dir, MainFile)))
+		}
+		b.WriteString("</skill>\n")
+		if b.Len() > budget {
+			return "", false
+		}
+	}
+	b.WriteString(promptClose)
+	return b.String(), b.Len() <= budget
+}
+
+func promptNote(text string, cfg PromptConfig) string {
+	return promptField("note", text+" "+cfg.More) + "\n"
+}
+
+// promptField makes one element on one line. It drops the characters that a
+// person who reviews the prompt could not see.
+func promptField(tag, text string) string {
+	var b strings.Builder
+	for _, r := range strings.TrimSpace(text) {
+		switch {
+		case r == '&':
+			b.WriteString("&amp;")
+		case r == '<':
+			b.WriteString("&lt;")
+		case r == '>':
+			b.WriteString("&gt;")
+		case unicode.IsSpace(r):
+			b.WriteByte(' ')
+		case unicode.Is(unicode.Join_Control, r) || !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Noncharacter_Code_Point):
+			b.WriteRune(r)
+		}
+	}
+	return "<" + tag + ">" + b.String() + "</" + tag + ">"
+}
+
+// Shorten cuts text to at most limit characters, the last of which is then "…".
+func Shorten(text string, limit int) string {
+	if len(text) <= limit || utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", max(limit-1, 0), text)
+}
+
+// forModel returns the same snapshot without what is not offered to the model.
+func (v *View) forModel() *View {
+	if v.filter.ForModel {
+		return v
+	}
+	narrowed := *v
+	narrowed.filter.ForModel = true
+	narrowed.mask = sync.OnceValues(narrowed.computeMask)
+	return &narrowed
+}
