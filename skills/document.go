@@ -189,5 +189,5 @@ func firstParagraph(body string) string {
 	if len(words) > 0 {
 		heading = strings.Join(words, " ")
 	}
-	return fmt.Sprintf("%.*s", most, heading)
+	return Shorten(heading, most)
 }

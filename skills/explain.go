@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -67,8 +66,8 @@ func (v *View) describe(e *Explanation, i int) {
 	if skill.ModelHidden {
 		e.Reasons = append(e.Reasons, "it sets disable-model-invocation, so it is not offered to the model")
 	}
-	if missing := v.missingTools(&skill); len(missing) > 0 {
-		e.Reasons = append(e.Reasons, fmt.Sprintf("its flow needs tools that the agent does not have: %s", strings.Join(missing, ", ")))
+	if len(v.missingTools(&skill)) > 0 {
+		e.Reasons = append(e.Reasons, v.needsTools(&skill))
 	}
 }
 

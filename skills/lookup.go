@@ -2,7 +2,6 @@ package skills
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"path"
 	"slices"
@@ -18,7 +17,7 @@ func (v *View) Get(ref string) (Skill, error) {
 	if i := v.find(ref, v.passes); i >= 0 {
 		return v.skill(i), nil
 	}
-	return Skill{}, Errorf(CodeSkillNotFound, "there is no skill %q%s", fmt.Sprintf("%.*s", MaxNameLength, Redact(ref)), DidYouMean(v.near(ref)))
+	return Skill{}, Errorf(CodeSkillNotFound, "there is no skill %q%s", Shorten(Redact(ref), MaxNameLength), DidYouMean(v.near(ref)))
 }
 
 // find returns the row that ref means among those that are ok, or -1.

@@ -58,10 +58,10 @@ type Origin struct {
 	// Dir is where the skill's files are on disk, if they are.
 	Dir string `json:"dir,omitempty"`
 	// Spec is the global skill spec that asked for the skill.
-	Spec         string `json:"spec,omitempty"`
+	Spec string `json:"spec,omitempty"`
 	// Subscription brought a catalog skill, and Publisher is who the feed says wrote it.
 	Subscription string `json:"subscription,omitempty"`
-	Publisher string `json:"publisher,omitempty"`
+	Publisher    string `json:"publisher,omitempty"`
 }
 
 // Skill is the metadata of one skill and the way to its content. A Skill that

@@ -159,6 +159,25 @@ func (v *View) Search(_ context.Context, query string, limit int) ([]Skill, int)
 	return found, total
 }
 
+// Unusable returns a problem for each visible flow template that is left out
+// because it names a tool that the agent does not have.
+func (v *View) Unusable() []Problem {
+	var problems []Problem
+	for _, i := range v.restricted {
+		if s := v.rows[i].skill; len(v.missingTools(s)) > 0 && v.visible(i) {
+			problems = append(problems, Problem{
+				Code: CodeInvalidFlowTemplate, Severity: SeverityWarning, Repo: s.Repo, Path: s.Path, Subscription: s.Subscription,
+				Message: v.rows[i].key.ID + " is left out: " + v.needsTools(s),
+			})
+		}
+	}
+	return problems
+}
+
+func (v *View) needsTools(s *Skill) string {
+	return "its flow needs tools that the agent does not have: " + strings.Join(v.missingTools(s), ", ")
+}
+
 // Problems returns what the sources could not load. They are not filtered, and
 // may name skills that the caller cannot see.
 func (v *View) Problems() []Problem {
