@@ -42,10 +42,11 @@ type settings struct {
 	report string
 	strict bool
 
-	http    string
-	noAuth  bool
-	noWatch bool
-	refresh time.Duration
+	http         string
+	allowedHosts []string
+	noAuth       bool
+	noWatch      bool
+	refresh      time.Duration
 }
 
 // flagSet defines every setting, bound to s.
@@ -85,6 +86,7 @@ func (s *settings) flagSet() *pflag.FlagSet {
 
 	f.StringVar(&s.http, "http", "", "serve at http://`ADDR`/mcp, not on stdio; the bearer token is SKILLDRIVER_HTTP_TOKEN")
 	f.BoolVar(&s.noAuth, "no-auth", false, "serve HTTP without a token; only on a loopback address")
+	f.StringArrayVar(&s.allowedHosts, "allow-host", nil, "a `NAME` by which HTTP clients reach the server, as behind a proxy (repeatable)")
 	f.BoolVar(&s.noWatch, "no-watch", false, "do not follow edits to local skills")
 	f.DurationVar(&s.refresh, "refresh", 0, "read the spec list and fetch global skills again at this interval (default: never)")
 	return f

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"github.com/skilldriver/skilldriver/driver"
+)
+
+// progressDelay keeps the bars off the screen during a quick start.
+const progressDelay = 150 * time.Millisecond
+
+// progress draws a bar for each slow step of a start, if standard error is a
+// terminal. As a writer it takes the output of setup commands.
+type progress struct {
+	out io.Writer
+
+	mu sync.Mutex
+	// off is true without a terminal, and once setup output or the result may appear.
+	off    bool
+	timer  *time.Timer
+	latest map[int]driver.Event
+	screen *mpb.Progress
+	bars   map[int]*mpb.Bar
+	// details is read as bars are drawn, which mu must not hold up.
+	details sync.Map
+}
+
+func newProgress(out io.Writer, verbose bool) *progress {
+	file, ok := out.(*os.File)
+	p := &progress{out: out, off: verbose || !ok || !term.IsTerminal(int(file.Fd())), latest: map[int]driver.Event{}, bars: map[int]*mpb.Bar{}}
+	if !p.off {
+		p.timer = time.AfterFunc(progressDelay, p.reveal)
+	}
+	return p
+}
+
+func (p *progress) reveal() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.off {
+		return
+	}
+	p.screen = mpb.New(mpb.WithOutput(p.out), mpb.WithWidth(24), mpb.WithRefreshRate(80*time.Millisecond))
+	for index := range len(p.latest) {
+		p.draw(p.latest[index])
+	}
+}
+
+func (p *progress) show(event driver.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.off {
+		return
+	}
+	if p.latest[event.Index] = event; p.screen != nil {
+		p.draw(event)
+	}
+}
+
+func (p *progress) draw(event driver.Event) {
+	p.details.Store(event.Index, event.Detail)
+	bar := p.bars[event.Index]
+	if bar == nil && !event.Step.Done {
+		detail := decor.Any(func(decor.Statistics) string {
+			text, _ := p.details.Load(event.Index)
+			return " " + text.(string)
+		})
+		bar = p.screen.New(0, mpb.SpinnerStyle(sweep()...).PositionLeft(), mpb.BarRemoveOnComplete(),
+			mpb.PrependDecorators(decor.Name(escapeControls(event.Step.String(), showControl), decor.WCSyncSpaceR)),
+			mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO), detail))
+		p.bars[event.Index] = bar
+	}
+	if bar != nil && event.Step.Done {
+		bar.Abort(true)
+	}
+}
+
+// sweep is the frames of a bar whose length is unknown: git hosts do not say
+// how much they will send.
+func sweep() []string {
+	const track = "                ====>                "
+	var frames []string
+	for shift := 16; shift >= 0; shift-- {
+		frames = append(frames, "["+track[shift:shift+21]+"]")
+	}
+	return frames
+}
+
+// Write takes the bars away first: a command's own output shows its progress.
+func (p *progress) Write(data []byte) (int, error) {
+	p.finish()
+	return p.out.Write(data)
+}
+
+// finish clears the bars for good. It can be called again.
+func (p *progress) finish() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.off {
+		return
+	}
+	p.off = true
+	p.timer.Stop()
+	if p.screen != nil {
+		for _, bar := range p.bars {
+			bar.Abort(true)
+		}
+		p.screen.Wait()
+	}
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// shown is the JSON of show.
+type shown struct {
+	skills.Skill
+	Frontmatter json.RawMessage `json:"frontmatter"`
+	Body        string          `json:"body"`
+	Files       []skills.File   `json:"files"`
+}
+
+func (a *app) showCommand() *cobra.Command {
+	return a.query(&cobra.Command{
+		Use:   "show SKILL",
+		Short: "Start up and print a skill, by its name or id",
+		Example: `  skilldriver show deploy
+  skilldriver show acme/kit:deploy --skill acme/kit:deploy --json`,
+		Args: cobra.ExactArgs(1),
+	}, func(ctx context.Context, s *session, args []string) error {
+		view := s.view(ctx)
+		skill, err := view.Get(args[0])
+		if err != nil {
+			a.noteProblems(view.Why(args[0]).Problems)
+			return fmt.Errorf("%w\n'skilldriver why' with the same arguments tells more", err)
+		}
+		a.noteProblems(view.Why(skill.ID).Problems)
+		result, err := readSkill(ctx, skill)
+		if err != nil {
+			return err
+		}
+		return a.print(result, result.write)
+	})
+}
+
+func readSkill(ctx context.Context, skill skills.Skill) (shown, error) {
+	result := shown{Skill: skill}
+	doc, err := skill.Content.Document(ctx)
+	if err != nil {
+		return result, err
+	}
+	result.Body = doc.Body
+	if result.Frontmatter, err = doc.Frontmatter(); err != nil {
+		return result, err
+	}
+	result.Files, err = skill.Content.Files(ctx)
+	return result, err
+}
+
+func (s shown) write(w io.Writer) {
+	names := make([]string, len(s.Files))
+	for i, file := range s.Files {
+		names[i] = file.Path
+	}
+	writeFacts(w, append(facts(s.Skill), []string{"description", s.Description}, []string{"files", strings.Join(names, ", ")}))
+	fmt.Fprintf(w, "\n%s\n", strings.TrimRight(s.Body, "\n"))
+}
+
+func facts(s skills.Skill) [][]string {
+	return [][]string{
+		{"name", s.Name}, {"id", s.ID}, {"kind", string(s.Kind)}, {"source", string(s.Source)}, {"repo", s.Repo}, {"commit", s.Commit},
+		{"path", s.Path}, {"dir", s.Dir}, {"spec", s.Spec}, {"subscription", s.Subscription}, {"shadowed by", s.ShadowedBy},
+	}
+}
+
+// writeFacts writes the label and value pairs that have a value.
+func writeFacts(w io.Writer, pairs [][]string) {
+	var rows [][]string
+	for _, pair := range pairs {
+		if pair[1] != "" {
+			rows = append(rows, []string{pair[0] + ":", pair[1]})
+		}
+	}
+	writeTable(w, rows)
+}
