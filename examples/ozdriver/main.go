@@ -1,0 +1,90 @@
+// Ozdriver starts an agent the way a cloud harness does: it fetches a service
+// account's global skills, clones the environment and runs its setup. Then it
+// plays the agent, listing and loading skills through an MCP client.
+//
+// With no flags it makes two repos and serves them on loopback. With flags it
+// drives real ones:
+//
+//	go run ./examples/ozdriver --skill OWNER/REPO:SKILL --repo OWNER/REPO
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/skilldriver/skilldriver/driver"
+	"github.com/skilldriver/skilldriver/githost"
+)
+
+func main() {
+	var cfg driver.Config
+	pflag.StringArrayVar(&cfg.GlobalSkills, "skill", nil, "a global skill `SPEC` (repeatable)")
+	pflag.StringArrayVar(&cfg.Environment.Repos, "repo", nil, "an environment repo, as `OWNER/REPO` (repeatable)")
+	pflag.StringArrayVar(&cfg.Environment.Setup, "setup", nil, "a setup `COMMAND` (repeatable)")
+	pflag.StringVar(&cfg.WorkDir, "workdir", "", "the working `DIR` (default: a temporary one)")
+	pflag.StringVar(&cfg.Host.Base, "git-base", githost.DefaultBase, "the `URL` of the git host")
+	pflag.Parse()
+	cfg.Host.Token = githost.HostTokens(cfg.Host.Base, os.Getenv("SKILLDRIVER_GIT_TOKEN"), os.Getenv("GITHUB_TOKEN"))
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := drive(ctx, cfg, os.Stdout)
+	if stop(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func drive(ctx context.Context, cfg driver.Config, out io.Writer) error {
+	scratch, err := os.MkdirTemp("", "ozdriver")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if cfg.WorkDir == "" {
+		cfg.WorkDir = filepath.Join(scratch, "work")
+		if err := os.Mkdir(cfg.WorkDir, 0o755); err != nil {
+			return err
+		}
+	}
+	if len(cfg.GlobalSkills)+len(cfg.Environment.Repos) == 0 {
+		stop, err := useFixtures(&cfg, scratch)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	cfg.NoHome, cfg.Environment.Output = true, os.Stderr
+
+	run, err := driver.Start(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer run.Close()
+	if err := playAgent(ctx, run, out); err != nil {
+		return err
+	}
+	printReport(out, run.Report(ctx))
+	return nil
+}
+
+func printReport(out io.Writer, report driver.Report) {
+	fmt.Fprintf(out, "\nReport: started in %.0f ms\n", report.DurationMS)
+	for _, step := range report.Steps {
+		fmt.Fprintf(out, "  step     %6.1f ms  %s\n", step.DurationMS, step)
+	}
+	for _, skill := range report.Skills {
+		fmt.Fprintf(out, "  skill    %q: %s, %s@%.8s, %q\n", skill.Name, skill.Source, skill.Repo, skill.Commit, skill.Path)
+	}
+	for _, server := range report.MCPServers {
+		fmt.Fprintf(out, "  server   %q (%s), for the harness to start\n", server.Name, server.Transport)
+	}
+	for _, problem := range report.Problems {
+		fmt.Fprintf(out, "  problem  %s\n", problem)
+	}
+}
