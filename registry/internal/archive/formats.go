@@ -89,13 +89,9 @@ func tarWalker(file *io.SectionReader, zipped bool) walker {
 	return func(visit func(entry, opener) error) (err error) {
 		var stream io.Reader = bufio.NewReaderSize(io.NewSectionReader(file, 0, file.Size()), 64<<10)
 		if zipped {
-			unzipped, err := gzip.NewReader(stream)
-			if err != nil {
+			if stream, err = gzip.NewReader(stream); err != nil {
 				return err
 			}
-			// bsdtar pads its output with zeros, which are no second stream.
-			unzipped.Multistream(false)
-			stream = unzipped
 		}
 		limited := &io.LimitedReader{R: stream, N: maxStreamBytes}
 		if err = walkTar(limited, visit); limited.N == 0 {
@@ -112,7 +108,10 @@ func walkTar(stream io.Reader, visit func(entry, opener) error) error {
 		h, err := archive.Next()
 		switch {
 		case errors.Is(err, io.EOF):
-			_, err = io.Copy(io.Discard, stream) // gzip's checksum comes last
+			// gzip's checksum comes last. The zeros that bsdtar puts after it read as a bad header.
+			if _, err = io.Copy(io.Discard, stream); errors.Is(err, gzip.ErrHeader) {
+				return nil
+			}
 			return err
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
 			return err

@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/skilldriver/skilldriver/registry/client"
@@ -33,14 +35,21 @@ func Receive(body io.Reader, name string) (*Upload, error) {
 	_ = os.Remove(file.Name())
 	u := &Upload{file: file, name: name}
 	u.size, err = io.Copy(file, io.LimitReader(body, client.MaxImportBytes+1))
-	if err == nil && u.size > client.MaxImportBytes {
-		err = skills.Errorf(skills.CodeTooLarge, "an import may have at most %d MiB", client.MaxImportBytes>>20)
+	if _, disk := errors.AsType[*fs.PathError](err); disk {
+		err = skills.Errorf(skills.CodeUnavailable, "the import could not be stored: %w", err)
+	} else if u.size > client.MaxImportBytes {
+		err = ErrImportTooLarge()
 	}
 	if err != nil {
 		u.Close()
 		return nil, err
 	}
 	return u, nil
+}
+
+// ErrImportTooLarge refuses a file above client.MaxImportBytes.
+func ErrImportTooLarge() error {
+	return skills.Errorf(skills.CodeTooLarge, "an import may have at most %d MiB", client.MaxImportBytes>>20)
 }
 
 // Close discards the file. It accepts a nil Upload.

@@ -1,6 +1,9 @@
 package library
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"github.com/skilldriver/skilldriver/feed"
@@ -10,9 +13,9 @@ import (
 // Publication is a skill that an administrator puts into a subscription.
 // Publishing its slug there again replaces it.
 type Publication struct {
-	Slug, Source, Digest string
-	draft                store.Skill
-	files                []feed.File
+	Slug, Source string
+	draft        store.Skill
+	files        []feed.File
 }
 
 // Outcome is what publishing did to a skill.
@@ -31,8 +34,17 @@ func (p *Publication) SetContent(h Header, files []feed.File) error {
 	if err != nil {
 		return err
 	}
-	p.files, err = content.apply(&p.draft, h)
-	return err
+	if p.files, err = content.apply(&p.draft, h); err != nil {
+		return err
+	}
+	// The sum is of the very bytes that are stored, and only tells whether they need storing again.
+	sum := sha256.New()
+	for _, f := range p.files {
+		fmt.Fprintln(sum, f.Path, f.Executable, len(f.Data))
+		sum.Write(f.Data)
+	}
+	p.draft.Digest = hex.EncodeToString(sum.Sum(nil))
+	return nil
 }
 
 // Size is the sum of the files' sizes.
@@ -47,11 +59,11 @@ func (p *Publication) Publish(tx *store.Tx, subscriptionID string) (string, Outc
 		return "", "", err
 	}
 	s, outcome := p.draft, Added
-	s.Namespace, s.Slug, s.Source, s.Digest = namespace, p.Slug, p.Source, p.Digest
+	s.Namespace, s.Slug, s.Source = namespace, p.Slug, p.Source
 	switch {
 	case old == nil:
 		s.ID, s.CreatedAt, s.Visibility = store.NewID("sk"), s.UpdatedAt, store.Private
-	case old.Digest == p.Digest && slices.Contains(old.Subscriptions, subscriptionID):
+	case old.Digest == s.Digest && slices.Contains(old.Subscriptions, subscriptionID):
 		return old.ID, Unchanged, nil
 	default:
 		s.ID, s.CreatedAt, s.Rights, s.Revision, outcome = old.ID, old.CreatedAt, old.Clone().Rights, old.Revision+1, Updated

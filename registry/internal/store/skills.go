@@ -76,9 +76,9 @@ func (t *Tx) SkillInNamespace(namespace, slug string) (*Skill, error) {
 	return one(t, skillColumns, selectSkills+`AND namespace = $2 AND slug = $3`, t.workspace, namespace, slug)
 }
 
-// SkillsCalled returns those with this id or, in any namespace, this slug.
-func (t *Tx) SkillsCalled(ref string) ([]Skill, error) {
-	return all(t, skillColumns, selectSkills+`AND (id = $2 OR slug = $2) ORDER BY id`, t.workspace, ref)
+// SkillsWithSlug looks in every namespace.
+func (t *Tx) SkillsWithSlug(slug string) ([]Skill, error) {
+	return all(t, skillColumns, selectSkills+`AND slug = $2 ORDER BY id`, t.workspace, slug)
 }
 
 // SkillsByID returns those of the skills that exist.

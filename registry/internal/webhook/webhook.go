@@ -33,7 +33,6 @@ const (
 
 // Notifier pushes to a fixed set of receivers.
 type Notifier struct {
-	db        *store.DB
 	log       *slog.Logger
 	signer    *standardwebhooks.Webhook
 	receivers []*url.URL
@@ -41,8 +40,8 @@ type Notifier struct {
 }
 
 // New checks the receivers' URLs and the secret.
-func New(db *store.DB, receivers []string, secret string, log *slog.Logger) (*Notifier, error) {
-	n := &Notifier{db: db, log: log, client: http.Client{
+func New(receivers []string, secret string, log *slog.Logger) (*Notifier, error) {
+	n := &Notifier{log: log, client: http.Client{
 		Timeout:       pushTimeout,
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -63,7 +62,7 @@ func New(db *store.DB, receivers []string, secret string, log *slog.Logger) (*No
 
 // Run pushes until ctx ends. Changes that come close together share a push, and a slow receiver
 // delays no other. It pushes once at the start, for what changed while nobody was watching.
-func (n *Notifier) Run(ctx context.Context) {
+func (n *Notifier) Run(ctx context.Context, db *store.DB) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 	wakers := make([]chan struct{}, len(n.receivers))
@@ -73,7 +72,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	}
 	var last []store.Workspace
 	for {
-		if now, err := n.db.Workspaces(ctx); err == nil && !slices.Equal(now, last) {
+		if now, err := db.Workspaces(ctx); err == nil && !slices.Equal(now, last) {
 			last = now
 			for _, wake := range wakers {
 				select {
@@ -85,7 +84,7 @@ func (n *Notifier) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-n.db.Changed():
+		case <-db.Changed():
 			time.Sleep(restBetween)
 		case <-time.After(pollEvery):
 		}

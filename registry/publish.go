@@ -1,0 +1,158 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/registry/internal/library"
+	"github.com/skilldriver/skilldriver/registry/internal/store"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// A batch is one transaction. These bounds keep other writers from waiting long for it.
+const (
+	batchSkills = 500
+	batchBytes  = 16 << 20
+)
+
+// Published is what happened to one skill.
+type Published struct {
+	ID      string  `json:"id"`
+	Slug    string  `json:"slug"`
+	Outcome Outcome `json:"outcome"`
+}
+
+// Publish copies skills, with all their files, into a subscription, which it creates if need be.
+//
+// A skill replaces the one that was published there under the same name, and keeps that one's id
+// and grants. Of namesakes in list, the first gets the plain slug. A new skill is private and has
+// no owner, so only the subscription delivers it.
+//
+// A skill that cannot be published is a problem, and the others go on. Each is stored whole or
+// not at all; after an error, publishing again completes the rest.
+func (a *Admin) Publish(ctx context.Context, subscription string, list []skills.Skill) (done []Published, problems []skills.Problem, err error) {
+	if err := a.AddSubscription(ctx, subscription); err != nil {
+		return nil, nil, err
+	}
+	var batch []*library.Publication
+	var size int64
+	taken := make(map[string]bool, len(list))
+	for i, s := range list {
+		slug := library.Slug(s.Name)
+		for taken[slug] {
+			slug = library.Distinguish(slug, s.Path)
+		}
+		taken[slug] = true
+		p, found := prepare(ctx, s, slug)
+		if problems = append(problems, found...); p != nil {
+			batch, size = append(batch, p), size+p.Size()
+		}
+		if len(batch) == batchSkills || size >= batchBytes || i == len(list)-1 {
+			stored, err := a.publishBatch(ctx, subscription, batch)
+			if err != nil {
+				return done, problems, err
+			}
+			done, batch, size = append(done, stored...), nil, 0
+		}
+	}
+	return done, problems, nil
+}
+
+func (a *Admin) publishBatch(ctx context.Context, subscription string, batch []*library.Publication) ([]Published, error) {
+	return written(ctx, a, func(tx *store.Tx) (stored []Published, err error) {
+		if err := checkSubscription(tx, subscription); err != nil {
+			return nil, err
+		}
+		for _, p := range batch {
+			id, outcome, err := p.Publish(tx, subscription)
+			if err != nil {
+				return nil, err
+			}
+			stored = append(stored, Published{ID: id, Slug: p.Slug, Outcome: outcome})
+		}
+		return stored, nil
+	})
+}
+
+// prepare returns nil if the skill cannot be published.
+func prepare(ctx context.Context, s skills.Skill, slug string) (*library.Publication, []skills.Problem) {
+	p := &library.Publication{Slug: slug, Source: s.Repo}
+	files, err := readFiles(ctx, s.Content)
+	if err == nil {
+		err = p.SetContent(library.Header{Name: s.Name, Description: s.Description, Tags: s.Tags}, files)
+	}
+	if err != nil {
+		problem := skills.ProblemOf(err, skills.CodePublishFailed, skills.SeverityError)
+		problem.Repo, problem.Path = s.Repo, cmp.Or(s.Path, s.Name)
+		return nil, []skills.Problem{problem}
+	}
+	main := files[slices.IndexFunc(files, func(f feed.File) bool { return f.Path == skills.MainFile })]
+	if outside := skills.References(s.Path, string(main.Data)); len(outside) > 0 {
+		return p, []skills.Problem{{
+			Code: skills.CodeFileNotFound, Severity: skills.SeverityWarning, Repo: s.Repo, Path: s.Path,
+			Message: fmt.Sprintf("the text names %s, outside the skill's folder, which subscribers do not get; move what they need into the folder", outside[0]),
+		}}
+	}
+	return p, nil
+}
+
+func readFiles(ctx context.Context, content skills.Content) ([]feed.File, error) {
+	listed, err := content.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var size int64
+	for _, f := range listed {
+		size += f.Size
+	}
+	if err := library.CheckSize(len(listed), size); err != nil {
+		return nil, err
+	}
+	files := make([]feed.File, len(listed))
+	for i, f := range listed {
+		file, err := content.Open(ctx, f.Path)
+		if err != nil {
+			return nil, err
+		}
+		files[i] = feed.File{Path: f.Path, Executable: f.Executable}
+		files[i].Data, err = io.ReadAll(io.LimitReader(file, feed.MaxSkillBytes+1))
+		file.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// Prune takes out of a subscription the skills that were once published to it and are not in keep.
+// They stay in the registry, and publishing them again brings them back. Skills that were put
+// there with Include are left alone.
+func (a *Admin) Prune(ctx context.Context, subscription string, keep []Published) ([]Published, error) {
+	kept := make(map[string]bool, len(keep))
+	for _, p := range keep {
+		kept[p.ID] = true
+	}
+	return written(ctx, a, func(tx *store.Tx) (pruned []Published, err error) {
+		audience := store.Subscribers(subscription)
+		members, err := tx.SkillsOf(audience)
+		if err != nil {
+			return nil, err
+		}
+		for _, old := range members {
+			if kept[old.ID] || old.Namespace != string(audience) {
+				continue
+			}
+			s := old.Clone()
+			s.Leave(subscription)
+			if err := saveRights(tx, &old, s); err != nil {
+				return nil, err
+			}
+			pruned = append(pruned, Published{ID: s.ID, Slug: s.Slug, Outcome: Pruned})
+		}
+		return pruned, nil
+	})
+}
