@@ -32,9 +32,8 @@ func (v *View) find(ref string, ok func(int) bool) int {
 		return i
 	}
 	spec, _ := ParseSpec(ref)
-	matches := func(s *Skill) bool {
-		return strings.HasSuffix(s.ID, ref) && strings.HasSuffix(s.ID, ":"+ref) || s.Path != "" && spec.names(s)
-	}
+	suffix, named := ":"+ref, spec.matcher()
+	matches := func(s *Skill) bool { return strings.HasSuffix(s.ID, suffix) || s.Path != "" && named(s) }
 	return v.best(0, len(v.rows), func(i int) bool {
 		return (matches(v.rows[i].skill) || slices.ContainsFunc(v.rows[i].twins, matches)) && ok(i)
 	})
@@ -59,19 +58,20 @@ func (v *View) best(start, end int, ok func(int) bool) int {
 	return best
 }
 
-// names reports whether the spec could have asked for a scanned skill.
-func (s Spec) names(skill *Skill) bool {
-	inRepo := s.InRepo(skill.Repo) && (s.Owner == "" || strings.EqualFold(s.Remote(), skill.Repo))
-	switch {
-	case s.Skill == "" || s.IsAll() || !inRepo:
-		return false
-	case s.Ref != "" || s.WebPath != "":
-		return skill.Spec == s.String()
-	case s.IsPath():
-		return path.Dir(skill.Path) == s.Dir()
+// matcher returns a test of whether the spec could have asked for a scanned skill.
+func (s Spec) matcher() func(*Skill) bool {
+	text, remote, dir, name := s.String(), s.Remote(), s.Dir(), FoldName(s.Skill)
+	return func(skill *Skill) bool {
+		switch {
+		case s.Ref != "" || s.WebPath != "":
+			return skill.Spec == text
+		case s.Skill == "" || !s.InRepo(skill.Repo) || s.Owner != "" && !strings.EqualFold(remote, skill.Repo):
+			return false
+		case s.IsPath():
+			return path.Dir(skill.Path) == dir
+		}
+		return FoldName(skill.Name) == name || FoldName(dirName(skill.Path)) == name
 	}
-	name := FoldName(s.Skill)
-	return FoldName(skill.Name) == name || FoldName(dirName(skill.Path)) == name
 }
 
 func (v *View) near(ref string) []string {

@@ -129,10 +129,23 @@ func (k Key) Compare(other Key) int {
 // FoldName returns the form in which names are compared: composed Unicode in
 // lower case, with a hyphen for each space, slash or control character.
 func FoldName(name string) string {
+	if isFolded(name) {
+		return name
+	}
 	return strings.Map(func(r rune) rune {
 		if r == '/' || unicode.IsSpace(r) || unicode.IsControl(r) {
 			return '-'
 		}
 		return unicode.ToLower(r)
 	}, norm.NFC.String(name))
+}
+
+// isFolded is a quick test for the usual name, which folding leaves as it is.
+func isFolded(name string) bool {
+	for _, c := range []byte(name) {
+		if c != '-' && (c < 'a' || c > 'z') && (c < '0' || c > '9') {
+			return false
+		}
+	}
+	return true
 }
