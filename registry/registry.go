@@ -56,6 +56,9 @@ type Registry struct {
 	handler  func() http.Handler
 }
 
+// IsPostgres reports whether db is a PostgreSQL URL, and not the path of a SQLite file.
+func IsPostgres(db string) bool { return store.IsPostgres(db) }
+
 // Open opens the database and brings its schema up to date. It starts no server.
 func Open(ctx context.Context, cfg Config) (*Registry, error) {
 	r := &Registry{log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))}

@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
@@ -101,7 +100,7 @@ func (a *Admin) subjectID(tx *store.Tx, subscription, subject string) (string, e
 	if err != nil {
 		return "", err
 	}
-	return cmp.Or(found.HumanID, found.AgentID), nil
+	return found.HolderID(), nil
 }
 
 func checkSubscription(tx *store.Tx, id string) error {

@@ -49,19 +49,16 @@ type Client struct {
 
 // New checks the configuration. It makes no request.
 func New(cfg Config) (*Client, error) {
-	base, err := url.Parse(strings.TrimSpace(cfg.URL))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "the registry's URL must look like https://HOST or http://HOST:PORT")
-	}
-	if base.User != nil || base.RawQuery != "" || base.Fragment != "" {
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "the registry's URL must hold no user, password or query; the token is given separately")
+	base, err := feed.BaseURL(cfg.URL)
+	if err != nil {
+		return nil, skills.Errorf(skills.CodeInvalidParameter, "%w", err)
 	}
 	token := strings.TrimSpace(cfg.Token)
 	if token == "" {
 		return nil, skills.Errorf(skills.CodeUnauthorized, "no token was given for the registry at %s", base)
 	}
 	return &Client{
-		base:    strings.TrimRight(base.String(), "/"),
+		base:    base,
 		token:   token,
 		workDir: cmp.Or(cfg.WorkDir, "."),
 		http: &http.Client{

@@ -18,7 +18,7 @@ const (
 )
 
 // Slug returns a valid skill name of the Agent Skills specification that resembles name.
-// A name that loses letters on the way gets a digest of itself, so that such names stay apart.
+// A name that loses letters on the way, or is like C++ or C#, gets a digest of itself, so that such names stay apart.
 func Slug(name string) string {
 	lossy := false
 	plain := strings.Map(func(r rune) rune {
@@ -28,7 +28,7 @@ func Slug(name string) string {
 		case unicode.Is(unicode.Mn, r):
 			return -1
 		}
-		lossy = lossy || unicode.IsLetter(r)
+		lossy = lossy || unicode.IsLetter(r) || r == '+' || r == '#'
 		return ' '
 	}, norm.NFKD.String(name))
 	slug := strings.Join(strings.Fields(plain), "-")

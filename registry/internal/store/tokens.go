@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"time"
 
+	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -21,6 +22,9 @@ type Token struct {
 	Secret string `json:"token,omitempty"`
 }
 
+// HolderID is HumanID or AgentID, whichever is set.
+func (t Token) HolderID() string { return cmp.Or(t.HumanID, t.AgentID) }
+
 // Caller is whoever holds a valid token: a Human or an Agent. The other one is zero.
 type Caller struct {
 	TokenID   string
@@ -32,9 +36,7 @@ type Caller struct {
 // ID is that of the human or the agent.
 func (c *Caller) ID() string { return cmp.Or(c.Human.ID, c.Agent.ID) }
 
-// newSecret has 130 random bits, so a fast hash without salt protects it.
-func newSecret(prefix string) string { return prefix + "_" + rand.Text() }
-
+// hash is fast and has no salt, which is enough for secrets of 130 random bits.
 func hash(secret string) []byte {
 	sum := sha256.Sum256([]byte(secret))
 	return sum[:]
@@ -42,11 +44,9 @@ func hash(secret string) []byte {
 
 // IssueToken makes a token for the HumanID or AgentID in holder.
 func (t *Tx) IssueToken(holder Token) (Token, error) {
-	token := Token{ID: NewID("tk"), HumanID: holder.HumanID, AgentID: holder.AgentID, CreatedAt: Now(), Secret: newSecret("sdagent")}
-	if token.HumanID != "" {
-		token.Secret = newSecret("sdhuman")
-	}
-	t.Audit("token.issue", "token_id", token.ID, "holder", cmp.Or(token.HumanID, token.AgentID))
+	token := Token{ID: NewID("tk"), HumanID: holder.HumanID, AgentID: holder.AgentID, CreatedAt: Now()}
+	token.Secret = feed.NewToken(token.HolderID(), rand.Text())
+	t.Audit("token.issue", "token_id", token.ID, "holder", token.HolderID())
 	return token, t.exec(`INSERT INTO tokens VALUES ($1, $2, $3, NULLIF($4, ''), NULLIF($5, ''), $6, 0)`,
 		token.ID, hash(token.Secret), t.workspace, token.HumanID, token.AgentID, asMillis{&token.CreatedAt})
 }
@@ -109,7 +109,7 @@ func (t *Tx) StartSession(c *Caller, lifetime time.Duration) (string, error) {
 	if err := t.exec(`DELETE FROM sessions WHERE token_id = $1 AND expires_at < $2`, c.TokenID, Now().UnixMilli()); err != nil {
 		return "", err
 	}
-	secret := newSecret("sdsession")
+	secret := rand.Text()
 	return secret, t.exec(`INSERT INTO sessions VALUES ($1, $2, $3)`, hash(secret), c.TokenID, Now().Add(lifetime).UnixMilli())
 }
 

@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,7 +55,7 @@ func New(receivers []string, secret string, log *slog.Logger) (*Notifier, error)
 		n.receivers = append(n.receivers, u)
 	}
 	var err error
-	if n.signer, err = standardwebhooks.NewWebhook(secret); err != nil {
+	if n.signer, err = standardwebhooks.NewWebhook(strings.TrimSpace(secret)); err != nil {
 		return nil, errors.New("webhooks need a secret in base64, with or without whsec_ in front; `openssl rand -base64 32` makes one")
 	}
 	return n, nil
