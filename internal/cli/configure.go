@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +18,7 @@ func (a *app) accept(cmd *cobra.Command, names ...string) *cobra.Command {
 	if a.flags == nil {
 		a.flags = a.settings.flagSet()
 	}
-	for _, name := range append(names, "config") {
+	for _, name := range slices.Concat(names, []string{"config"}) {
 		flag := a.flags.Lookup(name)
 		flag.Annotations = map[string][]string{settingMark: nil}
 		cmd.Flags().AddFlag(flag)

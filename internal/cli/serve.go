@@ -29,7 +29,7 @@ server follows edits to local skills, and syncs the catalog, until it is stopped
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context()) },
 	}
-	return a.accept(a.accept(cmd, sourceFlags...), "http", "no-auth", "allow-host", "no-watch", "refresh")
+	return a.accept(cmd, append(sourceFlags, "http", "no-auth", "allow-host", "no-watch", "refresh")...)
 }
 
 func (a *app) serve(ctx context.Context) (err error) {
