@@ -20,11 +20,11 @@ import (
 // them at those places.
 func Export(ctx context.Context, dir string, list []skills.Skill) []skills.Problem {
 	if err := os.MkdirAll(filepath.Join(dir, stateDir), 0o755); err != nil {
-		return withFailure(nil, err)
+		return withFailure(nil, dir, err)
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return withFailure(nil, err)
+		return withFailure(nil, dir, err)
 	}
 	defer root.Close()
 
@@ -34,7 +34,7 @@ func Export(ctx context.Context, dir string, list []skills.Skill) []skills.Probl
 	wanted := digests(bundles)
 	problems, _, err := shelf{root: root}.sync(ctx, bundles, func(m manifest) bool { return wanted[m.Name] == m.Digest })
 	_ = root.Remove(stateDir) // it stays if it has trees
-	return withFailure(problems, err)
+	return withFailure(problems, dir, err)
 }
 
 // digests maps the directory names of the bundles to their digests.
@@ -48,9 +48,11 @@ func digests(bundles []*bundle) map[string]string {
 	return byName
 }
 
-func withFailure(problems []skills.Problem, err error) []skills.Problem {
+// withFailure adds a failure of the whole directory. Of the problems that this
+// package returns, only that has a Path.
+func withFailure(problems []skills.Problem, dir string, err error) []skills.Problem {
 	if err == nil {
 		return problems
 	}
-	return append(problems, skills.ProblemOf(err, skills.CodePublishFailed, skills.SeverityError))
+	return append(problems, skills.Problem{Code: skills.CodePublishFailed, Severity: skills.SeverityError, Message: err.Error(), Path: dir})
 }

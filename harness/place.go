@@ -45,9 +45,9 @@ func locate(workDir, skillDir string) (string, error) {
 func resolve(name string) (string, error) {
 	var missing string
 	for range 255 {
-		real, err := filepath.EvalSymlinks(name)
+		found, err := filepath.EvalSymlinks(name)
 		if !errors.Is(err, fs.ErrNotExist) {
-			return filepath.Join(real, missing), err
+			return filepath.Join(found, missing), err
 		}
 		target, err := os.Readlink(name)
 		switch parent, _ := filepath.EvalSymlinks(filepath.Dir(name)); {

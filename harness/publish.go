@@ -61,7 +61,7 @@ func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.
 		p.swept = true
 		err = errors.Join(err, p.sweepOthers(ctx))
 	}
-	p.list, p.problems = slices.Clone(list), withFailure(problems, err)
+	p.list, p.problems = slices.Clone(list), withFailure(problems, p.harness.SkillDir, err)
 	p.settled = !busy && err == nil && ctx.Err() == nil
 	return p.problems
 }

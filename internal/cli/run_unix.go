@@ -1,0 +1,43 @@
+//go:build unix
+
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// passedSignals leaves out what our parent has us ignore, as nohup does, since
+// the child inherits that only if we leave it so.
+func passedSignals() []os.Signal {
+	return slices.DeleteFunc([]os.Signal{
+		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2,
+	}, signal.Ignored)
+}
+
+// fromTerminal reports whether sig is taken for a key press, which the terminal
+// has sent to the child too. Many agents quit at a second Ctrl-C.
+func fromTerminal(sig os.Signal) bool {
+	if sig != syscall.SIGINT && sig != syscall.SIGQUIT {
+		return false
+	}
+	terminal, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	defer terminal.Close()
+	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	ours, _ := unix.Getpgid(0)
+	return err == nil && foreground == ours
+}
+
+func statusOf(state *os.ProcessState) exitStatus {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + exitStatus(status.Signal())
+	}
+	return exitStatus(state.ExitCode())
+}
