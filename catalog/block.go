@@ -1,0 +1,92 @@
+package catalog
+
+import (
+	"encoding/binary"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// blockSize is the most skills in a block. A delta rewrites a whole block, and
+// a start reads a row for each.
+const blockSize = 256
+
+// record is what a block holds of one skill. The column entries has each
+// record's body and entry, and the column openings its opening.
+type record struct {
+	key            string
+	body           int64
+	entry, opening string
+}
+
+// sortKey orders bytewise as [skills.Key] does, since a folded name has no NUL.
+func sortKey(s *skills.Skill) string {
+	key := s.Key()
+	return key.Name + "\x00" + key.ID
+}
+
+func sortRecords(records []*record) {
+	slices.SortFunc(records, func(a, b *record) int { return strings.Compare(a.key, b.key) })
+}
+
+// insertBlocks stores sorted records in blocks of equal size.
+func (t *tx) insertBlocks(generation int64, records []*record) {
+	if len(records) == 0 {
+		return
+	}
+	blocks := (len(records) + blockSize - 1) / blockSize
+	var entries, openings []byte
+	for chunk := range slices.Chunk(records, (len(records)+blocks-1)/blocks) {
+		entries, openings = entries[:0], openings[:0]
+		for _, r := range chunk {
+			entries = appendText(binary.AppendUvarint(entries, uint64(r.body)), r.entry)
+			openings = appendText(openings, r.opening)
+		}
+		t.exec(`INSERT INTO blocks (generation, first_key, size, entries, openings) VALUES (?, ?, ?, ?, ?)`,
+			generation, []byte(chunk[0].key), len(chunk), entries, openings)
+	}
+}
+
+// takeBlock removes a block and returns its records by key.
+func (t *tx) takeBlock(id int64) map[string]*record {
+	records := map[string]*record{}
+	var entries, openings unpacker
+	t.get([]any{&entries.rest, &openings.rest}, `SELECT entries, openings FROM blocks WHERE id = ?`, id)
+	t.exec(`DELETE FROM blocks WHERE id = ?`, id)
+	for entries.rest != "" {
+		r := &record{body: int64(entries.number()), entry: entries.text(), opening: openings.text()}
+		var skill skills.Skill
+		entries.entry(r.entry, &skill)
+		r.key = sortKey(&skill)
+		records[r.key] = r
+	}
+	t.fail(entries.err)
+	t.fail(openings.err)
+	return records
+}
+
+// editBlocks puts each record of edits at its key, and removes the keys whose
+// record is nil. It rewrites only the blocks concerned.
+func (t *tx) editBlocks(generation int64, edits map[string]*record) {
+	byBlock := map[int64][]string{}
+	for key := range edits {
+		var id int64 // stays 0 in an empty generation
+		if !t.get([]any{&id}, `SELECT id FROM blocks WHERE generation = ? AND first_key <= ? ORDER BY first_key DESC LIMIT 1`, generation, []byte(key)) {
+			t.get([]any{&id}, `SELECT id FROM blocks WHERE generation = ? ORDER BY first_key LIMIT 1`, generation)
+		}
+		byBlock[id] = append(byBlock[id], key)
+	}
+	for id, keys := range byBlock {
+		records := t.takeBlock(id)
+		for _, key := range keys {
+			if records[key] = edits[key]; edits[key] == nil {
+				delete(records, key)
+			}
+		}
+		kept := slices.Collect(maps.Values(records))
+		sortRecords(kept)
+		t.insertBlocks(generation, kept)
+	}
+}

@@ -1,0 +1,147 @@
+// Package catalog keeps a local copy of an agent's registry subscriptions in
+// SQLite, and serves it as a [skills.Source].
+//
+// The API only reads skills: put a [Catalog] in a [skills.Manager] to list,
+// search and get them. Sync alone writes them, and it runs only when asked to,
+// by [Catalog.Tick], [Catalog.Run] or [Catalog.Prepare].
+//
+// Every query, and every read of a skill's content, asks the database which
+// subscriptions are active. A revocation by the feed, by [Catalog.Revoke] or by
+// another process therefore takes effect on the next call.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/skilldriver/skilldriver/internal/sqlitedb"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+// Config configures a [Catalog].
+type Config struct {
+	// Path is the SQLite file, which is created if it is missing. Any number of
+	// processes, agents and registries may share it. See [Account.FileName].
+	Path string
+	// Client reaches the registry. If it is nil the catalog is offline, and
+	// serves the one account that the file holds.
+	Client Client
+	// Subscriptions are those that the caller holds. The agent's own, which the
+	// registry's whoami names, is added.
+	Subscriptions []string
+	// Offline makes no request.
+	Offline bool
+	// MaxStale withholds a copy whose last good sync is older. Zero is no bound.
+	MaxStale time.Duration
+	// Interval is the time between the syncs of Run. The default is one minute,
+	// or half of MaxStale if that is less.
+	Interval time.Duration
+	// WarmWait and FirstWait bound how long Prepare waits for its sync: with a
+	// copy of every subscription at hand, and without. The
+	// defaults are 1.5 and 30 seconds.
+	WarmWait, FirstWait time.Duration
+	// Logger is told of failed syncs. Nil is silent.
+	Logger *slog.Logger
+}
+
+// Catalog is one account's view of a catalog file. It is a [skills.Source] and
+// a [skills.Notifier], and is safe for concurrent use.
+type Catalog struct {
+	cfg      Config
+	db       *sql.DB
+	states   *sql.Stmt
+	openedAt time.Time
+
+	me atomic.Pointer[identity]
+	// identified is set once whoami has answered this process.
+	identified atomic.Bool
+	// unrecorded is the last tick's failure, if no subscription's row holds it.
+	unrecorded atomic.Pointer[string]
+
+	loading sync.Mutex
+	loaded  atomic.Pointer[snapshot]
+
+	changes   skills.Signal
+	announced atomic.Pointer[plan]
+	wake      chan struct{}
+	first     atomic.Pointer[firstSync]
+}
+
+// Open opens the catalog. It makes no request and starts no goroutine.
+func Open(ctx context.Context, cfg Config) (*Catalog, error) {
+	if err := cfg.complete(); err != nil {
+		return nil, err
+	}
+	steps, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return nil, err
+	}
+	// Large pages hold a usual body without an overflow chain.
+	db, err := sqlitedb.Open(ctx, cfg.Path, sqlitedb.Schema{Name: "catalog", Migrations: steps, PageSize: 32 << 10})
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxIdleConns(maxParallelSyncs)
+	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1)}
+	if c.states, err = db.PrepareContext(ctx, selectStates); err == nil {
+		err = c.recall(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the catalog %s: %w", cfg.Path, err), db.Close())
+	}
+	return c, nil
+}
+
+func (cfg *Config) complete() error {
+	if cfg.Path == "" {
+		return errors.New("a catalog needs the path of its file")
+	}
+	var held []string
+	for _, id := range cfg.Subscriptions {
+		if id = strings.TrimSpace(id); strings.Trim(id, ".") == "" {
+			return fmt.Errorf("%q is not the id of a subscription", id)
+		} else if !slices.Contains(held, id) {
+			held = append(held, id)
+		}
+	}
+	cfg.Subscriptions = held
+	cfg.Offline = cfg.Offline || cfg.Client == nil || cfg.Client.Account().Registry == ""
+	if cfg.Interval <= 0 {
+		cfg.Interval = time.Minute
+		if cfg.MaxStale > 0 {
+			cfg.Interval = min(cfg.Interval, max(cfg.MaxStale/2, time.Second))
+		}
+	}
+	cfg.WarmWait = cmp.Or(cfg.WarmWait, 1500*time.Millisecond)
+	cfg.FirstWait = cmp.Or(cfg.FirstWait, 30*time.Second)
+	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	return nil
+}
+
+// Subscribe implements [skills.Notifier]. What other processes change is
+// announced only while [Catalog.Run] runs; queries see it regardless.
+func (c *Catalog) Subscribe(changed func()) (cancel func()) { return c.changes.Subscribe(changed) }
+
+// Close ends what [Catalog.Prepare] began, and closes the file. It may be called
+// more than once.
+func (c *Catalog) Close() error {
+	if first := c.first.Load(); first != nil {
+		first.stop()
+		<-first.done
+	}
+	return c.db.Close()
+}

@@ -1,0 +1,147 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"weak"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// content reads a skill from the file. Every read checks visibility in the same
+// transaction, so a Skill that a caller kept gives nothing after a revocation.
+type content struct {
+	home  *blockHome
+	skill *skills.Skill
+	body  int64
+	// position is the skill's place in its home block.
+	position int
+}
+
+// read calls do with the id of the skill's body. That is the body which was
+// listed while an active subscription has it, and else the skill's newest.
+func (s *content) read(ctx context.Context, do func(t *tx, body int64)) error {
+	c := s.home.c
+	return c.read(ctx, func(t *tx) {
+		p, err := c.readPlan(ctx, t)
+		if t.fail(err); err != nil {
+			return
+		}
+		var best int64
+		for _, ref := range p.copies {
+			var body int64
+			t.get([]any{&body}, `SELECT body FROM skills WHERE generation = ? AND id = ?`, ref.generation, strings.TrimPrefix(s.skill.ID, idPrefix))
+			if best = max(best, body); body == s.body {
+				best = body
+				break
+			}
+		}
+		if best == 0 {
+			t.fail(skills.Errorf(skills.CodeSkillNotFound, "there is no skill %q", s.skill.ID))
+			return
+		}
+		do(t, best)
+	})
+}
+
+// mainFile composes SKILL.md, whose header always agrees with the listing.
+func (t *tx) mainFile(body int64) string {
+	var packed, text string
+	t.get([]any{&packed, &text}, `SELECT entry, content FROM bodies WHERE id = ?`, body)
+	var skill skills.Skill
+	var u unpacker
+	u.entry(packed, &skill)
+	t.fail(u.err)
+	return skills.Compose(skill.Name, skill.Description, skill.Tags, text)
+}
+
+func (s *content) Document(ctx context.Context) (*skills.Document, error) {
+	var text string
+	if err := s.read(ctx, func(t *tx, body int64) { text = t.mainFile(body) }); err != nil {
+		return nil, err
+	}
+	return skills.Parse([]byte(text), s.skill.Name)
+}
+
+func (s *content) Files(ctx context.Context) (files []skills.File, err error) {
+	err = s.read(ctx, func(t *tx, body int64) {
+		file := skills.File{Path: skills.MainFile, Size: int64(len(t.mainFile(body))), ModTime: s.skill.UpdatedAt}
+		files = append(files, file)
+		t.each([]any{&file.Path, &file.Size, &file.Executable}, func() { files = append(files, file) },
+			`SELECT path, length(data), executable FROM files WHERE body = ?`, body)
+	})
+	slices.SortFunc(files, func(a, b skills.File) int { return strings.Compare(a.Path, b.Path) })
+	return files, err
+}
+
+func (s *content) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	var data []byte
+	err := s.read(ctx, func(t *tx, body int64) {
+		if path == skills.MainFile {
+			data = []byte(t.mainFile(body))
+		} else if !t.get([]any{&data}, `SELECT data FROM files WHERE body = ? AND path = ?`, body, path) {
+			t.fail(skills.Errorf(skills.CodeFileNotFound, "the skill %q has no file %q", s.skill.ID, path))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return io.NopCloser(bytes.NewReader(data)), nil
+}
+
+func (s *content) SearchText(ctx context.Context) string {
+	large := len(s.home.c.loaded.Load().set.All()) > maxFullySearched
+	if large {
+		if openings := s.home.readOpenings(ctx); s.position < len(openings) {
+			return openings[s.position]
+		}
+	}
+	// Without its text a skill is still found by its name and description.
+	var text string
+	_ = s.read(ctx, func(t *tx, body int64) { t.get([]any{&text}, `SELECT content FROM bodies WHERE id = ?`, body) })
+	if doc, err := skills.Parse([]byte(text), s.skill.Name); err == nil {
+		text = doc.Body
+	}
+	if large {
+		return openingOf(text)
+	}
+	return text
+}
+
+// blockHome is the block from which a skill was first loaded.
+type blockHome struct {
+	c  *Catalog
+	id int64
+
+	mu sync.Mutex
+	// openings is needed only while the search index is built.
+	openings weak.Pointer[[]string]
+}
+
+// readOpenings returns nothing once the block is replaced or not visible.
+func (h *blockHome) readOpenings(ctx context.Context) []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if kept := h.openings.Value(); kept != nil {
+		return *kept
+	}
+	var u unpacker
+	_ = h.c.read(ctx, func(t *tx) { // the caller then reads the skill by itself
+		var generation int64
+		t.get([]any{&generation, &u.rest}, `SELECT generation, CAST(openings AS TEXT) FROM blocks WHERE id = ?`, h.id)
+		p, err := h.c.readPlan(ctx, t)
+		if err != nil || !slices.ContainsFunc(p.copies, func(ref copyRef) bool { return ref.generation == generation }) {
+			u.rest = ""
+		}
+	})
+	openings := make([]string, 0, blockSize)
+	for u.rest != "" {
+		openings = append(openings, u.text())
+	}
+	h.openings = weak.Make(&openings)
+	return openings
+}

@@ -1,0 +1,32 @@
+package catalog
+
+import "time"
+
+// Limits on one sync of one subscription. They stop a feed that never ends.
+// The limits on one page and one skill are those of the packages feed and skills.
+const (
+	maxChanges      = 1_000_000
+	maxPages        = 100_000
+	maxMetadataSize = 512 << 20
+	maxSyncSize     = 16 << 30
+	maxIDSize       = 512
+)
+
+// Limits on time.
+const (
+	maxPageTime   = 10 * time.Minute
+	maxBackoff    = 5 * time.Minute
+	maxRetryAfter = time.Hour
+)
+
+// Limits on what is searched. Up to maxFullySearched skills, whole bodies are
+// indexed; in a larger catalog, the first openingSize bytes of each.
+const (
+	maxFullySearched = 10_000
+	openingSize      = 256
+)
+
+const (
+	maxParallelSyncs = 4
+	maxWebhookSize   = 1 << 20
+)

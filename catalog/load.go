@@ -1,0 +1,100 @@
+package catalog
+
+import (
+	"strings"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// loadedCopy is one subscription's skills, in listing order. It is immutable.
+type loadedCopy struct {
+	copyRef
+	blocks map[int64]*loadedBlock
+	loadedBlock
+}
+
+type loadedBlock struct {
+	skills   []*skills.Skill
+	problems []skills.Problem
+}
+
+// loadedSkill puts a skill and its Content in one allocation.
+type loadedSkill struct {
+	skill   skills.Skill
+	content content
+}
+
+// loadCopy reads the blocks that last lacks. last may be nil.
+func (c *Catalog) loadCopy(t *tx, ref copyRef, last *loadedCopy) *loadedCopy {
+	if last == nil {
+		last = &loadedCopy{}
+	} else if last.copyRef == ref {
+		return last
+	}
+	next := &loadedCopy{copyRef: ref, blocks: map[int64]*loadedBlock{}}
+	var order []int64
+	var id int64
+	var size, total int
+	t.each([]any{&id, &size}, func() { order, total, next.blocks[id] = append(order, id), total+size, last.blocks[id] },
+		`SELECT id, size FROM blocks WHERE generation = ? ORDER BY first_key`, ref.generation)
+	survivors := last.displaced(next)
+	next.skills = make([]*skills.Skill, 0, total)
+	for _, id := range order {
+		if next.blocks[id] == nil {
+			next.blocks[id] = c.loadBlock(t, ref.subscription, id, survivors)
+		}
+		next.skills = append(next.skills, next.blocks[id].skills...)
+		next.problems = append(next.problems, next.blocks[id].problems...)
+	}
+	return next
+}
+
+// displaced returns, by body, the skills of the blocks that next no longer has.
+func (l *loadedCopy) displaced(next *loadedCopy) map[int64]*skills.Skill {
+	byBody := map[int64]*skills.Skill{}
+	for id, block := range l.blocks {
+		if next.blocks[id] == nil {
+			for _, skill := range block.skills {
+				byBody[skill.Content.(*content).body] = skill
+			}
+		}
+	}
+	return byBody
+}
+
+func (c *Catalog) loadBlock(t *tx, subscription string, id int64, survivors map[int64]*skills.Skill) *loadedBlock {
+	var u unpacker
+	var size int
+	// As text, the driver copies it once and not twice.
+	t.get([]any{&size, &u.rest}, `SELECT size, CAST(entries AS TEXT) FROM blocks WHERE id = ?`, id)
+	block := &loadedBlock{skills: make([]*skills.Skill, 0, size)}
+	home := &blockHome{c: c, id: id}
+	// A first load allocates by the block. After a delta each new skill is
+	// allocated alone, or it would keep a whole second block alive.
+	var room []loadedSkill
+	alone := len(survivors) > 0
+	if !alone {
+		room, u.lists = make([]loadedSkill, size), make([]string, 2*size)
+	}
+	for position := 0; u.rest != ""; position++ {
+		body, packed := int64(u.number()), u.text()
+		var loaded *loadedSkill
+		if alone || position >= len(room) {
+			loaded, packed = new(loadedSkill), strings.Clone(packed)
+		} else {
+			loaded = &room[position]
+		}
+		if f := u.entry(packed, &loaded.skill); f.code != "" {
+			block.problems = append(block.problems, skills.Problem{Code: f.code, Severity: skills.SeverityWarning, Subscription: subscription, Message: f.message})
+		}
+		if same := survivors[body]; same != nil {
+			block.skills = append(block.skills, same)
+		} else if body != 0 {
+			loaded.content = content{home: home, skill: &loaded.skill, body: body, position: position}
+			loaded.skill.Subscription, loaded.skill.Content = subscription, &loaded.content
+			block.skills = append(block.skills, &loaded.skill)
+		}
+	}
+	t.fail(u.err)
+	return block
+}

@@ -1,0 +1,80 @@
+package catalog
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/skilldriver/skilldriver/internal/filelock"
+)
+
+// lockSubscription admits one writer of a subscription's skills, among all
+// processes. So a fleet downloads a large feed once, and whatever the holder
+// finds uncommitted is the debris of a sync that failed or was killed.
+func (c *Catalog) lockSubscription(ctx context.Context, id string, patience time.Duration) (*filelock.Lock, error) {
+	path, err := filepath.EvalSymlinks(c.cfg.Path)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return filelock.Wait(ctx, fmt.Sprintf("%s.%.6x.lock", path, sha256.Sum256([]byte(id))), filelock.Mode{Exclusive: true, Create: true})
+}
+
+// A registry without whoami leaves a copy behind at each rotation of the token.
+// Beyond the most recent few, those that nobody has synced lately are dropped.
+const (
+	keptTokenCopies = 4
+	tokenCopyLife   = time.Hour
+)
+
+func (t *tx) dropOldTokenCopies(registry, id string) {
+	const copies = `registry = ?1 AND holder GLOB 'token:*' AND id = ?2 AND generation != 0`
+	t.exec(`UPDATE subscriptions SET generation = 0, revision = revision + 1 WHERE `+copies+` AND synced_at < ?3
+		AND holder NOT IN (SELECT holder FROM subscriptions WHERE `+copies+` ORDER BY synced_at DESC LIMIT ?4)`,
+		registry, id, time.Now().Add(-tokenCopyLife).UnixNano(), keptTokenCopies)
+}
+
+// sweep deletes what no reader can reach: generations that were replaced,
+// revoked or never completed, and the bodies of deltas that were not committed.
+// The caller holds the subscription's lock.
+func (c *Catalog) sweep(ctx context.Context, id string) error {
+	type garbage struct {
+		generation, afterBody int64
+		live                  bool
+	}
+	var found []garbage
+	err := c.read(ctx, func(t *tx) {
+		var g garbage
+		t.each([]any{&g.generation, &g.afterBody, &g.live}, func() { found = append(found, g) }, `
+			SELECT id, last_body * live, live
+			FROM (SELECT *, id IN (SELECT generation FROM subscriptions) AS live FROM generations WHERE subscription = ?) AS g
+			WHERE NOT live OR EXISTS (SELECT 1 FROM bodies WHERE generation = g.id AND id > g.last_body)`, id)
+	})
+	for _, g := range found {
+		for more := true; more && err == nil; {
+			err = c.write(ctx, func(t *tx) {
+				more = t.deleteSome("bodies", batchRows, `generation = ? AND id > ?`, g.generation, g.afterBody)
+				if !more && !g.live {
+					more = t.deleteSome("skills", 8*batchRows, `generation = ?`, g.generation) || t.deleteSome("blocks", 32, `generation = ?`, g.generation)
+				}
+				if !more && !g.live {
+					t.exec(`DELETE FROM generations WHERE id = ?`, g.generation)
+				}
+			})
+		}
+	}
+	return err
+}
+
+// deleteSome deletes up to limit rows, and reports whether more may be left.
+func (t *tx) deleteSome(table string, limit int64, where string, args ...any) bool {
+	key := "id"
+	if table == "skills" {
+		key = "generation, id"
+	}
+	_, deleted := t.exec(fmt.Sprintf(`DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`, table, key, where, limit), args...)
+	return deleted == limit
+}

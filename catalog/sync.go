@@ -1,0 +1,216 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/skilldriver/skilldriver/feed"
+)
+
+var (
+	errOvertaken = errors.New("other processes kept changing the subscription during the sync")
+	errRewound   = errors.New("the registry's version went backwards during the sync")
+	errInactive  = errors.New("the subscription is not active")
+)
+
+// syncer brings one subscription up to date. It is the only writer of skills.
+//
+// It asks first and locks only if there is something to store, so a slow sync
+// in one process holds up no revocation in another. Each write checks that the
+// row is still the one from which the request was made.
+type syncer struct {
+	c  *Catalog
+	me *identity
+	id string
+	// from is the row as it was before the request.
+	from state
+}
+
+// ownRow matches the syncer's row when its arguments come first.
+const ownRow = `registry = ?1 AND holder = ?2 AND id = ?3`
+
+func (s *syncer) args(more ...any) []any {
+	return append([]any{s.me.Registry, s.me.holder(), s.id}, more...)
+}
+
+func (s *syncer) run(ctx context.Context) error {
+	const attempts = 8
+	var err error
+	var rewound bool
+	for range attempts {
+		if err := s.readRow(ctx); err != nil {
+			return err
+		}
+		since := s.from.version
+		if s.from.generation == 0 || rewound {
+			since = Everything
+		}
+		err = s.attempt(ctx, since)
+		if errors.Is(err, errInactive) {
+			return s.deactivate(ctx)
+		}
+		rewound = errors.Is(err, errRewound) && since != Everything
+		if !rewound && !errors.Is(err, errOvertaken) {
+			break
+		}
+	}
+	return err
+}
+
+// readRow sets from. It makes the row first, so that the subscription can be
+// revoked while its first sync is in flight.
+func (s *syncer) readRow(ctx context.Context) error {
+	all, err := s.c.readStates(ctx, nil, s.me)
+	if s.from = all.get(s.id); err != nil || s.from.syncedAt != 0 {
+		return err
+	}
+	return s.c.write(ctx, s.insertRow)
+}
+
+func (s *syncer) insertRow(t *tx) {
+	t.exec(`INSERT OR IGNORE INTO subscriptions (registry, holder, id) VALUES (?1, ?2, ?3)`, s.args()...)
+}
+
+func (s *syncer) checkRow(t *tx) {
+	if !t.get([]any{new(int)}, `SELECT 1 FROM subscriptions WHERE `+ownRow+` AND revision = ?4`, s.args(s.from.revision)...) {
+		t.fail(errOvertaken)
+	}
+}
+
+func (s *syncer) fetch(ctx context.Context, since int64) (*feed.Page, error) {
+	page, err := s.c.cfg.Client.Fetch(ctx, s.id, since)
+	if err != nil {
+		return nil, err
+	}
+	if !page.Active {
+		return nil, errInactive
+	}
+	return page, checkPage(page, since)
+}
+
+func (s *syncer) attempt(ctx context.Context, since int64) error {
+	first, err := s.fetch(ctx, since)
+	if err != nil {
+		return err
+	}
+	if since != Everything && !first.HasMore && len(first.Skills)+len(first.RemovedIDs) == 0 {
+		return s.confirm(ctx, first.LatestVersion)
+	}
+	lock, err := s.c.lockSubscription(ctx, s.id, maxPageTime)
+	if err != nil {
+		return err
+	}
+	defer lock.Release() //nolint:errcheck // the lock also ends with the process
+	if err := s.c.sweep(ctx, s.id); err != nil {
+		return err
+	}
+	err = s.apply(ctx, first, since == Everything)
+	_ = s.c.sweep(ctx, s.id) // what is left, the next sync sweeps before it starts
+	return err
+}
+
+// confirm records a sync that brought no change.
+func (s *syncer) confirm(ctx context.Context, version int64) error {
+	return s.c.write(ctx, func(t *tx) {
+		s.checkRow(t)
+		t.exec(`UPDATE subscriptions SET version = max(version, ?4) WHERE `+ownRow, s.args(version)...)
+		s.markSynced(t)
+	})
+}
+
+func (s *syncer) markSynced(t *tx) {
+	t.exec(`UPDATE subscriptions SET synced_at = ?4, failed_at = 0, last_error = '', refused = 0 WHERE `+ownRow, s.args(time.Now().UnixNano())...)
+}
+
+// apply stages first and the pages after it, and commits them with their
+// version in one transaction.
+func (s *syncer) apply(ctx context.Context, first *feed.Page, full bool) error {
+	staged := &stage{c: s.c, generation: s.from.generation, changes: map[string]*record{}}
+	err := s.c.write(ctx, func(t *tx) {
+		if s.checkRow(t); full {
+			staged.generation, _ = t.exec(`INSERT INTO generations (subscription) VALUES (?)`, s.id)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	version, err := s.download(ctx, first, staged)
+	if err == nil && full {
+		err = staged.index(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.c.write(ctx, func(t *tx) {
+		if s.checkRow(t); !full {
+			staged.merge(t)
+		}
+		t.exec(`UPDATE generations SET last_body = max(last_body, ?) WHERE id = ?`, staged.lastBody, staged.generation)
+		t.exec(`UPDATE subscriptions SET active = 1, generation = ?4, version = ?5, revision = revision + 1 WHERE `+ownRow, s.args(staged.generation, version)...)
+		if s.markSynced(t); full {
+			t.dropOldTokenCopies(s.me.Registry, s.id)
+		}
+	})
+}
+
+// download fetches and decodes each page while the one before it is stored.
+func (s *syncer) download(ctx context.Context, page *feed.Page, staged *stage) (version int64, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	pages := make(chan *feed.Page)
+	group.Go(func() (err error) {
+		defer close(pages)
+		for err == nil {
+			select {
+			case pages <- page:
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+			if version = page.LatestVersion; !page.HasMore {
+				break
+			}
+			page, err = s.fetch(ctx, version)
+		}
+		return err
+	})
+	group.Go(func() error {
+		for page := range pages {
+			if err := staged.add(ctx, batchOf(page)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	err = group.Wait()
+	return version, err
+}
+
+// deactivate applies the registry's revocation, whatever else has happened to
+// the row, and then deletes the skills.
+func (s *syncer) deactivate(ctx context.Context) error {
+	err := s.c.write(context.WithoutCancel(ctx), func(t *tx) {
+		t.exec(`UPDATE subscriptions SET active = 0, generation = 0, version = 0, revision = revision + 1 WHERE `+ownRow, s.args()...)
+		s.markSynced(t)
+	})
+	if err != nil {
+		return err
+	}
+	s.c.announce(ctx)
+	// A sync that holds the lock has been overtaken, and sweeps as it ends.
+	if lock, err := s.c.lockSubscription(ctx, s.id, 0); err == nil {
+		defer lock.Release() //nolint:errcheck // the lock also ends with the process
+		_ = s.c.sweep(ctx, s.id) // they are hidden already, and the next sync tries again
+	}
+	return nil
+}
+
+// recordFailure notes the error, and changes no skill.
+func (s *syncer) recordFailure(ctx context.Context, failure error) error {
+	return s.c.write(ctx, func(t *tx) {
+		s.insertRow(t)
+		t.exec(`UPDATE subscriptions SET failed_at = ?4, last_error = ?5, refused = refused OR ?6 WHERE `+ownRow,
+			s.args(time.Now().UnixNano(), failure.Error(), isRefusal(failure))...)
+	})
+}
