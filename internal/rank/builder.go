@@ -36,7 +36,7 @@ func (b *builder) add(position int32, d Doc) {
 			return
 		}
 		size[current]++
-		state := &b.states[id]
+		state := b.state(id)
 		if state.end <= first {
 			b.append(id, posting{doc: doc})
 		}
@@ -56,11 +56,11 @@ func (b *builder) add(position int32, d Doc) {
 }
 
 func (b *builder) append(id termID, p posting) {
-	state := &b.states[id]
+	state := b.state(id)
 	if state.postings == 0 {
-		b.used = append(roomy(b.used), id)
+		b.used = append(roomy(b.used, usualTerms/2), id)
 	}
-	b.entries = append(roomy(b.entries), entry{id, p})
+	b.entries = append(roomy(b.entries, fullSegment), entry{id, p})
 	state.postings++
 	state.end = uint32(len(b.entries))
 }
@@ -109,7 +109,7 @@ func (b *builder) close() {
 	b.invert(s)
 	b.done = append(b.done, part{s, slices.Clone(b.positions), len(b.positions)})
 	for _, id := range b.used {
-		b.states[id].postings, b.states[id].end = 0, 0
+		b.state(id).postings, b.state(id).end = 0, 0
 	}
 	b.entries, b.used, b.lengths, b.positions = b.entries[:0], b.used[:0], b.lengths[:0], b.positions[:0]
 	b.forgetIfLarge()
@@ -117,16 +117,16 @@ func (b *builder) close() {
 
 // invert fills s with the entries, by a counting sort on their terms.
 func (b *builder) invert(s *segment) {
-	slices.SortFunc(b.used, func(x, y termID) int { return cmp.Compare(b.states[x].term, b.states[y].term) })
+	slices.SortFunc(b.used, func(x, y termID) int { return cmp.Compare(b.state(x).term, b.state(y).term) })
 	s.terms, s.starts = make([]term, len(b.used)), make([]uint32, len(b.used)+1)
 	for i, id := range b.used {
-		state := &b.states[id]
+		state := b.state(id)
 		s.terms[i], s.starts[i+1] = state.term, s.starts[i]+state.postings
 		state.end = s.starts[i]
 	}
 	s.postings = make([]posting, len(b.entries))
 	for _, e := range b.entries {
-		state := &b.states[e.id]
+		state := b.state(e.id)
 		s.postings[state.end] = e.posting
 		state.end++
 	}

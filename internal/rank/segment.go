@@ -52,7 +52,7 @@ type segment struct {
 // fullSegment is the weight at which a segment is closed. It bounds a builder's scratch memory
 // and the cost of a merge. docWeight keeps the documents of two segments within a uint16.
 const (
-	fullSegment = 1 << 18
+	fullSegment = 1 << 17
 	docWeight   = 16
 )
 

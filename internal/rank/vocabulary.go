@@ -2,10 +2,13 @@ package rank
 
 import "slices"
 
-// A termID numbers the terms that one builder has met.
+// A termID numbers the terms that one builder has met, from one.
 type termID int32
 
-const stopWord termID = -1
+const (
+	noTerm   termID = 0
+	stopWord termID = -1
+)
 
 // termState is a term, and what the open segment holds of it.
 type termState struct {
@@ -18,12 +21,14 @@ type termState struct {
 type vocabulary struct {
 	stemmer        stemmer
 	byWord, byTerm idTable
-	states         []termState // by termID
+	states         []termState
 }
 
+func (v *vocabulary) state(id termID) *termState { return &v.states[id-1] }
+
 func (v *vocabulary) wordID(hash uint64, word string) termID {
-	id, known := v.byWord.get(hash)
-	if !known {
+	id := v.byWord.get(hash)
+	if id == noTerm {
 		id = stopWord
 		if t, ok := v.stemmer.term(word); ok {
 			id = v.termID(t)
@@ -34,17 +39,21 @@ func (v *vocabulary) wordID(hash uint64, word string) termID {
 }
 
 func (v *vocabulary) termID(t term) termID {
-	id, known := v.byTerm.get(uint64(t))
-	if !known {
-		id = termID(len(v.states))
+	id := v.byTerm.get(uint64(t))
+	if id == noTerm {
+		id = termID(len(v.states) + 1)
 		v.byTerm.put(uint64(t), id)
-		v.states = append(roomy(v.states), termState{term: t})
+		v.states = append(roomy(v.states, usualTerms), termState{term: t})
 	}
 	return id
 }
 
-// mostTerms bounds the memory of a vocabulary on text that never repeats itself.
-const mostTerms = 1 << 17
+const (
+	// usualTerms is about how many terms a few thousand skills have.
+	usualTerms = 48 << 10
+	// mostTerms bounds the memory of a vocabulary on text that never repeats itself.
+	mostTerms = 128 << 10
+)
 
 // forgetIfLarge makes every termID invalid, so it is called between segments.
 func (v *vocabulary) forgetIfLarge() {
@@ -53,10 +62,11 @@ func (v *vocabulary) forgetIfLarge() {
 	}
 }
 
-// roomy doubles a full slice. Growing by append alone leaves four times as much garbage.
-func roomy[E any](s []E) []E {
-	if len(s) < cap(s) {
+// roomy makes room for one more element. Once a slice is long it goes straight to its usual
+// final length, since growing by append alone would leave four times as much garbage.
+func roomy[E any](s []E, usual int) []E {
+	if len(s) < cap(s) || len(s) < usual/64 {
 		return s
 	}
-	return slices.Grow(s, len(s)+1)
+	return slices.Grow(s, max(1, usual-len(s)))
 }
