@@ -87,17 +87,17 @@ func checkFreeName(tx *store.Tx, name string) error {
 }
 
 // SetAgent changes an agent's owner, its permission or both. An empty value keeps the old one.
-func (a *Admin) SetAgent(ctx context.Context, agent, owner string, permission Permission) (Agent, error) {
-	return written(ctx, a, func(tx *store.Tx) (Agent, error) {
+func (a *Admin) SetAgent(ctx context.Context, agent, owner string, permission Permission) error {
+	return a.write(ctx, func(tx *store.Tx) error {
 		old, err := must("agent", agent, tx.Agent)
 		if err != nil {
-			return Agent{}, err
+			return err
 		}
 		changed := *old
 		if err := setAgent(tx, &changed, cmp.Or(owner, old.OwnerID), cmp.Or(permission, old.Permission)); err != nil {
-			return Agent{}, err
+			return err
 		}
-		return changed, tx.UpdateAgent(*old, changed)
+		return tx.UpdateAgent(*old, changed)
 	})
 }
 

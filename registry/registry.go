@@ -34,6 +34,8 @@ const burstSeconds = 5
 type Config struct {
 	// DB is the path of a SQLite file, which is created if it is missing, or a postgres:// URL.
 	DB string
+	// MustExist refuses a missing SQLite file, which is more likely a typing error than a new registry.
+	MustExist bool
 	// Logger gets failures, and an "audit" line at level Info for each change. Nil is silent.
 	Logger *slog.Logger
 	// AllowImportHosts lists the HOST or HOST:PORT values from which URL imports may download
@@ -56,9 +58,6 @@ type Registry struct {
 	handler  func() http.Handler
 }
 
-// IsPostgres reports whether db is a PostgreSQL URL, and not the path of a SQLite file.
-func IsPostgres(db string) bool { return store.IsPostgres(db) }
-
 // Open opens the database and brings its schema up to date. It starts no server.
 func Open(ctx context.Context, cfg Config) (*Registry, error) {
 	r := &Registry{log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))}
@@ -68,7 +67,7 @@ func Open(ctx context.Context, cfg Config) (*Registry, error) {
 			return nil, err
 		}
 	}
-	if r.db, err = store.Open(ctx, cfg.DB, r.log); err != nil {
+	if r.db, err = store.Open(ctx, cfg.DB, cfg.MustExist, r.log); err != nil {
 		return nil, err
 	}
 	r.handler = sync.OnceValue(func() http.Handler { return r.routes(cfg) })

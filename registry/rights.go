@@ -23,7 +23,7 @@ func (a *Admin) Skills(ctx context.Context, subscription string) ([]Skill, error
 }
 
 // SetSkill changes a skill's owner, its visibility or both. An empty value keeps the old one.
-func (a *Admin) SetSkill(ctx context.Context, skill, owner string, visibility Visibility) (Skill, error) {
+func (a *Admin) SetSkill(ctx context.Context, skill, owner string, visibility Visibility) error {
 	return a.changeSkill(ctx, skill, func(tx *store.Tx, s *Skill) error {
 		if visibility != "" {
 			s.Visibility = visibility
@@ -57,7 +57,7 @@ func setOwner(tx *store.Tx, s *Skill, humanID string) error {
 
 // Grant sets what a human, and so their agents, may do with a skill. AccessNone removes the grant.
 // Only a grant of write or manage lets an agent change a skill that is in a subscription.
-func (a *Admin) Grant(ctx context.Context, skill, human string, access Access) (Skill, error) {
+func (a *Admin) Grant(ctx context.Context, skill, human string, access Access) error {
 	return a.changeSkill(ctx, skill, func(tx *store.Tx, s *Skill) error {
 		found, err := must("human", human, tx.Human)
 		if err != nil {
@@ -86,17 +86,17 @@ func (a *Admin) RemoveSkill(ctx context.Context, skill string) error {
 	})
 }
 
-func (a *Admin) changeSkill(ctx context.Context, ref string, change func(*store.Tx, *Skill) error) (Skill, error) {
-	return written(ctx, a, func(tx *store.Tx) (Skill, error) {
+func (a *Admin) changeSkill(ctx context.Context, ref string, change func(*store.Tx, *Skill) error) error {
+	return a.write(ctx, func(tx *store.Tx) error {
 		old, err := findSkill(tx, ref)
 		if err != nil {
-			return Skill{}, err
+			return err
 		}
 		s := old.Clone()
 		if err := change(tx, s); err != nil {
-			return Skill{}, err
+			return err
 		}
-		return *s, saveRights(tx, old, s)
+		return saveRights(tx, old, s)
 	})
 }
 

@@ -50,7 +50,7 @@ func (a *Admin) RemoveSubscription(ctx context.Context, id string) error {
 }
 
 // Include puts a skill into a subscription. From then on, changing it needs a grant.
-func (a *Admin) Include(ctx context.Context, subscription, skill string) (Skill, error) {
+func (a *Admin) Include(ctx context.Context, subscription, skill string) error {
 	return a.changeSkill(ctx, skill, func(tx *store.Tx, s *Skill) error {
 		s.Join(subscription)
 		return checkSubscription(tx, subscription)
@@ -58,7 +58,7 @@ func (a *Admin) Include(ctx context.Context, subscription, skill string) (Skill,
 }
 
 // Exclude takes a skill out of a subscription.
-func (a *Admin) Exclude(ctx context.Context, subscription, skill string) (Skill, error) {
+func (a *Admin) Exclude(ctx context.Context, subscription, skill string) error {
 	return a.changeSkill(ctx, skill, func(tx *store.Tx, s *Skill) error {
 		s.Leave(subscription)
 		return checkSubscription(tx, subscription)

@@ -11,8 +11,10 @@ import (
 	"database/sql"
 	"embed"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -58,24 +60,21 @@ type DB struct {
 	changed               chan struct{}
 }
 
-// IsPostgres reports whether source is a PostgreSQL URL, and not the path of a SQLite file.
-func IsPostgres(source string) bool {
-	return strings.HasPrefix(source, "postgres://") || strings.HasPrefix(source, "postgresql://")
-}
-
-// Open opens or creates the database and migrates it. Audit lines go to log.
-func Open(ctx context.Context, source string, log *slog.Logger) (*DB, error) {
+// Open opens a SQLite file or a PostgreSQL URL, and migrates it. Audit lines go to log.
+func Open(ctx context.Context, source string, mustExist bool, log *slog.Logger) (*DB, error) {
 	migrations, err := fs.Sub(embedded, "migrations")
 	if err != nil {
 		return nil, err
 	}
 	db := &DB{log: log, changed: make(chan struct{}, 1)}
 	switch {
-	case IsPostgres(source):
+	case strings.HasPrefix(source, "postgres://") || strings.HasPrefix(source, "postgresql://"):
 		db.dialect = postgresDialect()
 		db.pool, err = openPostgres(ctx, source, migrations)
 	case source == "" || strings.Contains(source, "://") || strings.Contains(source, "password="):
 		err = errors.New("the database must be the path of a SQLite file or a postgres:// URL")
+	case mustExist && missing(source):
+		err = fmt.Errorf("there is no registry at %s; `registry init` makes one", source)
 	default:
 		db.dialect = sqliteDialect()
 		db.pool, err = sqlitedb.Open(ctx, source, sqlitedb.Schema{Name: "registry", Migrations: migrations})
@@ -89,6 +88,11 @@ func Open(ctx context.Context, source string, log *slog.Logger) (*DB, error) {
 	db.pool.SetMaxIdleConns(readers + db.writers + 1)
 	db.pool.SetConnMaxIdleTime(5 * time.Minute)
 	return db, nil
+}
+
+func missing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func sqliteDialect() dialect {

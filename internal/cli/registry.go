@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/url"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skilldriver/skilldriver/registry"
+)
+
+func (a *app) registryCommand() *cobra.Command {
+	cmd := group("registry", "Run and administer a registry",
+		a.registryInitCommand(), a.registryServeCommand(), a.registryPublishCommand(), a.registryApprovalCommand(),
+		a.registryWorkspaceCommand(), a.registryHumanCommand(), a.registryAgentCommand(), a.registryTokenCommand(),
+		a.registrySkillCommand(), a.registrySubscriptionCommand())
+	cmd.Example = `  export SKILLDRIVER_DB=registry.db
+  skilldriver registry init
+  skilldriver registry publish team ./skills --entitle everyone
+  skilldriver registry serve`
+	return cmd
+}
+
+// fromVariable lets SKILLDRIVER_NAME set each of these flags of cmd.
+func fromVariable(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		cmd.Flags().Lookup(name).Annotations = map[string][]string{settingMark: nil}
+	}
+}
+
+// withRegistry gives cmd --db, and runs it on the open registry.
+func (a *app) withRegistry(cmd *cobra.Command, cfg *registry.Config, run func(ctx context.Context, r *registry.Registry, args []string) error) *cobra.Command {
+	cmd.Flags().StringVar(&cfg.DB, "db", "", "a SQLite `FILE` or a postgres:// URL (or SKILLDRIVER_DB)")
+	fromVariable(cmd, "db")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := a.checkDB(cmd, cfg); err != nil {
+			return err
+		}
+		cfg.Logger = a.logger(slog.LevelInfo)
+		if a.json && cmd.Name() == "serve" {
+			cfg.Logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
+		}
+		a.log = cfg.Logger
+		r, err := registry.Open(cmd.Context(), *cfg)
+		if err != nil {
+			return err
+		}
+		return errors.Join(run(cmd.Context(), r, args), r.Close())
+	}
+	return cmd
+}
+
+func (a *app) checkDB(cmd *cobra.Command, cfg *registry.Config) error {
+	if cfg.DB == "" {
+		return usagef("name the database with --db or SKILLDRIVER_DB")
+	}
+	if u, err := url.Parse(cfg.DB); err == nil && u.Host != "" {
+		if _, secret := u.User.Password(); secret && os.Getenv("SKILLDRIVER_DB") == "" {
+			a.note("warning: other users can see a password in --db; put the URL in SKILLDRIVER_DB, or the password in PGPASSWORD")
+		}
+	}
+	cfg.DB = expandHome(cfg.DB)
+	cfg.MustExist = cmd.Name() != "init" && cmd.Name() != "serve"
+	return nil
+}
+
+// admin gives cmd --db and --workspace, and runs it on that workspace.
+func (a *app) admin(cmd *cobra.Command, run func(ctx context.Context, w *registry.Admin, args []string) error) *cobra.Command {
+	workspace := cmd.Flags().String("workspace", "", "the workspace's id or `NAME`, if there are several (or SKILLDRIVER_WORKSPACE)")
+	fromVariable(cmd, "workspace")
+	return a.withRegistry(cmd, &registry.Config{}, func(ctx context.Context, r *registry.Registry, args []string) error {
+		w, err := r.Admin(ctx, *workspace)
+		if err != nil {
+			return err
+		}
+		return run(ctx, w, args)
+	})
+}
+
+// verb returns a command with exactly this many arguments.
+func verb(use string, args int, short string) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(args)}
+}
+
+// done is the result of a change that has nothing to show but its audit line.
+func (a *app) done(err error) error {
+	if err != nil {
+		return err
+	}
+	return a.print(struct {
+		OK bool `json:"ok"`
+	}{true}, func(io.Writer) {})
+}
+
+// printList prints items as a table, or as a JSON object with the one key.
+func printList[T any](a *app, key string, items []T, heading []string, row func(T) []string) error {
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return a.table(map[string][]T{key: append([]T{}, items...)}, heading, rows)
+}
+
+func (a *app) registryInitCommand() *cobra.Command {
+	var names registry.Names
+	cmd := verb("init", 0, "Make a workspace with a human and an agent, and print their tokens")
+	cmd.Long = `Make a workspace with a human and an agent that may change skills, and print their tokens.
+
+The database is created if it is missing. Each run adds one more workspace.`
+	cmd.Flags().StringVar(&names.Workspace, "workspace", "", "the workspace's `NAME` (default main)")
+	cmd.Flags().StringVar(&names.Human, "human", "", "the human's `NAME` (default owner)")
+	cmd.Flags().StringVar(&names.Agent, "agent", "", "the agent's `NAME` (default agent)")
+	return a.withRegistry(cmd, &registry.Config{}, func(ctx context.Context, r *registry.Registry, _ []string) error {
+		setup, err := r.Init(ctx, names)
+		if err != nil {
+			return err
+		}
+		return a.print(setup, func(w io.Writer) {
+			writeTable(w, [][]string{
+				{"Workspace:", setup.WorkspaceID}, {"Human:", setup.HumanID}, {"Human's token:", setup.HumanToken},
+				{"Agent:", setup.AgentID}, {"Agent's token:", setup.AgentToken},
+			})
+			fmt.Fprintln(w, "\nThe tokens are not shown again. The agent's goes in SKILLDRIVER_REGISTRY_TOKEN;\nthe human's signs in on the page of `skilldriver registry serve`.")
+		})
+	})
+}
+
+func (a *app) registryWorkspaceCommand() *cobra.Command {
+	list := a.withRegistry(verb("list", 0, "List the workspaces"), &registry.Config{}, func(ctx context.Context, r *registry.Registry, _ []string) error {
+		all, err := r.Workspaces(ctx)
+		if err != nil {
+			return err
+		}
+		return printList(a, "workspaces", all, []string{"ID", "NAME"}, func(w registry.Workspace) []string { return []string{w.ID, w.Name} })
+	})
+	remove := verb("remove WORKSPACE --yes", 1, "Delete a workspace and everything in it")
+	yes := remove.Flags().Bool("yes", false, "confirm; this cannot be undone")
+	a.withRegistry(remove, &registry.Config{}, func(ctx context.Context, r *registry.Registry, args []string) error {
+		if !*yes || args[0] == "" {
+			return usagef("this deletes every skill, token and approval of the workspace; name it, and confirm with --yes")
+		}
+		w, err := r.Admin(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return a.done(w.RemoveWorkspace(ctx))
+	})
+	return group("workspace", "List and remove workspaces; init adds one", list, remove)
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skilldriver/skilldriver/registry"
+)
+
+// memberNames shows the ids of humans, agents and the workspace as people know them.
+type memberNames map[string]string
+
+func (m memberNames) of(id string) string { return cmp.Or(m[id], id, "-") }
+
+func namesIn(ctx context.Context, w *registry.Admin) (memberNames, error) {
+	names := memberNames{w.ID: registry.Everyone}
+	humans, err := w.Humans(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, h := range humans {
+		names[h.ID] = h.Name
+	}
+	agents, err := w.Agents(ctx)
+	for _, agent := range agents {
+		names[agent.ID] = agent.Name
+	}
+	return names, err
+}
+
+// adminList makes cmd print what load returns, under key in JSON.
+func adminList[T any](a *app, cmd *cobra.Command, key string, load func(*registry.Admin, context.Context) ([]T, error), heading []string, row func(T, memberNames) []string) *cobra.Command {
+	return a.admin(cmd, func(ctx context.Context, w *registry.Admin, _ []string) error {
+		items, err := load(w, ctx)
+		if err != nil {
+			return err
+		}
+		names, err := namesIn(ctx, w)
+		if err != nil {
+			return err
+		}
+		return printList(a, key, items, heading, func(item T) []string { return row(item, names) })
+	})
+}
+
+func (a *app) printToken(token registry.Token, err error) error {
+	if err != nil {
+		return err
+	}
+	return a.print(token, func(w io.Writer) {
+		writeTable(w, [][]string{{"Holder:", token.HolderID()}, {"Token's id:", token.ID}, {"Token, shown only now:", token.Secret}})
+	})
+}
+
+func (a *app) registryHumanCommand() *cobra.Command {
+	remove := verb("remove HUMAN", 1, "Remove a human with their tokens and grants")
+	heir := remove.Flags().String("heir", "", "the `HUMAN` who takes over their agents and skills")
+	return group("human", "Manage the humans, who own agents and skills",
+		adminList(a, verb("list", 0, "List the humans"), "humans", (*registry.Admin).Humans, []string{"ID", "NAME"},
+			func(h registry.Human, _ memberNames) []string { return []string{h.ID, h.Name} }),
+		a.admin(verb("add NAME", 1, "Add a human and print their token"), func(ctx context.Context, w *registry.Admin, args []string) error {
+			return a.printToken(w.AddHuman(ctx, args[0]))
+		}),
+		a.admin(remove, func(ctx context.Context, w *registry.Admin, args []string) error {
+			return a.done(w.RemoveHuman(ctx, args[0], *heir))
+		}))
+}
+
+func (a *app) registryAgentCommand() *cobra.Command {
+	var owner, permission string
+	add := verb("add NAME --owner HUMAN", 1, "Add an agent and print its token; it is read_only unless told otherwise")
+	set := verb("set AGENT", 1, "Change an agent's owner or permission")
+	for _, cmd := range []*cobra.Command{add, set} {
+		cmd.Flags().StringVar(&owner, "owner", "", "the `HUMAN` as whom the agent acts")
+		cmd.Flags().StringVar(&permission, "permission", "", "read_only or agent_scoped_mutation")
+	}
+	add.MarkFlagsOneRequired("owner")
+	set.MarkFlagsOneRequired("owner", "permission")
+	return group("agent", "Manage the agents",
+		adminList(a, verb("list", 0, "List the agents"), "agents", (*registry.Admin).Agents, []string{"ID", "NAME", "OWNER", "PERMISSION"},
+			func(g registry.Agent, names memberNames) []string {
+				return []string{g.ID, g.Name, names.of(g.OwnerID), string(g.Permission)}
+			}),
+		a.admin(add, func(ctx context.Context, w *registry.Admin, args []string) error {
+			return a.printToken(w.AddAgent(ctx, args[0], owner, cmp.Or(registry.Permission(permission), registry.ReadOnly)))
+		}),
+		a.admin(set, func(ctx context.Context, w *registry.Admin, args []string) error {
+			return a.done(w.SetAgent(ctx, args[0], owner, registry.Permission(permission)))
+		}),
+		a.admin(verb("remove AGENT", 1, "Remove an agent; its skills stay its owner's"), func(ctx context.Context, w *registry.Admin, args []string) error {
+			return a.done(w.RemoveAgent(ctx, args[0]))
+		}))
+}
+
+func (a *app) registryTokenCommand() *cobra.Command {
+	when := func(t time.Time) string {
+		if t.IsZero() {
+			return "-"
+		}
+		return t.Format(time.RFC3339)
+	}
+	return group("token", "Issue and revoke tokens",
+		adminList(a, verb("list", 0, "List the tokens, without their secrets"), "tokens", (*registry.Admin).Tokens, []string{"ID", "HOLDER", "ISSUED", "REVOKED"},
+			func(t registry.Token, names memberNames) []string {
+				return []string{t.ID, names.of(t.HolderID()), when(t.CreatedAt), when(t.RevokedAt)}
+			}),
+		a.admin(verb("issue HOLDER", 1, "Print a further token for a human or an agent"), func(ctx context.Context, w *registry.Admin, args []string) error {
+			return a.printToken(w.IssueToken(ctx, args[0]))
+		}),
+		a.admin(verb("revoke TOKEN_ID", 1, "End a token and its web sessions"), func(ctx context.Context, w *registry.Admin, args []string) error {
+			return a.done(w.RevokeToken(ctx, args[0]))
+		}))
+}

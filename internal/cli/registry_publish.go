@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/registry"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+type publishOptions struct {
+	entitle []string
+	prune   bool
+}
+
+type publishResult struct {
+	Skills   []registry.Published `json:"skills"`
+	Problems []skills.Problem     `json:"problems"`
+}
+
+func (a *app) registryPublishCommand() *cobra.Command {
+	var options publishOptions
+	cmd := &cobra.Command{
+		Use:   "publish SUBSCRIPTION DIR|SPEC...",
+		Short: "Copy a folder or repo of skills into a subscription",
+		Long: `Copy a folder or repo of skills into a subscription, which is made if it is new.
+
+A skill replaces the one published there under the same name, and keeps its id and
+grants. It exits 1 if any skill could not be published; the others are.`,
+		Example: `  skilldriver registry publish team ./skills --entitle everyone
+  skilldriver registry publish team 'acme/kit@v2:*' acme/ops:deploy --prune`,
+		Args: cobra.MinimumNArgs(2),
+	}
+	cmd.Flags().StringArrayVar(&options.entitle, "entitle", nil, "also let `WHO` sync it: an agent, a human's agents or everyone (repeatable)")
+	cmd.Flags().BoolVar(&options.prune, "prune", false, "take out the skills that were published there before and are not among these")
+	return a.admin(a.accept(cmd, "git-base", "fetch-timeout", "cache-dir"), func(ctx context.Context, w *registry.Admin, args []string) error {
+		found, err := a.gather(ctx, args[1:])
+		defer found.close()
+		if err != nil {
+			return err
+		}
+		return a.publish(ctx, w, args[0], found, options)
+	})
+}
+
+// gathered is the skills to publish. Fetched ones can be read until it is closed.
+type gathered struct {
+	skills   []skills.Skill
+	problems []skills.Problem
+	fetched  []*globalskills.Result
+}
+
+func (g *gathered) close() {
+	for _, result := range g.fetched {
+		result.Close()
+	}
+}
+
+func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
+	g := &gathered{}
+	var sets []skills.Source
+	for _, source := range sources {
+		if info, err := os.Stat(source); err == nil && info.IsDir() {
+			sets = append(sets, skills.Scan(ctx, skills.ScanConfig{Dir: source, Layout: skills.Collection}))
+			continue
+		}
+		requests, _, _ := globalskills.Resolve([]string{source}, a.settings.host())
+		if !strings.Contains(source, ":") || len(requests) == 0 {
+			return g, usagef("%q is neither a directory nor a spec such as 'acme/kit:*' or acme/kit@v2:deploy", skills.Redact(source))
+		}
+		cfg := globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout, Logger: a.log}
+		result := globalskills.Fetch(ctx, cfg, requests[0])
+		g.fetched, sets = append(g.fetched, result), append(sets, result.Set)
+	}
+	view := skills.NewManager(sets...).View(ctx, skills.Filter{})
+	g.skills, g.problems = slices.Collect(view.All()), view.Problems()
+	// Of namesakes, the one that the bare name means comes first.
+	slices.SortStableFunc(g.skills, func(x, y skills.Skill) int { return strings.Compare(x.ShadowedBy, y.ShadowedBy) })
+	if slices.ContainsFunc(g.problems, func(p skills.Problem) bool { return p.Code == skills.CodeStale }) {
+		a.noteProblems(g.problems)
+		return g, errors.New("nothing was published, because an old copy from the cache could replace newer skills; try again when the git host answers")
+	}
+	if len(g.skills) == 0 {
+		a.noteProblems(g.problems)
+		return g, errors.New("no skill was found, so nothing was published")
+	}
+	return g, nil
+}
+
+func (a *app) publish(ctx context.Context, w *registry.Admin, subscription string, found *gathered, options publishOptions) error {
+	done, problems, err := w.Publish(ctx, subscription, found.skills)
+	if err != nil {
+		return err
+	}
+	result := publishResult{append([]registry.Published{}, done...), append(append([]skills.Problem{}, found.problems...), problems...)}
+	incomplete := slices.ContainsFunc(result.Problems, func(p skills.Problem) bool { return p.Severity == skills.SeverityError })
+	if options.prune && incomplete {
+		defer a.note("Nothing was pruned, because some skills could not be read.")
+	} else if options.prune {
+		pruned, err := w.Prune(ctx, subscription, done)
+		if err != nil {
+			return err
+		}
+		result.Skills = append(result.Skills, pruned...)
+	}
+	if !a.json {
+		a.noteProblems(result.Problems)
+	}
+	if err := a.print(result, func(out io.Writer) { writePublished(out, subscription, result.Skills) }); err != nil {
+		return err
+	}
+	for _, who := range options.entitle {
+		if err := w.Entitle(ctx, subscription, who); err != nil {
+			return err
+		}
+	}
+	if incomplete {
+		return exitStatus(1)
+	}
+	return nil
+}
+
+func writePublished(w io.Writer, subscription string, list []registry.Published) {
+	count := map[registry.Outcome]int{}
+	for _, p := range list {
+		count[p.Outcome]++
+	}
+	fmt.Fprintf(w, "%s: %d added, %d updated, %d unchanged, %d pruned\n", subscription,
+		count[registry.Added], count[registry.Updated], count[registry.Unchanged], count[registry.Pruned])
+}
