@@ -147,7 +147,7 @@ func (f *fetcher) serveCurrent(ctx context.Context, past history) error {
 		snap.close()
 		return err
 	}
-	now.Confirmed = time.Now()
+	now.Confirmed = time.Now().UTC() // a local time would load the time zone
 	f.writeHistory(past.with(now))
 	f.serve(ctx, snap, now.Ref, orders)
 	return nil

@@ -151,15 +151,21 @@ func (t *Tree) decode(id Hash) (*directory, error) {
 			dir.unsafe = append(dir.unsafe, name)
 		}
 	}
-	slices.SortStableFunc(dir.entries, func(a, b Entry) int { return strings.Compare(a.name, b.name) })
+	// Git sorts a directory as if its name ended in a slash.
+	if byName := func(a, b Entry) int { return strings.Compare(a.name, b.name) }; !slices.IsSortedFunc(dir.entries, byName) {
+		slices.SortStableFunc(dir.entries, byName)
+	}
 	dir.entries = slices.CompactFunc(dir.entries, func(a, b Entry) bool { return a.name == b.name })
 	return dir, nil
 }
 
 // safeName reports whether a name means one ordinary file, in its own directory, on every platform.
 func safeName(name string) bool {
-	if len(name) > maxNameBytes || strings.ContainsAny(name, `/\`) || !utf8.ValidString(name) {
+	if len(name) > maxNameBytes || strings.IndexByte(name, '/') >= 0 || strings.IndexByte(name, '\\') >= 0 || !utf8.ValidString(name) {
 		return false
+	}
+	if name != "" && name[0] > ':' && name[0] < utf8.RuneSelf && name[0]|0x20 != 'g' {
+		return true // most names start with a letter that rules out all that follows
 	}
 	// macOS ignores some invisible characters. Windows ignores trailing dots and
 	// spaces and a ":stream" suffix, and knows .git as git~1 too.
