@@ -28,8 +28,8 @@ func (p prose) text(size int) string {
 	var out strings.Builder
 	for words := 1; out.Len() < size; words++ {
 		out.WriteString("w" + strconv.FormatUint(p.zipf.Uint64()*7919, 36))
-		if words%12 == 0 {
-			out.WriteString(".\n")
+		if words%40 == 0 {
+			out.WriteString(".\n\n")
 		}
 		out.WriteByte(' ')
 	}
@@ -50,7 +50,8 @@ func benchWorld(b *testing.B, count int) (w *world, pagesDir string) {
 			at := random.IntN(len(bodies) - 4096)
 			changing = feed.Skill{
 				ID: fmt.Sprintf("%016x", random.Uint64()), Name: fmt.Sprint(skills.FoldName(p.text(12)), since+i), Description: p.text(200),
-				Kind: "knowledge", Tags: strings.Fields(p.text(8)), Version: "1", Source: "acme", UpdatedAt: time.Unix(1e9, 0), Content: bodies[at : at+4096],
+				Kind: "knowledge", Tags: strings.Fields(p.text(8)), Version: "1", Source: "acme", UpdatedAt: time.Unix(1e9, 0),
+				Content: bodies[at : at+4096],
 			}
 			page.Skills = append(page.Skills, changing)
 		}

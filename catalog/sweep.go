@@ -37,22 +37,39 @@ func (t *tx) dropOldTokenCopies(registry, id string) {
 		registry, id, time.Now().Add(-tokenCopyLife).UnixNano(), keptTokenCopies)
 }
 
-// sweep deletes what no reader can reach: generations that were replaced,
-// revoked or never completed, and the bodies of deltas that were not committed.
-// The caller holds the subscription's lock.
-func (c *Catalog) sweep(ctx context.Context, id string) error {
-	type garbage struct {
-		generation, afterBody int64
-		live                  bool
-	}
-	var found []garbage
-	err := c.read(ctx, func(t *tx) {
+// garbage is what no reader can reach: a generation that was replaced, revoked
+// or never completed, or a live one's bodies from deltas that were not committed.
+type garbage struct {
+	generation, afterBody int64
+	live                  bool
+}
+
+func (c *Catalog) findGarbage(ctx context.Context, id string) (found []garbage, err error) {
+	err = c.read(ctx, func(t *tx) {
 		var g garbage
 		t.each([]any{&g.generation, &g.afterBody, &g.live}, func() { found = append(found, g) }, `
 			SELECT id, last_body * live, live
 			FROM (SELECT *, id IN (SELECT generation FROM subscriptions) AS live FROM generations WHERE subscription = ?) AS g
 			WHERE NOT live OR EXISTS (SELECT 1 FROM bodies WHERE generation = g.id AND id > g.last_body)`, id)
 	})
+	return found, err
+}
+
+// sweepIfIdle sweeps, unless another sync holds the lock and so will. What a
+// failure leaves is unreachable, and the next sync tries again.
+func (c *Catalog) sweepIfIdle(ctx context.Context, id string) {
+	if found, _ := c.findGarbage(ctx, id); len(found) == 0 {
+		return
+	}
+	if lock, err := c.lockSubscription(ctx, id, 0); err == nil {
+		_ = c.sweep(ctx, id)
+		_ = lock.Release()
+	}
+}
+
+// sweep deletes a subscription's garbage. The caller holds its lock.
+func (c *Catalog) sweep(ctx context.Context, id string) error {
+	found, err := c.findGarbage(ctx, id)
 	for _, g := range found {
 		for more := true; more && err == nil; {
 			err = c.write(ctx, func(t *tx) {

@@ -107,9 +107,7 @@ func (s *syncer) attempt(ctx context.Context, since int64) error {
 	if err := s.c.sweep(ctx, s.id); err != nil {
 		return err
 	}
-	err = s.apply(ctx, first, since == Everything)
-	_ = s.c.sweep(ctx, s.id) // what is left, the next sync sweeps before it starts
-	return err
+	return s.apply(ctx, first, since == Everything)
 }
 
 // confirm records a sync that brought no change.
@@ -188,22 +186,12 @@ func (s *syncer) download(ctx context.Context, page *feed.Page, staged *stage) (
 }
 
 // deactivate applies the registry's revocation, whatever else has happened to
-// the row, and then deletes the skills.
+// the row. The skills become garbage.
 func (s *syncer) deactivate(ctx context.Context) error {
-	err := s.c.write(context.WithoutCancel(ctx), func(t *tx) {
+	return s.c.write(context.WithoutCancel(ctx), func(t *tx) {
 		t.exec(`UPDATE subscriptions SET active = 0, generation = 0, version = 0, revision = revision + 1 WHERE `+ownRow, s.args()...)
 		s.markSynced(t)
 	})
-	if err != nil {
-		return err
-	}
-	s.c.announce(ctx)
-	// A sync that holds the lock has been overtaken, and sweeps as it ends.
-	if lock, err := s.c.lockSubscription(ctx, s.id, 0); err == nil {
-		defer lock.Release() //nolint:errcheck // the lock also ends with the process
-		_ = s.c.sweep(ctx, s.id) // they are hidden already, and the next sync tries again
-	}
-	return nil
 }
 
 // recordFailure notes the error, and changes no skill.

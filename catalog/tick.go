@@ -59,6 +59,7 @@ func (c *Catalog) round(ctx context.Context, due func(id string) bool) map[strin
 			}
 			lost := err != nil && s.recordFailure(ctx, err) != nil
 			c.announce(ctx)
+			c.sweepIfIdle(ctx, id)
 			mu.Lock()
 			defer mu.Unlock()
 			if results[id] = err; lost {
