@@ -82,6 +82,9 @@ func Compose(name, description string, tags []string, text string) string {
 			text = doc.Body
 		}
 	}
+	if err == nil && doc.HasFault(FaultNoHeader) {
+		text = doc.Body // decoded
+	}
 	ours := fieldList{{key: "name", value: plainNode(name)}, {key: "description", value: plainNode(description)}}
 	if len(tags) > 0 {
 		list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}

@@ -47,8 +47,10 @@ func splitEntries(text string) []entry {
 		if ok {
 			entries = append(entries, entry{key: key, line: i + 1, lines: []string{rest}})
 		} else if len(entries) > 0 && !strings.HasPrefix(line, "#") {
-			last := &entries[len(entries)-1]
-			last.lines = append(last.lines, line)
+			// A name fits on one line; what follows it unindented is no part of it.
+			if last := &entries[len(entries)-1]; last.key != "name" || indentOf(line) > 0 {
+				last.lines = append(last.lines, line)
+			}
 		}
 	}
 	return entries

@@ -64,14 +64,25 @@ func decodeConfig(name string) (*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return merged, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%w; indent with spaces, and quote values that hold \": \" or start with *", err)
+			return nil, fmt.Errorf("%w; %s", err, syntaxHint(text))
 		}
 		if top := document.Content[0]; top.Kind == yaml.MappingNode {
 			merged.Content = append(merged.Content, top.Content...)
 		} else if top.Tag != "!!null" {
-			return nil, fmt.Errorf("line %d: the file must hold `key: value` lines, with a space after each colon", top.Line)
+			return nil, fmt.Errorf("line %d: the file must hold `key: value` lines; %s", top.Line, syntaxHint(text))
 		}
 	}
+}
+
+// syntaxHint names the likeliest cause of invalid YAML.
+func syntaxHint(text string) string {
+	if before, _, found := strings.Cut(text, "\u00a0"); found {
+		return fmt.Sprintf("line %d has a no-break space, as text copied from a web page does; retype it", strings.Count(before, "\n")+1)
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return "remove the ``` lines around the settings"
+	}
+	return `put a space after each colon, indent with spaces, and quote values that hold ": " or start with *`
 }
 
 // add checks one entry against the trial flags and keeps it. The line is that

@@ -97,6 +97,8 @@ func (a *app) serverConfig(ctx context.Context, s *session) mcpserver.Config {
 	if visible := s.filter.Visible; visible != nil {
 		cfg.Visible = func(_ context.Context, skill *skills.Skill) bool { return visible(skill) }
 	}
-	_ = ctx //EDITOR
+	if editor := a.newEditor(ctx, s); editor != nil {
+		cfg.Editor = editor
+	}
 	return cfg
 }

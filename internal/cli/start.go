@@ -25,10 +25,10 @@ type session struct {
 	*driver.Run
 	app *app
 	// filter applies --include, --exclude and --tool.
-	filter   skills.Filter
-	catalog  skills.Source
-	closers  []io.Closer
-	progress *progress
+	filter       skills.Filter
+	catalog      skills.Source
+	closeCatalog io.Closer
+	progress     *progress
 }
 
 // launch begins a start-up and returns at once. live is for a command that
@@ -57,7 +57,14 @@ func (a *app) launch(ctx context.Context, live bool) (*session, error) {
 	if set.skillsFrom != "" || cfg.Refresh > 0 {
 		cfg.GlobalSkills, cfg.GlobalSkillsFunc = nil, a.globalSpecs
 	}
-	//CATALOG
+	source, closer, err := a.catalogSource(live)
+	if err != nil {
+		s.progress.finish()
+		return nil, err
+	}
+	if s.catalog, s.closeCatalog = source, closer; source != nil {
+		cfg.Sources = []skills.Source{source}
+	}
 	s.Run = driver.Begin(ctx, cfg)
 	return s, nil
 }
@@ -127,12 +134,8 @@ func (s *session) view(ctx context.Context) *skills.View { return s.Skills().Vie
 
 // Close ends the run, then closes the catalog.
 func (s *session) Close() error {
-	errs := []error{s.Run.Close()}
-	s.progress.finish()
-	for _, closer := range s.closers {
-		errs = append(errs, closer.Close())
-	}
-	return errors.Join(errs...)
+	defer s.progress.finish()
+	return errors.Join(s.Run.Close(), s.closeCatalog.Close())
 }
 
 // query makes cmd start up, answer and exit. With --strict the answer is still
