@@ -29,7 +29,7 @@ func (j *job) cloneWithGit(ctx context.Context, stage *stage) error {
 		}
 		return err
 	}
-	j.complete(ctx, dir)
+	j.complete(ctx, dir, "")
 	if j.outage == nil {
 		j.saveMirror(ctx, mirror, dir, known, head)
 	}

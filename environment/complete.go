@@ -2,61 +2,88 @@ package environment
 
 import (
 	"context"
-	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// gitlinkMode is a submodule's mode in git's index.
-const gitlinkMode = "160000 "
+const (
+	gitlinkMode        = "160000 " // a submodule's mode in git's index
+	parallelSubmodules = 8
+	maxPointerSize     = 1024 // by the Git LFS specification
+)
 
-// complete fetches a checkout's submodules, and reports what the work tree
-// lacks. The agent can work without either, so they are warnings.
-func (j *job) complete(ctx context.Context, dir string) {
+// complete fetches the submodules of the repository at sub in a checkout, and
+// reports what its work tree lacks. The agent can work without either, so they
+// are warnings.
+func (j *job) complete(ctx context.Context, checkout, sub string) {
+	dir := filepath.Join(checkout, sub)
 	if _, err := os.Lstat(filepath.Join(dir, ".gitmodules")); err == nil {
-		j.updateSubmodules(ctx, dir)
+		j.updateSubmodules(ctx, checkout, sub)
 	}
 	// git's LFS filter has fetched these during the checkout, if it is set up.
 	tracked, _ := j.git(ctx, dir, "ls-files", "-z", "--", ":(attr:filter=lfs)")
-	j.reportPointers(dir, strings.Split(tracked, "\x00"))
+	j.reportPointers(checkout, sub, strings.Split(tracked, "\x00"))
 }
 
-func (j *job) updateSubmodules(ctx context.Context, dir string) {
+// updateSubmodules gives each submodule its own git. In a recursive update, one
+// failure leaves the others cloned but empty, which a second update accepts.
+func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 	j.step("submodules")
-	update := []string{"--literal-pathspecs", "submodule", "--quiet", "update", "--init", "--recursive", "--jobs=8", "--"}
-	if _, err := j.git(ctx, dir, update...); err == nil {
-		return
+	dir := filepath.Join(checkout, sub)
+	paths := j.gitlinks(ctx, dir)
+	errs := make([]error, len(paths))
+	for i, name := range paths { // in turn, as each writes .git/config
+		_, errs[i] = j.git(ctx, dir, "--literal-pathspecs", "submodule", "--quiet", "init", "--", name)
 	}
-	// One failure stops them all, so take them one by one.
-	index, _ := j.git(ctx, dir, "ls-files", "-z", "--stage")
+	var updates errgroup.Group
+	updates.SetLimit(parallelSubmodules)
+	for i, name := range paths {
+		updates.Go(func() error {
+			if errs[i] == nil {
+				_, errs[i] = j.gitRetry(ctx, dir, "--literal-pathspecs", "submodule", "--quiet", "update", "--", name)
+			}
+			return nil
+		})
+	}
+	_ = updates.Wait() // the errors are in errs
+	for i, name := range paths {
+		if errs[i] != nil {
+			j.warn(skills.CodeSubmodule, path.Join(sub, name), "the submodule is not checked out: %v", errs[i])
+			continue
+		}
+		j.complete(ctx, checkout, path.Join(sub, name))
+	}
+}
+
+func (j *job) gitlinks(ctx context.Context, dir string) (paths []string) {
+	index, _ := j.git(ctx, dir, "ls-files", "-z", "--stage") // of a checkout that has just succeeded
 	for entry := range strings.SplitSeq(index, "\x00") {
-		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, gitlinkMode) {
-			if _, err := j.gitRetry(ctx, dir, append(update, path)...); err != nil {
-				j.warn(skills.CodeSubmodule, path, "the submodule is not checked out: %v", err)
-			}
+		if _, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, gitlinkMode) {
+			paths = append(paths, name)
 		}
 	}
+	return paths
 }
 
-// reportPointers warns, once, of those files that hold a Git LFS pointer.
-func (j *job) reportPointers(dir string, paths []string) {
+// reportPointers warns, once, of those files under sub that hold an LFS pointer.
+func (j *job) reportPointers(checkout, sub string, names []string) {
 	var pointers []string
-	for _, path := range paths {
-		file := filepath.Join(dir, path)
-		if info, err := os.Lstat(file); err == nil && mayBePointer(info.Mode(), info.Size()) {
+	for _, name := range names {
+		file := filepath.Join(checkout, sub, name)
+		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Size() < maxPointerSize {
 			if data, _ := os.ReadFile(file); skills.IsLFSPointer(data) {
-				pointers = append(pointers, path)
+				pointers = append(pointers, path.Join(sub, name))
 			}
 		}
 	}
-	if len(pointers) == 0 {
-		return
+	if len(pointers) > 0 {
+		j.warn(skills.CodeLFSPointer, pointers[0],
+			"the file holds a Git LFS pointer and not its content (%d in all); run `git lfs install` and `git lfs pull`", len(pointers))
 	}
-	j.warn(skills.CodeLFSPointer, pointers[0],
-		"the file holds a Git LFS pointer and not its content (%d in all); run `git lfs install` and `git lfs pull`", len(pointers))
 }
-
-func mayBePointer(mode fs.FileMode, size int64) bool { return mode.IsRegular() && size < 1024 }

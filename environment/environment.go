@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -82,6 +83,9 @@ func parseRepo(text string, host githost.Config) (Repo, error) {
 		}
 		return Repo{}, err
 	}
+	if isWebPage(repo.URL) {
+		return Repo{}, fmt.Errorf("%s is a web page of a repository; write OWNER/REPO@REF, or the clone URL, which ends in .git", repo.URL)
+	}
 	if hasRef {
 		if err := checkRef(ref); err != nil {
 			return Repo{}, fmt.Errorf("%s: %w", repo.Name, err)
@@ -93,14 +97,24 @@ func parseRepo(text string, host githost.Config) (Repo, error) {
 	return Repo{repo, ref}, nil
 }
 
+// isWebPage recognizes SCHEME://HOST/OWNER/REPO/tree/REF and its kin.
+func isWebPage(url string) bool {
+	segments := strings.Split(url, "/")
+	return strings.HasPrefix(url, "http") && !strings.HasSuffix(url, ".git") && len(segments) > 6 &&
+		(slices.Contains([]string{"tree", "blob", "commit", "pull"}, segments[5]) || slices.Contains(segments, "-"))
+}
+
 // cutRef cuts at the first @ that belongs to neither a login nor a directory's name.
 func cutRef(text string) (name, ref string, found bool) {
 	start := 0
 	if scheme, rest, ok := strings.Cut(text, "://"); ok {
 		authority, _, _ := strings.Cut(rest, "/")
 		start = len(scheme) + len("://") + len(authority)
-	} else {
-		start = strings.Index(text, ":") + 1
+	} else if host, rest, ok := strings.Cut(text, ":"); ok && !strings.Contains(host, "/") {
+		start = len(host) + len(":")
+		if path, _, _ := strings.Cut(rest, "@"); !strings.ContainsAny(host+path, "@/") && !strings.HasSuffix(path, ".git") {
+			return text, "", false // more likely USER:PASSWORD@HOST than HOST:REPO@REF
+		}
 	}
 	for {
 		at := strings.Index(text[start:], "@")

@@ -106,7 +106,7 @@ func (j *job) checkOutInProcess(repo *git.Repository, dir string) error {
 		return err
 	}
 	if err := tree.Reset(&git.ResetOptions{Mode: git.HardReset, Commit: plumbing.NewHash(j.result.Commit)}); err != nil {
-		return err
+		return fmt.Errorf("a path of the commit cannot be checked out: %w", err)
 	}
 	index, err := repo.Storer.Index()
 	if err != nil {
@@ -120,7 +120,7 @@ func (j *job) checkOutInProcess(repo *git.Repository, dir string) error {
 			files = append(files, entry.Name)
 		}
 	}
-	j.reportPointers(dir, files)
+	j.reportPointers(dir, "", files)
 	return nil
 }
 

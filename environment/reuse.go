@@ -100,7 +100,7 @@ func (j *job) move(ctx context.Context, remote string) error {
 		return errors.Join(j.outage, fmt.Errorf("%s was not moved to %s: %w", dir, j.repo.Ref, err))
 	}
 	j.result.Commit = t.commit
-	j.complete(ctx, dir)
+	j.complete(ctx, dir, "")
 	return ctx.Err()
 }
 

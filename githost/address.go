@@ -192,13 +192,15 @@ func loginLength(rest string) int {
 	}
 	rest, _, _ = strings.Cut(rest, "\n")
 	authority, _, _ := strings.Cut(rest, "/")
-	if at := strings.LastIndex(authority, "@"); at >= 0 {
-		return at + 1
+	word, _, _ := strings.Cut(authority, " ")
+	// A colon that no port follows starts a password, which may hold a bare
+	// space or slash.
+	_, port, _ := strings.Cut(word, ":")
+	switch {
+	case strings.HasPrefix(word, "[") || strings.Trim(port, `0123456789'":,.;)`) == "":
+		return strings.LastIndex(word, "@") + 1
+	case strings.Contains(authority, "@"):
+		return strings.LastIndex(authority, "@") + 1
 	}
-	// A colon that no port follows starts a password with a bare slash in it.
-	_, port, _ := strings.Cut(authority, ":")
-	if !strings.HasPrefix(authority, "[") && strings.Trim(port, "0123456789") != "" {
-		return strings.LastIndex(rest, "@") + 1
-	}
-	return 0
+	return strings.LastIndex(rest, "@") + 1
 }

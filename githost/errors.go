@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -167,11 +168,11 @@ func summarize(stderr string) string {
 			}
 			return r
 		}, line))
-		if strings.HasPrefix(line, "Please make sure you have") || line == "and the repository exists." {
-			continue
-		}
-		if line != "" && !strings.HasPrefix(line, "hint:") {
-			lines = append(lines, strings.TrimSuffix(strings.TrimPrefix(line, "fatal: "), "."))
+		line = strings.TrimSuffix(strings.TrimPrefix(line, "fatal: "), ".")
+		noise := slices.ContainsFunc([]string{"hint:", "Please make sure you have", "and the repository exists", "Failed to clone"},
+			func(start string) bool { return strings.HasPrefix(line, start) })
+		if line != "" && !noise && !slices.Contains(lines, line) {
+			lines = append(lines, line)
 		}
 	}
 	return strings.Join(lines[:min(len(lines), 6)], "; ")

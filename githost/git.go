@@ -41,11 +41,19 @@ func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	usesLogin := e.login != nil && !e.refused.Load()
 	out, err := runGit(ctx, e.networkEnv(), call)
 	var f *failure
-	if usesLogin && errors.As(err, &f) && errors.Is(f.kind, ErrDenied) {
+	if usesLogin && errors.As(err, &f) && e.rejectedIn(f.Error()) {
 		e.refused.Store(true)
 		f.transient = true
 	}
 	return out, err
+}
+
+// rejectedIn reports whether git's message is about the login for this
+// repository, and not for one of its submodules.
+func (e *Endpoint) rejectedIn(message string) bool {
+	_, rest, _ := strings.Cut(message, "Authentication failed for '")
+	url, _, _ := strings.Cut(rest, "'")
+	return Repo{URL: url}.Key() == Repo{URL: e.URL}.Key()
 }
 
 func runGit(ctx context.Context, env environment, call Call) (string, error) {

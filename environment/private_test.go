@@ -1,0 +1,170 @@
+package environment_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+const secret = "s3cr3t-t0ken"
+
+func (r *rig) withToken(token string) *rig {
+	r.Host.Token = githost.HostTokens(r.host.URL, token, "")
+	return r
+}
+
+func TestSecretsReachNoFileLogOrArgument(t *testing.T) {
+	t.Parallel()
+	for _, way := range []string{"token", "password in the URL", "password in the base"} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			// GIT_TRACE records the arguments of everything that git runs.
+			home := t.TempDir()
+			write(t, home, ".gitconfig", "[credential]\nhelper = store\n")
+			r := newRig(t, gittest.Options{Token: secret}, "HOME="+home, "GIT_TRACE="+filepath.Join(home, "trace"))
+			var log bytes.Buffer
+			r.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+			name, typed := "acme/app", strings.Replace(r.host.URL, "://", "://me:"+secret+"@", 1)
+			switch way {
+			case "token":
+				r.withToken(secret)
+			case "password in the URL":
+				name = typed + "/acme/app.git"
+			default:
+				r.Host.Base = typed
+			}
+			checkout := r.clone(name+"@main", "one")
+			report, _ := json.Marshal(checkout)
+			seen := fmt.Sprintf("%s %+v %#v %v", report, checkout, checkout, r.fails(name+"@nope", "nope")) + log.String()
+			for _, dir := range []string{home, r.WorkDir, r.Cache.Path()} {
+				for _, file := range filesUnder(t, dir, "") {
+					seen += file + read(t, file)
+				}
+			}
+			for _, form := range []string{secret, base64.StdEncoding.EncodeToString([]byte("me:" + secret))} {
+				if at := strings.Index(seen, form); at >= 0 {
+					t.Errorf("the secret leaked: %q", seen[max(0, at-100):at+len(form)])
+				}
+			}
+			equal(t, strings.Contains(seen, "git-remote-http"), true)
+		})
+	}
+}
+
+func TestCloneWithGitsOwnCredentials(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{Token: secret})
+	r.Cache = nil
+	_ = r.failsAs("acme/app", githost.ErrDenied)
+	_ = r.withToken("expired").failsAs("acme/app", githost.ErrDenied)
+
+	r.Host.Env = gittest.Environ("GIT_ASKPASS=" + write(t, t.TempDir(), "ask", "#!/bin/sh\necho "+secret))
+	r.clone("acme/app", "one")
+	config := write(t, t.TempDir(), "config", "[credential]\nhelper = \"!f() { echo username=me; echo password="+secret+"; }; f\"")
+	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + config)
+	r.anew().clone("acme/app", "one")
+}
+
+func TestTokenDoesNotFollowARedirect(t *testing.T) {
+	t.Parallel()
+	for _, askFirst := range []string{"", secret} {
+		other := gittest.Start(t, gittest.Options{Token: "its own"})
+		other.Push("acme/app", version("moved"))
+		r := newRig(t, gittest.Options{Token: askFirst, Fault: gittest.Redirect(other.URL)}).withToken(secret)
+		_ = r.failsAs("acme/app", githost.ErrDenied)
+		other.Set(func(o *gittest.Options) { o.Token = "" })
+		if _, err := r.try("acme/app"); askFirst == "" { // git follows no redirect that comes after a login
+			must(t, err)
+		}
+		for _, request := range other.Requests("") {
+			equal(t, request.Header.Get("Authorization"), "")
+		}
+	}
+}
+
+func TestCloneOverTLSThroughInsteadOf(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{TLS: true, Token: secret}).withToken(secret)
+	_ = r.fails("acme/app", "GIT_SSL_CAINFO")
+	config := fmt.Sprintf("[url %q]\ninsteadOf = git@git.invalid:\n[http]\nsslCAInfo = %s\n", r.host.URL+"/", r.host.CAFile)
+	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + write(t, t.TempDir(), "config", config))
+	r.clone("git@git.invalid:acme/app.git", "one")
+	equal(t, r.clone("acme/app", "one").Reused, true)
+}
+
+func TestCloneOverSSH(t *testing.T) {
+	t.Parallel()
+	ssh := gittest.StartSSH(t)
+	r := newRig(t, gittest.Options{}, "GIT_SSH_COMMAND="+ssh.Command)
+	r.Host.Base = ssh.Alias + ":" + r.host.Root
+	r.clone("acme/app", "one")
+	_ = r.anew().failsAs("acme/none", githost.ErrMissing)
+	must(t, os.Truncate(ssh.AuthorizedKeys, 0))
+	_ = r.failsAs("acme/app", githost.ErrDenied)
+}
+
+func TestSubmodules(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{Token: secret}).withToken(secret)
+	other := gittest.Start(t, gittest.Options{Token: "its own"})
+	inner := r.host.Push("acme/inner", version("inner"))
+	lib := r.host.Push("acme/lib", gittest.Commit{Submodules: []gittest.Submodule{{Path: "inner", URL: "../inner.git", Commit: inner}}})
+	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{
+		{Path: "closed", URL: other.CloneURL("acme/closed"), Commit: inner}, {Path: "vendor/lib", URL: "../lib.git", Commit: lib},
+	}})
+	equal(t, r.clone("acme/app", "one", skills.CodeSubmodule).Problems[0].Path, "closed")
+	equal(t, read(t, r.app(), "vendor/lib/inner/VERSION"), "inner")
+	r.isNormal("main")
+	for _, request := range other.Requests("") {
+		equal(t, request.Header.Get("Authorization"), "")
+	}
+}
+
+// serveLFS commits a pointer to content, and serves that by the LFS batch API.
+func (r *rig) serveLFS(content string) {
+	oid := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
+	r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{
+		"data/.gitattributes": "*.bin filter=lfs -text\n",
+		"data/model.bin":      fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid, len(content)),
+	}})
+	r.host.SetFault(func(w http.ResponseWriter, req *http.Request, git http.Handler) {
+		switch filepath.Base(req.URL.Path) {
+		case "batch":
+			w.Header().Set("Content-Type", "application/vnd.git-lfs+json")
+			fmt.Fprintf(w, `{"objects": [{"oid": %q, "size": %d, "actions": {"download": {"href": "%s/%[1]s"}}}]}`, oid, len(content), r.host.URL)
+		case oid:
+			fmt.Fprint(w, content)
+		default:
+			git.ServeHTTP(w, req)
+		}
+	})
+}
+
+func TestLFS(t *testing.T) {
+	t.Parallel()
+	gittest.Need(t, "git-lfs")
+	r := newRig(t, gittest.Options{Token: secret}).withToken(secret)
+	r.serveLFS("weights")
+	equal(t, r.clone("acme/app", "one", skills.CodeLFSPointer).Problems[0].Path, "data/model.bin")
+
+	config := write(t, t.TempDir(), "config", "[filter \"lfs\"]\nprocess = git-lfs filter-process\nrequired\n")
+	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + config)
+	r.anew().clone("acme/app", "one")
+	equal(t, read(t, r.app(), "data/model.bin"), "weights")
+
+	r.Host.Offline = true
+	r.anew().clone("acme/app", "one", skills.CodeStale, skills.CodeLFSPointer)
+	equal(t, r.host.Stats("").Requests, 0)
+}

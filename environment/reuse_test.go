@@ -1,0 +1,119 @@
+package environment_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+func TestReuseWithoutARefChangesAndAsksNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	r.clone("acme/app", "one")
+	r.host.Push("acme/app", version("two"))
+	write(t, r.app(), "VERSION", "mine")
+	r.git("remote", "set-url", "origin", r.host.URL+"/ACME/App/")
+	r.host.Reset()
+	for _, name := range []string{"acme/app", "acme/app@" + r.first} {
+		checkout := r.clone(name, "mine")
+		equal(t, checkout.Reused, true)
+		equal(t, checkout.Commit, r.first)
+	}
+	equal(t, r.host.Stats("").Requests, 0)
+}
+
+func TestReuseMovesACleanCheckout(t *testing.T) {
+	t.Parallel()
+	for _, shallow := range []bool{false, true} {
+		r := newRig(t, gittest.Options{})
+		if shallow {
+			gittest.MustGit(t, r.WorkDir, "clone", "--depth=1", r.host.CloneURL("acme/app"))
+		}
+		r.clone("acme/app", "one")
+		for _, rev := range r.revisions()[1:] {
+			checkout := r.clone("acme/app"+rev.ref, rev.version)
+			equal(t, checkout.Commit, r.git("rev-parse", "HEAD"))
+			equal(t, r.git("branch", "--show-current"), rev.branch)
+		}
+		r.host.Push("acme/app", gittest.Commit{From: r.first, Files: gittest.Files{"VERSION": "forced"}})
+		r.clone("acme/app@main", "forced")
+		r.isNormal("main")
+		_ = r.fails("acme/app@nope", "no branch, tag or commit")
+	}
+}
+
+func TestReuseNeverTouchesWork(t *testing.T) {
+	t.Parallel()
+	commit := func(r *rig) {
+		write(r.t, r.app(), "VERSION", "mine")
+		r.git("commit", "--all", "--message=mine")
+	}
+	for name, c := range map[string]struct {
+		work func(*rig)
+		ref  string
+		want string
+	}{
+		"edit":      {func(r *rig) { write(r.t, r.app(), "VERSION", "mine") }, "next", "uncommitted changes, such as VERSION"},
+		"untracked": {func(r *rig) { write(r.t, r.app(), "notes", "mine") }, "next", "uncommitted changes, such as notes"},
+		"ignored": {func(r *rig) {
+			write(r.t, r.app(), ".git/info/exclude", "local.env")
+			write(r.t, r.app(), "local.env", "mine")
+		}, "next", "local.env"},
+		"commit":        {commit, "next", "unpushed"},
+		"on the branch": {commit, "main", "unpushed"},
+		"tagged":        {func(r *rig) { commit(r); r.git("tag", "mine") }, "main", "unpushed"},
+		"detached":      {func(r *rig) { r.git("switch", "--detach"); commit(r) }, "next", "unpushed"},
+		"on the target": {func(r *rig) { r.git("switch", "-c", "next"); commit(r); r.git("switch", "main") }, "next", "next has unpushed"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, gittest.Options{})
+			r.clone("acme/app", "one")
+			r.host.Push("acme/app", gittest.Commit{Branch: "next", Files: gittest.Files{"VERSION": "next", "local.env": "theirs"}})
+			c.work(r)
+			state := func() string {
+				return r.git("show-ref", "--head", "--heads") + r.git("status", "--short", "--ignored") + read(t, r.app(), "VERSION")
+			}
+			before := state()
+			_ = r.fails("acme/app@"+c.ref, c.want)
+			equal(t, state(), before)
+		})
+	}
+}
+
+func TestReuseKeepsEditsWhenAlreadyAtTheRef(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	r.clone("acme/app@main", "one")
+	write(t, r.app(), "VERSION", "mine")
+	r.clone("acme/app@main", "mine")
+	r.host.Close()
+	r.clone("acme/app@main", "mine", skills.CodeStale)
+	_ = r.fails("acme/app@other", "unreachable")
+}
+
+func TestSomethingElseInThePlace(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	write(t, r.WorkDir, "app", "a file")
+	_ = r.fails("acme/app", "is not a git checkout")
+
+	r.anew()
+	gittest.MustGit(t, r.WorkDir, "clone", r.host.CloneURL("acme/app"), ".")
+	write(t, r.app(), "notes", "mine")
+	_ = r.fails("acme/app", "is not a git checkout")
+	must(t, os.Mkdir(filepath.Join(r.app(), ".git"), 0o755))
+	_ = r.fails("acme/app", "git cannot read") // and is not taken for the checkout around it
+
+	r.git("init")
+	_ = r.fails("acme/app", "without a remote")
+	r.git("remote", "add", "origin", "https://me:hunter2@git.invalid/fork/app.git")
+	if err := r.fails("acme/app", "a checkout of https://git.invalid/fork/app.git"); strings.Contains(err.Error(), "hunter2") {
+		t.Fatal(err)
+	}
+	equal(t, read(t, r.app(), "notes"), "mine")
+}
