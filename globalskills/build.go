@@ -61,6 +61,8 @@ func (f *fetcher) cachedChooser(ctx context.Context, objects objectEntry, commit
 
 // complete plans, and fetches what the plan lacks, until it lacks nothing.
 func (f *fetcher) complete(ctx context.Context, c *chooser, wants []string, commit gitwire.Hash, store *gitwire.Store) (*plan, error) {
+	ctx, cancel := context.WithDeadlineCause(ctx, f.deadline, timedOut(f.Timeout))
+	defer cancel()
 	for range maxRounds {
 		p, err := c.plan(ctx, wants)
 		if err != nil || len(p.missing) == 0 {

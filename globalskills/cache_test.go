@@ -2,6 +2,7 @@ package globalskills
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -136,16 +137,14 @@ func TestManyProcessesOnOneCache(t *testing.T) {
 	}
 }
 
+var killRounds = flag.Int("kill-rounds", 10, "how many processes each test of sudden death kills")
+
 func TestKilledFetches(t *testing.T) {
 	w := kitWith(t, gittest.Files{s + "deploy/SKILL.md": ok("deploy"), s + "deploy/a": "A"}.Fill(s+"deploy/data", 100, 100))
 	start := time.Now()
 	must(t, w.child().Run())
 	whole, random := time.Since(start), rand.New(rand.NewPCG(1, 2))
-	rounds := 10
-	if os.Getenv("FAULT_CAMPAIGN") != "" {
-		rounds = 60
-	}
-	for range rounds {
+	for range *killRounds {
 		w.emptyCache()
 		cmd := w.child()
 		must(t, cmd.Start())
@@ -156,6 +155,34 @@ func TestKilledFetches(t *testing.T) {
 		files, err := w.fetch(deploy).has("deploy", "").reads("a", "A").first().Content.Files(t.Context())
 		if err != nil || len(files) != 102 {
 			t.Fatalf("%d files, %v", len(files), err)
+		}
+	}
+}
+
+// childWritesLock says when it has written a lock once, and goes on until it is killed.
+func childWritesLock(file string) {
+	lock, err := parseLock([]byte(lockText))
+	for err == nil {
+		err = lock.Write(file)
+		fmt.Print(".")
+	}
+	os.Exit(1)
+}
+
+func TestKilledLockWrites(t *testing.T) {
+	t.Parallel()
+	file, random := filepath.Join(t.TempDir(), "lock"), rand.New(rand.NewPCG(3, 4))
+	for range *killRounds {
+		cmd := exec.Command(os.Args[0])
+		cmd.Env = gittest.Environ("FETCH_CHILD_LOCK=" + file)
+		out, err := cmd.StdoutPipe()
+		must(t, err)
+		must(t, cmd.Start())
+		_, _ = out.Read(make([]byte, 1))
+		time.AfterFunc(time.Duration(random.Int64N(int64(3*time.Millisecond))), func() { _ = cmd.Process.Kill() })
+		_ = cmd.Wait()
+		if lock, err := ReadLock(file); err != nil || len(lock.Skills()) != 1 {
+			t.Fatalf("got %v, %v", lock, err)
 		}
 	}
 }

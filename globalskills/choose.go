@@ -12,12 +12,6 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// A header is what a SKILL.md turned out to be: a skill with a name, or none, perhaps for a reason.
-type header struct {
-	Name     string           `json:"name,omitempty"`
-	Problems []skills.Problem `json:"problems,omitempty"`
-}
-
 // A pick is the outcome of one spec at one commit.
 type pick struct {
 	Paths    []string         `json:"paths,omitempty"`
@@ -77,13 +71,10 @@ func (c *chooser) all(ctx context.Context, spec skills.Spec) pick {
 	// A skill.md may be a page of documentation, whose neighbours must not be fetched.
 	doubtful := slices.DeleteFunc(slices.Clone(found.paths), func(p string) bool { return path.Base(p) == skills.MainFile })
 	p := pick{Problems: slices.Clone(found.problems), pending: !c.learn(ctx, doubtful) || found.pending}
-	seen := map[string]bool{}
-	for _, file := range found.paths {
-		_, dir, _ := c.tree.Resolve(path.Dir(file))
+	for _, file := range c.oncePerDirectory(found.paths) {
 		if h := c.headers[file]; path.Base(file) != skills.MainFile && h.Name == "" {
 			p.Problems = append(p.Problems, h.Problems...)
-		} else if !seen[dir] {
-			seen[dir] = true
+		} else {
 			p.Paths = append(p.Paths, file)
 		}
 	}
@@ -94,6 +85,20 @@ func (c *chooser) all(ctx context.Context, spec skills.Spec) pick {
 		p.Problems = append(p.Problems, whyMissing(spec, nil, nil))
 	}
 	return p
+}
+
+// oncePerDirectory keeps, of the paths that links lead to one directory, the best; among equals, the one without a link.
+func (c *chooser) oncePerDirectory(files []string) (kept []string) {
+	index := map[string]int{}
+	for _, file := range files {
+		_, dir, _ := c.tree.Resolve(path.Dir(file))
+		if at, seen := index[dir]; !seen {
+			index[dir], kept = len(kept), append(kept, file)
+		} else if dir == path.Dir(file) && !skills.Outranks(kept[at], file) {
+			kept[at] = file
+		}
+	}
+	return kept
 }
 
 func (c *chooser) byPath(spec skills.Spec) pick {
@@ -185,53 +190,6 @@ func (c *chooser) decide(spec skills.Spec, contenders []string) pick {
 		problem.Message += " (" + note + ")"
 	}
 	return pick{Problems: []skills.Problem{problem}, pending: c.found.pending}
-}
-
-// learn reads the headers of these files, and reports whether it could read them all.
-func (c *chooser) learn(ctx context.Context, files []string) bool {
-	var unread []string
-	complete := true
-	for _, file := range files {
-		if _, known := c.headers[file]; known {
-			continue
-		}
-		entry, _, err := c.tree.Resolve(file)
-		if err == nil && !entry.IsDir() {
-			err = entry.Need()
-		}
-		if errors.Is(err, gitwire.ErrNotFetched) {
-			complete = false
-		} else if problem, ok := asPointer(file, entry); ok {
-			c.headers[file] = header{Problems: []skills.Problem{problem}}
-		} else {
-			unread = append(unread, file)
-		}
-	}
-	if c.settle(); unread != nil {
-		c.read(ctx, unread)
-	}
-	return complete
-}
-
-func (c *chooser) read(ctx context.Context, files []string) {
-	origin := skills.Origin{Source: skills.SourceGlobal, Repo: c.repo}
-	set := skills.Scan(ctx, skills.ScanConfig{FS: c.tree, Only: files, Origin: origin})
-	// The scan also looks at a skill's other files, which do not affect its name.
-	c.tree.Take()
-	if ctx.Err() != nil {
-		return
-	}
-	for _, file := range files {
-		c.headers[file] = header{}
-	}
-	for _, skill := range set.All() {
-		c.headers[skill.Path] = header{Name: skill.Name}
-	}
-	for _, problem := range set.Problems() {
-		if h, ok := c.headers[problem.Path]; ok && h.Name == "" {
-			c.headers[problem.Path] = header{Problems: append(h.Problems, problem)}
-		}
-	}
 }
 
 const submoduleAdvice = "submodules are not fetched, so name the submodule's own repo in the spec"

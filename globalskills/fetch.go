@@ -141,6 +141,7 @@ func (f *fetcher) serveCurrent(ctx context.Context, past history) error {
 	orders := f.orders(now.Ref)
 	snap, err := f.snapshot(ctx, now.commit(), wantsOf(orders), past)
 	if err == nil {
+		f.hurried = !f.needsHost
 		err = f.confirmAccess(ctx)
 	}
 	if err != nil {

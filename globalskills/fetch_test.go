@@ -195,7 +195,7 @@ func TestEmptyRepo(t *testing.T) {
 	gittest.MustGit(t, w.Root, "init", "--bare", w.Dir(kit))
 	w.fetch("acme/kit:*").has("", "fetch_failed").says("empty")
 	gittest.MustGit(t, w.Root, "init", "--bare", "--object-format=sha256", w.Dir("acme/new"))
-	w.fetch("acme/new:*").has("", "fetch_failed")
+	w.fetch("acme/new:*").has("", "fetch_failed").says("SHA-1")
 	w.Push(kit, gittest.Commit{Files: gittest.Files{"README.md": "x"}})
 	w.fetch("acme/kit@main:*").has("", "skill_not_found").says("no skills")
 }

@@ -21,6 +21,9 @@ func TestMain(m *testing.M) {
 	if base := os.Getenv("FETCH_CHILD_BASE"); base != "" {
 		os.Exit(childFetch(base, os.Getenv("FETCH_CHILD_CACHE")))
 	}
+	if file := os.Getenv("FETCH_CHILD_LOCK"); file != "" {
+		childWritesLock(file)
+	}
 	goleak.VerifyTestMain(m)
 }
 

@@ -43,14 +43,16 @@ func (f *fetcher) ask(ctx context.Context, hurriedSilence time.Duration, questio
 		f.forgetRefusal()
 	case isRefusal(err):
 		f.rememberRefusal(err)
-	case err != nil && ctx.Err() != nil && !errors.Is(err, githost.ErrUnreachable):
+	case errors.Is(err, githost.ErrUnreachable) && ctx.Err() != nil:
+		return fmt.Errorf("%w, after: %w", context.Cause(ctx), err)
+	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
 	return err
 }
 
 func timedOut(limit time.Duration) error {
-	return fmt.Errorf("%w: the host did not finish within %s", githost.ErrTimeout, limit)
+	return fmt.Errorf("%w: the fetch did not finish within %s", githost.ErrTimeout, limit)
 }
 
 func isRefusal(err error) bool {

@@ -93,7 +93,7 @@ func TestLinks(t *testing.T) {
 func TestLinkedProviderDirectory(t *testing.T) {
 	w := kitAt(t, gittest.Commit{
 		Files: gittest.Files{s + "a/SKILL.md": ok("a"), s + "b/SKILL.md": ok("b")},
-		Links: map[string]string{".claude/skills": "../.agents/skills"},
+		Links: map[string]string{".claude/skills": "../.agents/skills", s + "0-alias": "a"},
 	})
 	w.fetch("acme/kit:a").has("a", "").at(s + "a/SKILL.md").took(3)
 	for range 3 {

@@ -104,7 +104,9 @@ func TestFaultyHosts(t *testing.T) {
 			w.SetFault(fault())
 			w.fetch(deploy).has("", "fetch_failed").failed()
 
-			w.SetFault(fault().Times(map[bool]int{true: 1, false: 2}[name == "web page"]))
+			if w.SetFault(fault().Times(2)); name == "web page" {
+				w.SetFault(fault().Times(1)) // a host that is no git host twice is not asked again
+			}
 			w.fetch(deploy).has("deploy", "").reads("a", "A")
 
 			w.changeDeploy()
@@ -130,7 +132,8 @@ func TestSilentHost(t *testing.T) {
 	w.fetch(deploy).has("deploy", "")
 	w.SetFault(gittest.Stall())
 	w.cfg.patience = patience{short, endless, endless}
-	w.fetch(deploy).has("deploy", "stale").says("timed out")
+	commit := w.fetch(deploy).has("deploy", "stale").says("timed out").Commit
+	w.fetch("acme/kit@"+commit+":deploy").has("deploy", "stale")
 
 	// Where the cache cannot stand in, a slow host gets its time.
 	w.SetFault(nil)

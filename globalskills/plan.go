@@ -50,7 +50,7 @@ func (c *chooser) plan(ctx context.Context, wants []string) (*plan, error) {
 	// Every skill's own files get their places before any file that a skill only names.
 	for _, step := range []func(*gitwire.Tree, string){p.addSkill, p.addReferences} {
 		for _, main := range p.mains(wants) {
-			if step(c.tree, main); p.count > MaxFiles || p.size > MaxBytes {
+			if step(c.tree, main); max(p.count, len(p.files)) > MaxFiles || p.size > MaxBytes {
 				return nil, skills.Errorf(skills.CodeTooLarge, "the selected skills have more than %d files or %s; name fewer of them", MaxFiles, humanize.IBytes(MaxBytes))
 			}
 			if ctx.Err() != nil {
@@ -82,7 +82,7 @@ func (p *plan) mains(wants []string) []string {
 func (p *plan) addSkill(tree *gitwire.Tree, main string) {
 	b := gatherSkill(tree, main)
 	p.bundles[main] = b
-	p.count += b.entries
+	p.count += 1 + b.entries
 	for i, file := range b.files {
 		if p.claim(file) {
 			continue

@@ -127,7 +127,7 @@ func changeRow(c globalskills.Change) []string {
 	case c.New == nil:
 		what = "removed"
 	case c.Old.Digest == c.New.Digest:
-		what, detail = "moved", fmt.Sprintf("%.12s -> %s, same content", c.Old.Commit, detail)
+		what, detail = "moved", fmt.Sprintf("%.12s -> %s, same digest", c.Old.Commit, detail)
 	default:
 		detail = fmt.Sprintf("%.12s -> %s", c.Old.Commit, detail)
 	}
