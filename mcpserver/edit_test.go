@@ -1,0 +1,78 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/skilldriver/skilldriver/registry/client"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+var _ Editor = (*client.Client)(nil)
+
+// recorder is an Editor that has every skill but "missing".
+type recorder struct{ calls chan string }
+
+func (r *recorder) answer(id string, request ...any) (*client.Skill, error) {
+	r.calls <- strings.TrimSpace(fmt.Sprintln(request...))
+	if id == "missing" {
+		return nil, skills.Errorf(skills.CodeSkillNotFound, "no such skill")
+	}
+	return &client.Skill{ID: id, Content: strings.Repeat("x", 2*maxResultSize)}, nil
+}
+
+func (r *recorder) Create(_ context.Context, c client.CreateRequest) (*client.Skill, error) {
+	return r.answer("new", c.Name, c.Description, c.Content, c.Tags)
+}
+
+func (r *recorder) Update(_ context.Context, u client.UpdateRequest) (*client.Skill, error) {
+	return r.answer(u.SkillID, u.SkillID, u.Name, *u.Description)
+}
+
+func (r *recorder) Import(_ context.Context, i client.ImportRequest) (*client.Skill, error) {
+	return r.answer(i.SkillID, i.SkillID, i.File)
+}
+
+func (r *recorder) Delete(_ context.Context, d client.DeleteRequest) (*client.DeleteResult, error) {
+	_, err := r.answer(d.SkillID, d.SkillID, d.RequestID)
+	return &client.DeleteResult{Status: client.Pending, ApprovalID: "a1"}, err
+}
+
+func TestWriteTools(t *testing.T) {
+	t.Parallel()
+	editor := &recorder{calls: make(chan string, 10)}
+	p := open(t, Config{Skills: skills.NewManager(), Editor: editor})
+	for _, c := range [][4]string{
+		{"create_skill", `{"name": "n", "description": "d", "content": "c", "tags": ["t"]}`, "n d c [t]", `"id":"new"`},
+		{"update_skill", `{"skillId": "catalog:s1", "description": "d"}`, "s1 <nil> d", `"id":"s1"`},
+		{"import_skill", `{"skillId": "s1", "file": "a.zip"}`, "s1 a.zip", `"id":"s1"`},
+		{"delete_skill", `{"skillId": "catalog:s1", "requestId": "r1"}`, "s1 r1", `{"status":"pending","approvalId":"a1"}`},
+	} {
+		contains(t, p.text(c[0], c[1]), c[3])
+		if got := <-editor.calls; got != c[2] {
+			t.Errorf("%s sent %q", c[0], got)
+		}
+	}
+	contains(t, p.fails("update_skill", `{"skillId": "s1", "content": "c"}`, skills.CodeInvalidParameter), "description, name, skillId")
+	p.fails("create_skill", `{"name": "n", "description": "d", "ownerId": "h2"}`, skills.CodeInvalidParameter)
+	p.fails("create_skill", `{"name": "n", "description": "d", "tags": "t"}`, skills.CodeInvalidParameter)
+	p.fails("delete_skill", `{"skillId": "s1"}`, skills.CodeMissingParameter)
+	if len(editor.calls) > 0 {
+		t.Errorf("a refused call reached the registry: %s", <-editor.calls)
+	}
+}
+
+func TestHiddenSkillCannotBeChanged(t *testing.T) {
+	t.Parallel()
+	secret := manySkills(t, 1)
+	secret[0].ID = "catalog:secret"
+	editor := &recorder{calls: make(chan string, 10)}
+	p := open(t, Config{Skills: skills.NewManager(skills.NewSet(secret, nil)), Editor: editor, Visible: func(context.Context, *skills.Skill) bool { return false }})
+	hidden := p.fails("update_skill", `{"skillId": "secret", "description": "d"}`, skills.CodeSkillNotFound)
+	missing := p.fails("update_skill", `{"skillId": "missing", "description": "d"}`, skills.CodeSkillNotFound)
+	if strings.Replace(hidden, "secret", "missing", 1) != missing || len(editor.calls) != 1 {
+		t.Errorf("after %d calls: %q and %q", len(editor.calls), hidden, missing)
+	}
+}
