@@ -109,7 +109,9 @@ func (t *tx) soleAccount(given Account) Account {
 // identify asks whoami, once for each process. It fails if no feed should be
 // asked: the token's holder is unknown, or the registry is not answering.
 func (c *Catalog) identify(ctx context.Context) error {
-	if c.identified.Load() {
+	// A token that names its agent cannot pass to another, so a warm start
+	// with one saves the round trip.
+	if me := c.me.Load(); c.identified.Load() || me.standing == standingKnown && me.Claim != "" {
 		return nil
 	}
 	who, askErr := c.cfg.Client.WhoAmI(ctx)

@@ -67,6 +67,9 @@ func TestRotationWhileTheRegistryIsDown(t *testing.T) {
 		w.SetAgent("old", "ant", "own")
 		w.put("own", "a=1")
 		w.tick(w.openClaiming("old", "ant"))
+		w.TakeRequests()
+		w.tick(w.openClaiming("old", "ant"))
+		w.wantRequests("subscriptions/own/skills?since_version=1")
 		for _, status := range []int{503, 404} {
 			w.SetIntercept(feedtest.Status(status))
 			w.want(w.failTick(w.openClaiming("new", "ant"), fmt.Sprint(status)), "a=1 warning:sync_failed")

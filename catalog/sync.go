@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	errOvertaken = errors.New("other processes kept changing the subscription during the sync")
+	errOvertaken = errors.New("another sync changed the subscription first")
 	errRewound   = errors.New("the registry's version went backwards during the sync")
 	errInactive  = errors.New("the subscription is not active")
 )
@@ -37,27 +37,30 @@ func (s *syncer) args(more ...any) []any {
 }
 
 func (s *syncer) run(ctx context.Context) error {
-	const attempts = 8
-	var err error
-	var rewound bool
-	for range attempts {
-		if err := s.readRow(ctx); err != nil {
-			return err
-		}
-		since := s.from.version
-		if s.from.generation == 0 || rewound {
-			since = Everything
-		}
-		err = s.attempt(ctx, since)
-		if errors.Is(err, errInactive) {
-			return s.deactivate(ctx)
-		}
-		rewound = errors.Is(err, errRewound) && since != Everything
-		if !rewound && !errors.Is(err, errOvertaken) {
-			break
-		}
+	err := s.fetchAndApply(ctx)
+	if errors.Is(err, errOvertaken) {
+		err = s.fetchAndApply(ctx)
+	}
+	switch {
+	case errors.Is(err, errOvertaken):
+		// The second winner built on the first, so it asked after this sync began.
+		return nil
+	case errors.Is(err, errInactive):
+		return s.deactivate(ctx)
 	}
 	return err
+}
+
+func (s *syncer) fetchAndApply(ctx context.Context) error {
+	if err := s.readRow(ctx); err != nil {
+		return err
+	}
+	if s.from.generation != 0 {
+		if err := s.attempt(ctx, s.from.version); !errors.Is(err, errRewound) {
+			return err
+		}
+	}
+	return s.attempt(ctx, Everything)
 }
 
 // readRow sets from. It makes the row first, so that the subscription can be

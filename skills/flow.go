@@ -69,7 +69,8 @@ func LoadFlow(ctx context.Context, content Content) (*Flow, error) {
 func ParseFlow(data []byte) (*Flow, error) {
 	flow, err := parseFlow(data)
 	if err != nil {
-		return nil, Errorf(CodeInvalidFlowTemplate, "%v", err)
+		problem := ProblemOf(err, CodeInvalidFlowTemplate, SeverityError)
+		return nil, &Error{Code: CodeInvalidFlowTemplate, Message: problem.Message, Line: problem.Line}
 	}
 	return flow, nil
 }
@@ -96,12 +97,12 @@ func parseFlow(data []byte) (*Flow, error) {
 	declared := map[string]bool{}
 	for i, raw := range lists.Parameters {
 		if err := flow.Parameters[i].parse(raw, declared); err != nil {
-			return nil, fmt.Errorf("parameter %d: %w", i+1, err)
+			return nil, flowItemError(text, "parameter", i, err)
 		}
 	}
 	for i, raw := range lists.Steps {
 		if err := flow.Steps[i].parse(raw, declared); err != nil {
-			return nil, fmt.Errorf("step %d: %w", i+1, err)
+			return nil, flowItemError(text, "step", i, err)
 		}
 	}
 	if len(flow.Steps) == 0 {

@@ -120,6 +120,13 @@ func TestFlowErrorsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestFlowErrorHasTheLineOfItsStep(t *testing.T) {
+	_, err := skills.ParseFlow([]byte(strings.Replace(orderFlow, "{{gift}}", "{{gfit}}", 1)))
+	if problem := skills.ProblemOf(err, skills.CodeInternal, skills.SeverityError); problem.Line != 8 {
+		t.Errorf("%+v", problem)
+	}
+}
+
 func TestFlowDepthLimit(t *testing.T) {
 	for _, prefix := range []string{"", "# YAML\n"} {
 		for depth, ok := range map[int]bool{skills.MaxFlowDepth: true, skills.MaxFlowDepth + 1: false} {
