@@ -53,8 +53,7 @@ func (f *fetcher) snapshot(ctx context.Context, commit gitwire.Hash, wants []str
 
 // cachedChooser loads what is cached of a commit. If that is not all its trees, the error is ErrNotFetched.
 func (f *fetcher) cachedChooser(ctx context.Context, objects objectEntry, commit gitwire.Hash, store *gitwire.Store) (c *chooser, err error) {
-	c = &chooser{repo: f.Repo.Name}
-	_, c.headers = objects.load(ctx, store)
+	c = &chooser{repo: f.Repo.Name, headers: objects.load(ctx, store)}
 	c.tree, err = store.Tree(commit)
 	return c, err
 }

@@ -2,13 +2,13 @@ package globalskills
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -137,14 +137,18 @@ func TestManyProcessesOnOneCache(t *testing.T) {
 	}
 }
 
-var killRounds = flag.Int("kill-rounds", 10, "how many processes each test of sudden death kills")
+// killRounds is how many processes each test of sudden death kills.
+func killRounds() int {
+	rounds, _ := strconv.Atoi(os.Getenv("TEST_KILL_ROUNDS"))
+	return max(rounds, 10)
+}
 
 func TestKilledFetches(t *testing.T) {
 	w := kitWith(t, gittest.Files{s + "deploy/SKILL.md": ok("deploy"), s + "deploy/a": "A"}.Fill(s+"deploy/data", 100, 100))
 	start := time.Now()
 	must(t, w.child().Run())
 	whole, random := time.Since(start), rand.New(rand.NewPCG(1, 2))
-	for range *killRounds {
+	for range killRounds() {
 		w.emptyCache()
 		cmd := w.child()
 		must(t, cmd.Start())
@@ -172,7 +176,7 @@ func childWritesLock(file string) {
 func TestKilledLockWrites(t *testing.T) {
 	t.Parallel()
 	file, random := filepath.Join(t.TempDir(), "lock"), rand.New(rand.NewPCG(3, 4))
-	for range *killRounds {
+	for range killRounds() {
 		cmd := exec.Command(os.Args[0])
 		cmd.Env = gittest.Environ("FETCH_CHILD_LOCK=" + file)
 		out, err := cmd.StdoutPipe()

@@ -102,12 +102,12 @@ func (c *chooser) oncePerDirectory(files []string) (kept []string) {
 }
 
 func (c *chooser) byPath(spec skills.Spec) pick {
-	dir, real, err := c.tree.Resolve(spec.Dir())
+	dir, source, err := c.tree.Resolve(spec.Dir())
 	switch {
 	case errors.Is(err, gitwire.ErrNotFetched):
 		return pick{pending: true}
 	case err == nil && dir.IsSubmodule():
-		return failure(skills.CodeSubmodule, spec.Dir(), "it is the submodule %s; %s", real, submoduleAdvice)
+		return failure(skills.CodeSubmodule, spec.Dir(), "it is the submodule %s; %s", source, submoduleAdvice)
 	case errors.Is(err, gitwire.ErrInSubmodule):
 		return failure(skills.CodeSubmodule, spec.Dir(), "%v; %s", err, submoduleAdvice)
 	case err == nil && mainOf(dir) != "":
@@ -146,7 +146,7 @@ func (c *chooser) byName(ctx context.Context, spec skills.Spec) pick {
 		for rivals > 0 && !skills.Outranks(found.paths[rivals-1], file) {
 			rivals--
 		}
-		contenders := append(found.paths[:rivals:rivals], file)
+		contenders := append(slices.Clone(found.paths[:rivals]), file)
 		if !c.learn(ctx, contenders) {
 			return pick{Paths: []string{file}, pending: true}
 		}

@@ -35,7 +35,7 @@ type bundle struct {
 // bundle has no files and its problems say why.
 func gatherSkill(tree *gitwire.Tree, main string) *bundle {
 	b := &bundle{tree: tree, limit: skills.MaxSkillFiles}
-	entry, real, ok := b.resolve(main, main)
+	entry, source, ok := b.resolve(main, main)
 	if ok && entry.IsDir() {
 		b.problems = append(b.problems, warning(skills.CodeBadLink, main, "the link %s leads to a directory", main))
 	}
@@ -44,8 +44,8 @@ func gatherSkill(tree *gitwire.Tree, main string) *bundle {
 	}
 	dir, realDir, _ := tree.Resolve(path.Dir(main))
 	// As on disk, a lone link to another skill's SKILL.md stands for that whole skill.
-	if len(dir.Children()) == 1 && path.Base(real) == skills.MainFile {
-		dir, realDir, _ = tree.Resolve(path.Dir(real))
+	if len(dir.Children()) == 1 && path.Base(source) == skills.MainFile {
+		dir, realDir, _ = tree.Resolve(path.Dir(source))
 	}
 	b.files = []placed{{main, entry}}
 	b.addDir(path.Dir(main), realDir, dir, path.Base(main))
@@ -63,9 +63,9 @@ func (b *bundle) tooLarge() bool {
 	return len(b.files) > b.limit || b.entries > 2*b.limit || b.size > skills.MaxSkillSize
 }
 
-// resolve follows the links in real, the repo's path of what the bundle has at name.
-func (b *bundle) resolve(name, real string) (*gitwire.Entry, string, bool) {
-	entry, real, err := b.tree.Resolve(real)
+// resolve follows the links in source, the repo's path of what the bundle has at name.
+func (b *bundle) resolve(name, source string) (*gitwire.Entry, string, bool) {
+	entry, source, err := b.tree.Resolve(source)
 	switch {
 	case errors.Is(err, gitwire.ErrNotFetched):
 		b.pending = true
@@ -76,7 +76,7 @@ func (b *bundle) resolve(name, real string) (*gitwire.Entry, string, bool) {
 	case err != nil:
 		b.leaveOut(skills.CodeBadLink, name, "is a link that cannot be followed: "+err.Error())
 	}
-	return entry, real, err == nil
+	return entry, source, err == nil
 }
 
 func (b *bundle) leaveOut(code skills.Code, name, why string) {
@@ -84,8 +84,8 @@ func (b *bundle) leaveOut(code skills.Code, name, why string) {
 }
 
 // addDir adds the entries of a directory, but for the one named except.
-func (b *bundle) addDir(name, real string, dir *gitwire.Entry, except string) {
-	b.trail = append(b.trail, real)
+func (b *bundle) addDir(name, source string, dir *gitwire.Entry, except string) {
+	b.trail = append(b.trail, source)
 	defer func() { b.trail = b.trail[:len(b.trail)-1] }()
 	for _, unsafe := range dir.UnsafeNames() {
 		if b.entries++; !b.tooLarge() {
@@ -95,19 +95,19 @@ func (b *bundle) addDir(name, real string, dir *gitwire.Entry, except string) {
 	children := dir.Children()
 	for i := 0; i < len(children) && !b.tooLarge(); i++ {
 		if child := children[i].Name(); child != except && child != "node_modules" && child != ".DS_Store" {
-			b.add(path.Join(name, child), path.Join(real, child), &children[i])
+			b.add(path.Join(name, child), path.Join(source, child), &children[i])
 		}
 	}
 }
 
-func (b *bundle) add(name, real string, entry *gitwire.Entry) {
+func (b *bundle) add(name, source string, entry *gitwire.Entry) {
 	b.entries++
 	if entry.Type() == fs.ModeSymlink {
 		var ok bool
-		if entry, real, ok = b.resolve(name, real); !ok {
+		if entry, source, ok = b.resolve(name, source); !ok {
 			return
 		}
-		if slices.ContainsFunc(b.trail, func(above string) bool { return within(above, real) }) {
+		if slices.ContainsFunc(b.trail, func(above string) bool { return within(above, source) }) {
 			b.leaveOut(skills.CodeBadLink, name, "is a link to a directory that holds it")
 			return
 		}
@@ -118,7 +118,7 @@ func (b *bundle) add(name, real string, entry *gitwire.Entry) {
 	case !entry.IsDir():
 		b.files = append(b.files, placed{name, entry})
 	case len(b.trail) < skills.MaxDepth:
-		b.addDir(name, real, entry, "")
+		b.addDir(name, source, entry, "")
 	default:
 		b.leaveOut(skills.CodeTooLarge, name, "is nested too deeply")
 	}

@@ -103,7 +103,7 @@ func (l *Lock) add(skill LockedSkill) error {
 	case !fs.ValidPath(skill.Path) || !strings.EqualFold(path.Base(skill.Path), skills.MainFile):
 		return errors.New(`"path" must be that of a SKILL.md in the repo`)
 	case !strings.HasPrefix(skill.Digest, "sha256:"):
-		return errors.New(`"digest" must start with sha256:`)
+		return errors.New(`"digest" must be "sha256:" and a sum`)
 	case earlier != nil && (!spec.WithRefs([]string{skill.Ref}).IsAll() || earlier[0].Commit != skill.Commit || earlier[len(earlier)-1].Path == skill.Path):
 		return errors.New("it contradicts or repeats another, perhaps after a merge; remove one")
 	}

@@ -31,14 +31,15 @@ func newObjectEntry(dir *cache.Dir, repo string, commit gitwire.Hash) objectEntr
 	return objectEntry{dir, fmt.Sprintf("%s %s v%s", repo, commit, cacheFormat)}
 }
 
-// load adds to store whatever of the entry is intact, and returns its ids and the headers.
-func (o objectEntry) load(ctx context.Context, store *gitwire.Store) ([]gitwire.Hash, map[string]header) {
+// load adds to store whatever of the entry is intact, and returns the headers.
+func (o objectEntry) load(ctx context.Context, store *gitwire.Store) map[string]header {
 	entry, err := o.cache.Use(ctx, cache.Objects, o.key)
 	if err != nil {
-		return nil, map[string]header{}
+		return map[string]header{}
 	}
 	defer entry.Close()
-	return o.read(entry.Path(), store)
+	_, headers := o.read(entry.Path(), store)
+	return headers
 }
 
 func (o objectEntry) read(dir string, store *gitwire.Store) (ids []gitwire.Hash, headers map[string]header) {

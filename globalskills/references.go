@@ -57,9 +57,9 @@ func (b *bundle) addReference(file, target string) {
 		if from != "" {
 			meant = from + "/" + filepath.ToSlash(relative)
 		}
-		entry, real, err := b.tree.Resolve(meant)
+		entry, source, err := b.tree.Resolve(meant)
 		if err == nil {
-			b.add(target, real, entry)
+			b.add(target, source, entry)
 		}
 		if b.pending = b.pending || errors.Is(err, gitwire.ErrNotFetched); err == nil || b.pending {
 			return

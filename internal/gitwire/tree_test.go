@@ -117,8 +117,8 @@ func FuzzTree(f *testing.F) {
 			return
 		}
 		_ = fs.WalkDir(tree, ".", func(name string, _ fs.DirEntry, err error) error {
-			if _, real, err := tree.Resolve(name); !fs.ValidPath(name) || err == nil && !fs.ValidPath(real) {
-				t.Errorf("the path %q leads to %q", name, real)
+			if _, source, err := tree.Resolve(name); !fs.ValidPath(name) || err == nil && !fs.ValidPath(source) {
+				t.Errorf("the path %q leads to %q", name, source)
 			}
 			_, _ = fs.ReadFile(tree, name)
 			return err
