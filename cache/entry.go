@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
@@ -75,7 +76,11 @@ func (d *Dir) Fill(ctx context.Context, area Area, key string, fill func(dir str
 // Temp returns an empty entry that only the caller knows. Close removes it, and
 // if the process dies first, the next prune does. It falls back as Fill does.
 func (d *Dir) Temp(ctx context.Context) (*Entry, error) {
-	return d.Fill(ctx, Runs, rand.Text(), func(string) error { return nil })
+	return d.Fill(ctx, Runs, rand.Text(), func(dir string) error {
+		// A full disk can still have room for an empty directory.
+		probe := filepath.Join(dir, "probe")
+		return errors.Join(os.WriteFile(probe, make([]byte, 8<<10), 0o600), ignoreMissing(os.Remove(probe)))
+	})
 }
 
 // Path returns the entry's directory.

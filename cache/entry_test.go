@@ -213,6 +213,9 @@ func TestReadOnlyCacheServesWhatItHas(t *testing.T) {
 func TestTempIsGoneAfterClose(t *testing.T) {
 	e, err := Open(t.TempDir()).Temp(t.Context())
 	must(t, err)
+	if entries, err := os.ReadDir(e.Path()); err != nil || len(entries) > 0 {
+		t.Errorf("it holds %v, %v", entries, err)
+	}
 	must(t, os.MkdirAll(filepath.Join(e.Path(), "a", "b"), 0o755))
 	must(t, os.Chmod(filepath.Join(e.Path(), "a"), 0o555))
 	must(t, e.Close())

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -105,7 +106,7 @@ func (s slot) sweep() error {
 
 // remove deletes a slot whose use lock the caller has seized, and unlocks.
 func (s slot) remove(use *filelock.Lock) error {
-	err := errors.Join(s.retire(), s.sweep(), ignoreMissing(os.Remove(s.path(writeName))))
+	err := cmp.Or(s.retire(), s.sweep(), ignoreMissing(os.Remove(s.path(writeName))))
 	if err != nil {
 		return errors.Join(err, use.Release())
 	}

@@ -25,6 +25,8 @@ type Harness struct {
 	// OtherDirs, relative to the same, and HomeDirs, relative to the user's
 	// home, are where the agent also looks. A skill from there needs no copy.
 	OtherDirs, HomeDirs []string
+	// Nested means that the agent also finds skills deeper in those directories.
+	Nested bool
 }
 
 const (
@@ -37,10 +39,13 @@ const (
 // Known returns the harnesses that [Lookup] finds.
 func Known() []Harness {
 	return []Harness{
-		{"claude", claudeDir, nil, []string{claudeDir}},
-		{"codex", agentsDir, []string{codexDir}, []string{agentsDir, codexDir}},
-		{"gemini", agentsDir, []string{geminiDir}, []string{agentsDir, geminiDir}},
-		{"opencode", ".opencode/skills", []string{claudeDir, agentsDir}, []string{".config/opencode/skills", claudeDir, agentsDir}},
+		{Name: "claude", SkillDir: claudeDir, HomeDirs: []string{claudeDir}},
+		{Name: "codex", SkillDir: agentsDir, OtherDirs: []string{codexDir}, HomeDirs: []string{agentsDir, codexDir}, Nested: true},
+		{Name: "gemini", SkillDir: agentsDir, OtherDirs: []string{geminiDir}, HomeDirs: []string{agentsDir, geminiDir}},
+		{
+			Name: "opencode", SkillDir: ".opencode/skills", OtherDirs: []string{claudeDir, agentsDir},
+			HomeDirs: []string{".config/opencode/skills", claudeDir, agentsDir}, Nested: true,
+		},
 	}
 }
 
@@ -75,7 +80,11 @@ func (h Harness) missing(workDir string, list []skills.Skill) []skills.Skill {
 	}
 	has := map[variant]bool{}
 	for _, skill := range list {
-		if found[skill.Dir] {
+		dir := skill.Dir
+		for h.Nested && !found[dir] && dir != filepath.Dir(dir) {
+			dir = filepath.Dir(dir)
+		}
+		if found[dir] {
 			has[variant{skills.FoldName(skill.Name), skill.Source}] = true
 		}
 	}

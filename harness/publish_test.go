@@ -65,6 +65,19 @@ func TestPublishingASkillOntoItself(t *testing.T) {
 	}
 }
 
+func TestWhatTheHarnessFindsAtHomeIsNotCopied(t *testing.T) {
+	home := write(t, t.TempDir(), files{".codex/skills/.system/ash/SKILL.md": ok("ash"), ".claude/skills/trees/yew/SKILL.md": ok("yew")})
+	t.Setenv("HOME", home)
+	list := listOf(t, scan(t, home, skills.SourceHome))
+	for name, want := range map[string][]string{"codex": {"yew"}, "opencode": {"ash"}, "claude": {"ash", "yew"}} {
+		h, err := Lookup(name)
+		must(t, err)
+		if got := h.missing(t.TempDir(), list); !slices.EqualFunc(got, want, func(s skills.Skill, name string) bool { return s.Name == name }) {
+			t.Errorf("%s gets %v, want %v", name, got, want)
+		}
+	}
+}
+
 func TestATakenNameIsLeftAlone(t *testing.T) {
 	for name, theirs := range map[string]files{
 		"a skill":         {".claude/skills/oak/SKILL.md": ok("oak", "theirs")},

@@ -75,7 +75,9 @@ func (a *app) runHarness(ctx context.Context, h harness.Harness, args []string) 
 		return err
 	}
 	child.Env = proc.Environ(driver.SkillsDirVariable+"="+skillsDir, "PWD="+child.Dir)
-	problems := published.Update(ctx, slices.Collect(s.view(ctx).All()))
+	view := s.view(ctx)
+	problems := slices.DeleteFunc(view.Problems(), func(p skills.Problem) bool { return p.Code != skills.CodePublishFailed }) // SkillsDir's
+	problems = append(problems, published.Update(ctx, slices.Collect(view.All()))...)
 	a.noteProblems(problems)
 	if err := a.checkPublished(problems); err != nil {
 		return err
