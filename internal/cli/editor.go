@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/registry/client"
-	"github.com/skilldriver/skilldriver/skills"
 )
 
 // identityWait is how long the handshake is held to learn whether the token is
@@ -32,11 +31,11 @@ func (a *app) newEditor(ctx context.Context, s *session) *editor {
 	if err != nil {
 		return nil // there is no registry, or no token
 	}
+	feed, _ := a.catalogConfig() // it made the catalog
 	ctx, cancel := context.WithTimeout(ctx, identityWait)
 	defer cancel()
-	who, err := registry.WhoAmI(ctx)
-	if code := skills.CodeOf(err); err == nil && who.AgentID == "" || code == skills.CodeNotFound || code == skills.CodeUnauthorized {
-		return nil
+	if who, err := feed.Client.WhoAmI(ctx); err == nil && who.AgentID == "" {
+		return nil // the registry only has a feed, or the token is a human's
 	}
 	return &editor{registry: registry, catalog: plugged, log: a.log}
 }
