@@ -9,11 +9,10 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 )
 
-// folder is the [Content] of a scanned skill. SKILL.md is kept from the scan,
-// so that it agrees with the listing; the other files are read when asked for.
+// folder is the [Content] of a scanned skill. Its files other than SKILL.md
+// are read when asked for.
 type folder struct {
 	tree
 	// dir and main are the real paths of the directory and of SKILL.md.
@@ -27,28 +26,6 @@ type folder struct {
 	snapshot
 }
 
-// snapshot is SKILL.md as it was read.
-type snapshot struct {
-	doc      *Document
-	mainFile File
-	readAt   time.Time
-}
-
-// untouched reports whether SKILL.md is sure to be as it was read. File times
-// are coarse, so one that lies close to the reading proves nothing.
-func (f *folder) untouched() bool {
-	was, tick := f.mainFile, 50*time.Millisecond
-	if was.ModTime.Nanosecond() == 0 {
-		tick = 2 * time.Second
-	}
-	info, err := fs.Stat(f.fsys, f.main)
-	return err == nil && f.onDisk() && info.Size() == was.Size && info.ModTime().Equal(was.ModTime) && f.readAt.Sub(was.ModTime) > tick
-}
-
-func (f *folder) Document(context.Context) (*Document, error) { return f.doc, nil }
-
-func (f *folder) SearchText(context.Context) string { return f.doc.Body }
-
 func (f *folder) Files(ctx context.Context) ([]File, error) {
 	found, err := f.survey(ctx)
 	return found.files, err
@@ -56,7 +33,8 @@ func (f *folder) Files(ctx context.Context) ([]File, error) {
 
 func (f *folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
 	if name == MainFile {
-		return io.NopCloser(strings.NewReader(f.doc.Raw)), nil
+		raw, err := f.raw()
+		return io.NopCloser(strings.NewReader(raw)), err
 	}
 	notFound := Errorf(CodeFileNotFound, "the skill has no file %q", name)
 	if !fs.ValidPath(name) || strings.Contains(name, `\`) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"path"
 	"runtime"
@@ -38,8 +39,9 @@ func (s *Scanner) load(w *walk, dirty changes) ([]*Skill, []Problem) {
 			firsts = append(firsts, c)
 		}
 	}
+	lean := w.onDisk() && len(firsts) > maxKeptTexts
 	results := make([]*loaded, len(firsts))
-	inParallel(len(firsts), func(i int) { results[i] = s.loadOne(w, firsts[i], dirty) })
+	inParallel(len(firsts), func(i int) { results[i] = s.loadOne(w, firsts[i], dirty, lean) })
 
 	problems := w.problems
 	s.loaded = make(map[string]*loaded, len(firsts))
@@ -116,7 +118,7 @@ func (s *Scanner) skillAt(file string, l *loaded) *Skill {
 	return skill
 }
 
-func (s *Scanner) loadOne(w *walk, c candidate, dirty changes) *loaded {
+func (s *Scanner) loadOne(w *walk, c candidate, dirty changes, lean bool) *loaded {
 	l := &loaded{skills: map[string]*Skill{}}
 	if w.ctx.Err() != nil {
 		return l
@@ -146,6 +148,9 @@ func (s *Scanner) loadOne(w *walk, c candidate, dirty changes) *loaded {
 		}
 		l.problems[0].Message += " (the last good copy is served)"
 		content.snapshot = last.snapshot
+	}
+	if lean && (last == nil || last.doc != content.doc) {
+		content.shed()
 	}
 	l.content = content
 	l.addFaults(main)
@@ -202,8 +207,8 @@ func (s *Scanner) readMain(f *folder, c candidate, last *folder) error {
 		return err
 	}
 	f.mainFile = File{Path: MainFile, Size: info.Size(), Executable: info.Mode()&0o100 != 0, ModTime: info.ModTime()}
-	if last != nil && last.doc.Raw == raw {
-		f.doc = last.doc
+	if f.sum = maphash.String(sumSeed, raw); last != nil && last.sum == f.sum {
+		f.doc, f.lean = last.doc, last.lean
 		return nil
 	}
 	name := dirName(c.path)

@@ -261,3 +261,18 @@ func TestWatchDirsAreFew(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestLargeScanReadsTextOnDemand(t *testing.T) {
+	files := layout{"last/SKILL.md": skillText("last", "d") + "Peel the quince."}
+	for i := range 1000 {
+		files[fmt.Sprintf("s%d/SKILL.md", i)] = ""
+	}
+	v := files.scan(t, skills.ScanConfig{})
+	hits, total := v.Search(t.Context(), "quince", 5)
+	if total != 1 || filesOf(t, hits[0]) != "SKILL.md" {
+		t.Fatalf("got %v", hits)
+	}
+	if doc, err := hits[0].Content.Document(t.Context()); err != nil || doc.Raw != files["last/SKILL.md"] {
+		t.Errorf("got %+v, %v", doc, err)
+	}
+}

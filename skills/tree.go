@@ -173,8 +173,9 @@ func regular(file fs.File, err error) (fs.File, fs.FileInfo, error) {
 }
 
 // read returns a file of at most MaxDocumentSize bytes.
-func (t tree) read(name string) (string, fs.FileInfo, error) {
-	file, info, err := t.open(name)
+func (t tree) read(name string) (string, fs.FileInfo, error) { return readAll(t.open(name)) }
+
+func readAll(file fs.File, info fs.FileInfo, err error) (string, fs.FileInfo, error) {
 	if err != nil {
 		return "", nil, err
 	}

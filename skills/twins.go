@@ -34,7 +34,7 @@ func (t *twinFinder) find(kept []row, r row) int {
 func (t *twinFinder) same(a, b *Skill) bool {
 	first, scanned := a.Content.(*folder)
 	if second, both := b.Content.(*folder); scanned && both {
-		if first.doc.Raw != second.doc.Raw {
+		if first.sum != second.sum {
 			return false
 		}
 		if first == second || a.Dir != "" && a.Dir == b.Dir {
