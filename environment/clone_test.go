@@ -82,7 +82,7 @@ func TestCloneLocalAndEmptyRepositories(t *testing.T) {
 	r.Host.Offline = true
 	r.clone(r.host.Dir("acme/app"), "one")
 	equal(t, r.clone("file://"+r.host.Dir("acme/app")+"@main", "one").Reused, true)
-	r.anew().failsAs(r.host.Dir("acme/none"), githost.ErrMissing)
+	_ = r.anew().failsAs(r.host.Dir("acme/none"), githost.ErrMissing)
 
 	r.Host.Offline = false
 	gittest.MustGit(t, "", "init", "--bare", r.host.Dir("acme/empty"))

@@ -15,7 +15,7 @@ func TestParseRepos(t *testing.T) {
 	local := filepath.Join(t.TempDir(), "job@2", "app")
 	must(t, os.MkdirAll(local, 0o755))
 	for text, want := range map[string]string{
-		" acme/app\r\n":                          "acme/app",
+		"acme/app":                               "acme/app",
 		"acme/app@team/q3/try":                   "acme/app@team/q3/try",
 		"acme/app@pkg@1.2":                       "acme/app@pkg@1.2",
 		"acme/app@HEAD":                          "acme/app",
@@ -26,7 +26,7 @@ func TestParseRepos(t *testing.T) {
 		local:                                    "app",
 		local + "@v1":                            "app@v1",
 	} {
-		repos, err := environment.ParseRepos([]string{text}, githost.Config{})
+		repos, err := environment.ParseRepos([]string{" " + text + "\r\n"}, githost.Config{})
 		must(t, err)
 		equal(t, fmt.Sprint(repos), "["+want+"]")
 	}

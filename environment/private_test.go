@@ -110,6 +110,12 @@ func TestCloneOverSSH(t *testing.T) {
 	r := newRig(t, gittest.Options{}, "GIT_SSH_COMMAND="+ssh.Command)
 	r.Host.Base = ssh.Alias + ":" + r.host.Root
 	r.clone("acme/app", "one")
+	r.git("config", "core.sshCommand", ssh.Command)
+	r.host.Push("acme/app", version("two"))
+	viaVariable := r.Host.Env
+	r.Host.Env = gittest.Environ("GIT_SSH=false") // the checkout's own command wins
+	r.clone("acme/app@main", "two")
+	r.Host.Env = viaVariable
 	_ = r.anew().failsAs("acme/none", githost.ErrMissing)
 	must(t, os.Truncate(ssh.AuthorizedKeys, 0))
 	_ = r.failsAs("acme/app", githost.ErrDenied)

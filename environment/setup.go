@@ -19,9 +19,12 @@ import (
 // DefaultSetupTimeout bounds a setup command unless [Config.SetupTimeout] is set.
 const DefaultSetupTimeout = 30 * time.Minute
 
-// drainWait is how long a command's last output may take to arrive, when a
-// process that it left running keeps the pipe open.
-const drainWait = 100 * time.Millisecond
+// A command's last output has drainWait to be passed on, or lingerWait if it is
+// known to have left a process that may keep the pipe open.
+const (
+	drainWait  = time.Second
+	lingerWait = 100 * time.Millisecond
+)
 
 // RunSetup runs cfg's commands in order in workDir, each in its own shell, and
 // stops at the first that fails. They have no terminal and no input. Their
@@ -72,12 +75,13 @@ func (s *setup) run(ctx context.Context, line string) error {
 	cmd.Env = append(cmd.Env, s.env...)
 	err = proc.Run(cmd)
 	pipe.Close()
+	patience := drainWait
 	if cmd.Process != nil && proc.Lingers(cmd) {
-		s.lingering = append(s.lingering, cmd)
+		s.lingering, patience = append(s.lingering, cmd), lingerWait
 	}
 	select {
 	case <-drained:
-	case <-time.After(drainWait):
+	case <-time.After(patience):
 	}
 	switch {
 	case err == nil:
@@ -116,7 +120,9 @@ func (s *setup) Write(p []byte) (int, error) {
 func (s *setup) stop() {
 	var ending sync.WaitGroup
 	for _, cmd := range s.lingering {
-		ending.Go(func() { proc.End(cmd) })
+		if proc.Lingers(cmd) {
+			ending.Go(func() { proc.End(cmd) })
+		}
 	}
 	ending.Wait()
 	for _, pipe := range s.pipes {

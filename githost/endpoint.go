@@ -43,9 +43,7 @@ func (c Config) Endpoint(ctx context.Context, repo Repo) (*Endpoint, error) {
 	if e.login, err = e.firstLogin(ctx, repo.Name); err != nil {
 		return nil, err
 	}
-	if e.http, err = newTransport(e); err != nil {
-		return nil, err
-	}
+	e.http = newTransport(e)
 	return e, nil
 }
 

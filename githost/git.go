@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func (c Config) Git(ctx context.Context, call Call) (string, error) {
 // that [Retry] repeats, and later calls use git's own credentials.
 func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	usesLogin := e.login != nil && !e.refused.Load()
-	out, err := runGit(ctx, e.networkEnv(), call)
+	out, err := runGit(ctx, e.networkEnv(call.Dir), call)
 	var f *failure
 	if usesLogin && errors.As(err, &f) && e.rejectedIn(f.Error()) {
 		e.refused.Store(true)
@@ -60,7 +61,7 @@ func runGit(ctx context.Context, env environment, call Call) (string, error) {
 	var stdout bytes.Buffer
 	var stderr proc.Tail
 	cmd := proc.Command(ctx, "git", call.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = call.Dir, append(env, call.Env...), &stdout, &stderr
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = call.Dir, slices.Concat(env, call.Env), &stdout, &stderr
 	if call.Stdin != "" {
 		cmd.Stdin = strings.NewReader(call.Stdin)
 	}
@@ -94,15 +95,25 @@ func (c Config) childEnv() environment {
 }
 
 // networkEnv adds the login, and bounds how long git waits for a silent host.
-func (e *Endpoint) networkEnv() environment {
+func (e *Endpoint) networkEnv(dir string) environment {
 	env := e.loginEnv(e.config.childEnv())
 	if _, set := e.settings.http(e.at, "lowspeedtime"); !set && env.get("GIT_HTTP_LOW_SPEED_TIME") == "" {
 		env = append(env, "GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprintf("GIT_HTTP_LOW_SPEED_TIME=%.0f", stallTimeout.Seconds()))
 	}
-	if e.sshCommand() == "" && env.get("GIT_SSH") == "" {
+	if !e.mayChooseSSH(dir) {
 		env = append(env, "GIT_SSH_COMMAND=ssh "+strings.Join(unattendedSSH(), " "))
 	}
 	return env
+}
+
+// mayChooseSSH reports whether the user may have an ssh command of their own for
+// git in dir, which GIT_SSH_COMMAND would override.
+func (e *Endpoint) mayChooseSSH(dir string) bool {
+	all := slices.Clone(e.settings)
+	_ = all.read(e.env, filepath.Join(dir, ".git", "config"), 0) // git reports a bad one
+	return e.env.get("GIT_SSH_COMMAND", "GIT_SSH") != "" || slices.ContainsFunc(all, func(s setting) bool {
+		return s.key == "core.sshcommand" || strings.HasPrefix(s.key, "includeif.")
+	})
 }
 
 // withSettings adds to git's configuration, after any that the environment has.

@@ -75,14 +75,10 @@ type attempt struct {
 	helped bool // git's credential helpers have been asked
 }
 
-func newTransport(e *Endpoint) (*transport, error) {
-	network, err := newNetwork(e)
-	if err != nil {
-		return nil, err
-	}
+func newTransport(e *Endpoint) *transport {
 	follow, set := e.settings.http(e.at, "followredirects")
 	t := &transport{
-		endpoint: e, network: network, headers: http.Header{}, follow: !set || isTrue(follow),
+		endpoint: e, network: newNetwork(e), headers: http.Header{}, follow: !set || isTrue(follow),
 		base: e.URL, logins: map[string]attempt{e.at.origin(): {login: e.login}},
 	}
 	for _, line := range e.settings.httpValues(e.at, "extraheader") {
@@ -92,7 +88,7 @@ func newTransport(e *Endpoint) (*transport, error) {
 			clear(t.headers)
 		}
 	}
-	return t, nil
+	return t
 }
 
 func (t *transport) roundTrip(req *http.Request) (*http.Response, error) {

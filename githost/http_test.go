@@ -2,9 +2,13 @@ package githost
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -187,6 +191,13 @@ func TestTLS(t *testing.T) {
 	if err := expect(t, host, "acme/kit", ErrUnreachable); !strings.Contains(err.Error(), "GIT_SSL_CAINFO") {
 		t.Error(err)
 	}
+	host.Env = gittest.Environ("GIT_SSL_CAINFO=" + os.DevNull)
+	if err := expect(t, host, "acme/kit", ErrUnreachable); !strings.Contains(err.Error(), "holds no PEM certificate") {
+		t.Error(err)
+	}
+	// The certificate is trusted here, but is not for this name.
+	host.Env = gittest.Environ("GIT_SSL_CAINFO=" + server.CAFile)
+	_ = expect(t, host, strings.Replace(server.CloneURL("acme/kit"), "127.0.0.1", "localhost", 1), ErrUnreachable)
 	for _, host.Env = range [][]string{
 		gittest.Environ("GIT_SSL_NO_VERIFY=1"), gittest.Environ("GIT_SSL_CAINFO=" + server.CAFile), gittest.Environ("GIT_SSL_CAPATH=" + server.Root),
 		configured(t, fmt.Sprintf("[http %q]\nsslCAInfo = %s", server.URL, server.CAFile)),
@@ -198,6 +209,23 @@ func TestTLS(t *testing.T) {
 	if err := expect(t, host, "acme/kit", ErrUnreachable); plain.Stats("").Requests > 0 {
 		t.Errorf("a redirect left TLS: %v", err)
 	}
+}
+
+func TestClientCertificateOverHTTP2(t *testing.T) {
+	server, host := serve(t, gittest.Options{}, "")
+	front := httptest.NewUnstartedServer(server)
+	front.EnableHTTP2, front.TLS = true, &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	front.Config.ErrorLog = log.New(io.Discard, "", 0)
+	front.StartTLS()
+	defer front.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	file := write(t, t.TempDir(), "both.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))+
+		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	host.Base, host.Env = front.URL, gittest.Environ("GIT_SSL_CAINFO="+file)
+	_ = expect(t, host, "acme/kit", ErrUnreachable)
+	host.Env = append(host.Env, "GIT_SSL_CERT="+file)
+	_ = expect(t, host, "acme/kit", nil)
 }
 
 func TestProxy(t *testing.T) {

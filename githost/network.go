@@ -1,17 +1,10 @@
 package githost
 
 import (
-	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
-	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 )
@@ -23,77 +16,26 @@ const (
 )
 
 // newNetwork applies git's proxy and TLS settings.
-func newNetwork(e *Endpoint) (*http.Transport, error) {
-	tlsConfig, err := e.tlsConfig()
-	if err != nil {
-		return nil, err
-	}
+func newNetwork(e *Endpoint) *http.Transport {
+	trust := newTrust(e)
 	version, _ := e.settings.http(e.at, "version")
 	return &http.Transport{
-		Proxy:                 e.proxy,
-		DialContext:           (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:       tlsConfig,
+		// net/http asks for the proxy before each dial.
+		Proxy: func(req *http.Request) (*url.URL, error) {
+			proxy, err := e.proxy(req)
+			if req.URL.Scheme == "https" || proxy != nil && proxy.Scheme == "https" {
+				trust.needed.Store(true)
+			}
+			return proxy, err
+		},
+		DialContext:           trust.dial,
+		TLSClientConfig:       trust.config,
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: stallTimeout,
 		IdleConnTimeout:       stallTimeout,
 		ForceAttemptHTTP2:     version != "HTTP/1.1",
 		ReadBufferSize:        64 << 10,
-	}, nil
-}
-
-// tlsFile returns the path in a variable, or else in one of git's http settings.
-func (e *Endpoint) tlsFile(variable, name string) string {
-	path, _ := e.settings.http(e.at, name)
-	return e.env.expandHome(cmp.Or(e.env.get(variable), path))
-}
-
-func (e *Endpoint) tlsConfig() (*tls.Config, error) {
-	_, noVerify := e.env.lookup("GIT_SSL_NO_VERIFY")
-	verify, set := e.settings.http(e.at, "sslverify")
-	config := &tls.Config{InsecureSkipVerify: noVerify || set && !isTrue(verify)}
-	var err error
-	if config.RootCAs, err = e.authorities(); err != nil {
-		return nil, err
 	}
-	if cert := e.tlsFile("GIT_SSL_CERT", "sslcert"); cert != "" {
-		pair, err := tls.LoadX509KeyPair(cert, cmp.Or(e.tlsFile("GIT_SSL_KEY", "sslkey"), cert))
-		if err != nil {
-			return nil, fmt.Errorf("load the client certificate %s (git's http.sslCert): %w", cert, err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
-// authorities returns nil for the system's. A custom authority is trusted beside
-// those, as it is by a git whose curl has a certificate directory.
-func (e *Endpoint) authorities() (*x509.CertPool, error) {
-	file, dir := e.tlsFile("GIT_SSL_CAINFO", "sslcainfo"), e.tlsFile("GIT_SSL_CAPATH", "sslcapath")
-	if file == "" && dir == "" {
-		return nil, nil
-	}
-	pool, err := x509.SystemCertPool()
-	if err != nil {
-		pool = x509.NewCertPool()
-	}
-	if file != "" {
-		if err := addCertificates(pool, file); err != nil {
-			return nil, fmt.Errorf("GIT_SSL_CAINFO or git's http.sslCAInfo: %w", err)
-		}
-	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		_ = addCertificates(pool, filepath.Join(dir, entry.Name())) // such directories hold other files too
-	}
-	return pool, nil
-}
-
-func addCertificates(pool *x509.CertPool, file string) error {
-	data, err := os.ReadFile(file)
-	if err == nil && !pool.AppendCertsFromPEM(data) {
-		err = errors.New(file + " holds no PEM certificate")
-	}
-	return err
 }
 
 // proxy chooses as git and curl do, so that skills and clones take one route.

@@ -91,7 +91,6 @@ func TestBadSettingsNameTheCause(t *testing.T) {
 	for config, want := range map[string]string{
 		"[http]\n\nextraHeader = \"hunter2\n":                         "line 3",
 		"[include]\npath = config":                                    "more than 10 deep",
-		"[http]\nsslCAInfo = " + os.DevNull:                           "no PEM certificate",
 		"[url \"ext::hunter2 \"]\ninsteadOf = \"https://github.com\"": "insteadOf",
 	} {
 		host := Config{Env: configured(t, config)}

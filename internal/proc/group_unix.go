@@ -17,8 +17,11 @@ func Shell(ctx context.Context, line string) *exec.Cmd {
 // A new session has no controlling terminal, and is a process group.
 func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-// Lingers reports whether a started [Command] or any descendant still runs.
-func Lingers(cmd *exec.Cmd) bool { return syscall.Kill(-cmd.Process.Pid, 0) == nil }
+// Lingers reports whether a [Command] that has ended has descendants left. If a
+// process has its id again, the group of that id is someone else's.
+func Lingers(cmd *exec.Cmd) bool { return exists(-cmd.Process.Pid) && !exists(cmd.Process.Pid) }
+
+func exists(id int) bool { return syscall.Kill(id, 0) == nil }
 
 // End ends a started [Command] and its descendants. It asks first, so that git
 // can remove its lock files, and kills what remains after a second.
@@ -29,7 +32,7 @@ func End(cmd *exec.Cmd) {
 	}
 	for pause := time.Millisecond; pause < grace; pause *= 2 {
 		time.Sleep(pause)
-		if !Lingers(cmd) {
+		if !exists(group) {
 			return
 		}
 	}

@@ -20,9 +20,8 @@ func detached() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP | createNoWindow}
 }
 
-// Lingers reports whether a started [Command] still runs. Windows forgets the
-// descendants of a process that has ended.
-func Lingers(cmd *exec.Cmd) bool { return cmd.ProcessState == nil }
+// Lingers is false: Windows forgets the descendants of a process that has ended.
+func Lingers(*exec.Cmd) bool { return false }
 
 // End ends a started [Command] and its descendants.
 func End(cmd *exec.Cmd) {

@@ -1,0 +1,95 @@
+package githost
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+)
+
+// trust reads the certificate authorities, which takes milliseconds, while the
+// first connection that needs them is being made.
+type trust struct {
+	config *tls.Config
+	needed atomic.Bool
+	load   func() error // fills config.RootCAs, once
+}
+
+func newTrust(e *Endpoint) *trust {
+	_, noVerify := e.env.lookup("GIT_SSL_NO_VERIFY")
+	verify, set := e.settings.http(e.at, "sslverify")
+	roots := x509.NewCertPool()
+	return &trust{
+		config: &tls.Config{
+			RootCAs: roots, InsecureSkipVerify: noVerify || set && !isTrue(verify), GetClientCertificate: e.clientCertificate,
+		},
+		load: sync.OnceValue(func() error { return e.readAuthorities(roots) }),
+	}
+}
+
+func (t *trust) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	var loading sync.WaitGroup
+	var loadErr error
+	if t.needed.Load() {
+		loading.Go(func() { loadErr = t.load() })
+	}
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, addr)
+	loading.Wait()
+	if err == nil && loadErr != nil {
+		conn.Close()
+		return nil, permanent(loadErr)
+	}
+	return conn, err
+}
+
+// tlsFile returns the path in a variable, or else in one of git's http settings.
+func (e *Endpoint) tlsFile(variable, name string) string {
+	path, _ := e.settings.http(e.at, name)
+	return e.env.expandHome(cmp.Or(e.env.get(variable), path))
+}
+
+func (e *Endpoint) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	file := e.tlsFile("GIT_SSL_CERT", "sslcert")
+	if file == "" {
+		return &tls.Certificate{}, nil
+	}
+	pair, err := tls.LoadX509KeyPair(file, cmp.Or(e.tlsFile("GIT_SSL_KEY", "sslkey"), file))
+	if err != nil {
+		return nil, permanent(fmt.Errorf("load the client certificate %s (git's http.sslCert): %w", file, err))
+	}
+	return &pair, nil
+}
+
+// readAuthorities trusts custom authorities beside the system's, as a git does
+// whose curl has a certificate directory.
+func (e *Endpoint) readAuthorities(pool *x509.CertPool) error {
+	if system, err := x509.SystemCertPool(); err == nil {
+		*pool = *system
+	}
+	if file := e.tlsFile("GIT_SSL_CAINFO", "sslcainfo"); file != "" {
+		if err := addCertificates(pool, file); err != nil {
+			return fmt.Errorf("GIT_SSL_CAINFO or git's http.sslCAInfo: %w", err)
+		}
+	}
+	dir := e.tlsFile("GIT_SSL_CAPATH", "sslcapath")
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		_ = addCertificates(pool, filepath.Join(dir, entry.Name())) // such directories hold other files too
+	}
+	return nil
+}
+
+func addCertificates(pool *x509.CertPool, file string) error {
+	data, err := os.ReadFile(file)
+	if err == nil && !pool.AppendCertsFromPEM(data) {
+		err = errors.New(file + " holds no PEM certificate")
+	}
+	return err
+}
