@@ -66,6 +66,7 @@ func resolve(name string) (string, error) {
 type lockedShelf struct {
 	shelf
 	lock *filelock.Lock
+	made int // as madeFile, which a full disk may have no room for
 }
 
 // lockShelf makes the real directory dir if it is missing, and locks it.
@@ -85,6 +86,7 @@ func lockShelf(ctx context.Context, dir string) (s lockedShelf, err error) {
 	if err != nil {
 		return s, err
 	}
+	s.made = made
 	err = s.ensure(ignoreFile, ignoreAll)
 	if err == nil && made > 0 {
 		err = s.ensure(madeFile, strconv.Itoa(made))
@@ -133,6 +135,7 @@ func (s lockedShelf) unlock() error {
 	}
 	text, _ := s.root.ReadFile(madeFile)
 	made, _ := strconv.Atoi(string(text)) // none if there is no file
+	made = max(made, s.made)
 	for _, name := range own {
 		_ = s.root.Remove(name)
 	}

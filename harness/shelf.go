@@ -146,10 +146,14 @@ func scratchName() string { return scratchPrefix + rand.Text() }
 // writeWhole writes a file that a crash leaves either whole or as it was.
 func (s shelf) writeWhole(name string, data []byte) error {
 	scratch := scratchName()
-	if err := s.root.WriteFile(scratch, data, 0o644); err != nil {
-		return err
+	err := s.root.WriteFile(scratch, data, 0o644)
+	if err == nil {
+		err = s.root.Rename(scratch, name)
 	}
-	return s.root.Rename(scratch, name)
+	if err != nil {
+		_ = s.root.Remove(scratch)
+	}
+	return err
 }
 
 func (s shelf) isOurLink(name string) bool {
