@@ -265,11 +265,11 @@ func (p peer) custom(method, uri, cursor string) (*customResult, error) {
 	return sdk.CallCustomMethod[*customParams, *customResult](p.t.Context(), p.ClientSession, method, &customParams{URI: uri, Cursor: cursor})
 }
 
-func (p peer) description(tool string) string {
+func (p peer) getSkillDescription() string {
 	tools, err := p.ListTools(p.t.Context(), nil)
 	check(p.t, err)
 	for _, found := range tools.Tools {
-		if found.Name == tool {
+		if found.Name == toolGet {
 			return found.Description
 		}
 	}

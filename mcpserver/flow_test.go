@@ -30,7 +30,7 @@ func TestFlowNeedsItsTools(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, Config{Skills: flowSkills().manager(t), Tools: []string{"input_text"}})
 	p := connect(t, overPipes(t, s.ServeStdio), "", nil)
-	lacks(t, p.text(toolList, `{}`)+p.text(toolSearch, `{"query": "login"}`)+p.description(toolGet), "login")
+	lacks(t, p.text(toolList, `{}`)+p.text(toolSearch, `{"query": "login"}`)+p.getSkillDescription(), "login")
 	p.fails(toolGet, `{"skill_id": "login"}`, skills.CodeSkillNotFound)
 	p.fails(toolRead, `{"skill_id": "login", "path": "SKILL.flow.yaml"}`, skills.CodeSkillNotFound)
 	contains(t, p.fails(toolResolve, `{"skill_id": "login"}`, skills.CodeInvalidFlowTemplate), "have: tap")

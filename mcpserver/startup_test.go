@@ -30,7 +30,7 @@ func TestQuickStartIsInTheHandshake(t *testing.T) {
 		takes(t, 100*time.Millisecond, func() {
 			p := open(t, Config{Skills: manager, Startup: start})
 			contains(t, p.InitializeResult().Instructions, "<name>deploy</name>")
-			lacks(t, p.description(toolGet)+p.text(toolList, `{}`), "loading", "pending")
+			lacks(t, p.getSkillDescription()+p.text(toolList, `{}`), "loading", "pending")
 		})
 	})
 }
@@ -52,7 +52,7 @@ func TestSlowStart(t *testing.T) {
 			})
 		})
 		contains(t, p.InitializeResult().Instructions, "still loading", "<name>deploy</name>")
-		takes(t, toolListWait, func() { contains(t, p.description(toolGet), "still loading") })
+		takes(t, toolListWait, func() { contains(t, p.getSkillDescription(), "still loading") })
 		takes(t, 0, func() { p.text(toolGet, `{"skill_id": "dir:deploy"}`) })
 		takes(t, defaultStartupWait, func() {
 			params := &sdk.CallToolParams{Name: toolList}
@@ -122,8 +122,8 @@ func TestListChanged(t *testing.T) {
 			PromptListChangedHandler:   func(context.Context, *sdk.PromptListChangedRequest) { prompts <- struct{}{} },
 			ResourceListChangedHandler: func(context.Context, *sdk.ResourceListChangedRequest) { resources <- struct{}{} },
 		})
-		lacks(t, p.description(toolGet), "deploy")
+		lacks(t, p.getSkillDescription(), "deploy")
 		repeatUntil(t, func() { manager.SetSources(set) }, tools, prompts, resources)
-		contains(t, p.description(toolGet), "deploy")
+		contains(t, p.getSkillDescription(), "deploy")
 	})
 }

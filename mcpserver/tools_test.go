@@ -34,7 +34,7 @@ func TestFindLoadAndRead(t *testing.T) {
 	everywhere(t, func(t *testing.T, dial dialer) {
 		dir := basicSkills().write(t, t.TempDir())
 		p := dial(newServer(t, Config{Skills: skills.NewManager(scan(t, dir))}), nil)
-		for _, guide := range []string{p.InitializeResult().Instructions, p.description(toolGet)} {
+		for _, guide := range []string{p.InitializeResult().Instructions, p.getSkillDescription()} {
 			contains(t, guide, "<name>deploy</name><description>Ships a release to production.", "&amp; closes the &lt;ticket&gt;")
 		}
 		if l := p.list(toolList, `{}`); l.ids() != "dir:deploy dir:refund" || l.Total != 2 || l.NextCursor != "" {
@@ -158,7 +158,7 @@ func TestThousandsOfSkillsStayBounded(t *testing.T) {
 	all[7].Description, all[7].Tags = strings.Repeat("\x01", 60_000), slices.Repeat([]string{strings.Repeat("\x01", 99)}, 99)
 	manager := skills.NewManager(skills.NewSet(all, nil))
 	p := open(t, Config{Skills: manager})
-	for _, guide := range []string{p.InitializeResult().Instructions, p.description(toolGet)} {
+	for _, guide := range []string{p.InitializeResult().Instructions, p.getSkillDescription()} {
 		contains(t, guide, "2000", toolSearch)
 		lacks(t, guide, "skill-000000")
 	}
@@ -243,10 +243,10 @@ func TestAddToolsJoinsAHarnessServer(t *testing.T) {
 	p := connect(t, overHTTP(t, web.URL, ""), "", &sdk.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { changed <- struct{}{} },
 	})
-	contains(t, p.description(toolGet), "<name>deploy</name>")
+	contains(t, p.getSkillDescription(), "<name>deploy</name>")
 	if l := p.list(toolList, `{}`); l.Total != 2 {
 		t.Errorf("total %d", l.Total)
 	}
 	repeatUntil(t, func() { manager.SetSources() }, changed)
-	lacks(t, p.description(toolGet), "deploy")
+	lacks(t, p.getSkillDescription(), "deploy")
 }

@@ -28,7 +28,7 @@ func everyListing(p peer, query string, without ...string) string {
 	entries, err := p.custom("skills/list", "", "")
 	check(p.t, err)
 	parts := map[string]any{
-		"guides":    p.InitializeResult().Instructions + p.description(toolGet),
+		"guides":    p.InitializeResult().Instructions + p.getSkillDescription(),
 		"tools":     p.text(toolList, `{}`) + p.text(toolSearch, `{"query": "`+query+`"}`),
 		"prompts":   []any{prompts.Prompts, p.complete(usePrompt, "")},
 		"resources": []any{resources.Resources, entries.Skills, p.complete(resourceTemplate, "")},
