@@ -123,7 +123,7 @@ const (
 	lockText  = `{"version": 1, "skills": [` + lockEntry + `]}`
 	npmText   = `{"version": 1, "skills": {
 		"pdf": {"source": "acme/kit", "sourceType": "github", "ref": "v1", "skillPath": "skills/pdf/SKILL.md", "computedHash": "00"},
-		"audit": {"source": "acme/sec", "sourceType": "github"},
+		"audit": {"source": "acme/sec", "sourceType": "GitHub"},
 		"lab": {"source": "team/lab", "sourceUrl": "https://git.example/team/lab.git", "sourceType": "gitlab", "skillPath": "lab"},
 		"mine": {"source": "./mine", "sourceType": "local"}}}`
 )

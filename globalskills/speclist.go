@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -70,7 +71,7 @@ func parseSpecList(data []byte) ([]string, error) {
 
 func (e npmSkill) spec(name string) string {
 	repo := e.Source
-	switch e.SourceType {
+	switch strings.ToLower(strings.TrimSpace(e.SourceType)) {
 	case "github", "":
 	case "git", "gitlab":
 		repo = cmp.Or(e.SourceURL, e.Source)
