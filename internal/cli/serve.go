@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -57,21 +58,31 @@ func (a *app) serve(ctx context.Context) (err error) {
 		return server.Serve(serving, listener, access)
 	})
 	group.Go(func() error {
-		select {
-		case <-s.Ready():
-		case <-serving.Done():
-		}
-		select {
-		case <-s.Ready():
-		default:
-			return nil // the client left before the start was over
-		}
-		if ctx.Err() != nil {
+		if !awaitStart(ctx, serving, s) {
 			return nil
 		}
 		return s.announce(ctx)
 	})
 	return group.Wait()
+}
+
+// startGrace is how long a start may go on after the client has left, so that a
+// quick failure still gives its message and exit status.
+const startGrace = 2 * time.Second
+
+// awaitStart reports whether the start came to its own end.
+func awaitStart(ctx, serving context.Context, s *session) bool {
+	select {
+	case <-s.Ready():
+	case <-serving.Done():
+	}
+	select {
+	case <-s.Ready():
+		return ctx.Err() == nil
+	case <-time.After(startGrace):
+		s.app.log.Warn("stopping before the start is over", "pending", s.Pending())
+		return false
+	}
 }
 
 // listen opens the --http address, if there is one, before the slow work begins.
