@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
@@ -79,25 +80,33 @@ func (a *Admin) publishBatch(ctx context.Context, subscription string, batch []*
 }
 
 // prepare returns nil if the skill cannot be published.
-func prepare(ctx context.Context, s skills.Skill, slug string) (*library.Publication, []skills.Problem) {
-	p := &library.Publication{Slug: slug, Source: s.Repo}
+func prepare(ctx context.Context, s skills.Skill, slug string) (p *library.Publication, problems []skills.Problem) {
+	report := func(severity skills.Severity, err error) {
+		problem := skills.ProblemOf(err, skills.CodePublishFailed, severity)
+		problem.Repo, problem.Path = s.Repo, cmp.Or(s.Path, s.Name)
+		problems = append(problems, problem)
+	}
 	files, err := readFiles(ctx, s.Content)
+	files = slices.DeleteFunc(files, func(f feed.File) bool {
+		if f.Path == skills.MainFile {
+			if outside := skills.References(s.Path, string(f.Data)); len(outside) > 0 {
+				report(skills.SeverityWarning, fmt.Errorf("the text names %s, outside the skill's folder, which subscribers do not get; move what they need into the folder", outside[0]))
+			}
+		} else if strings.EqualFold(f.Path, skills.MainFile) {
+			report(skills.SeverityWarning, fmt.Errorf("%s is left out, because on some systems it would overwrite %s", f.Path, skills.MainFile))
+			return true
+		}
+		return false
+	})
+	p = &library.Publication{Slug: slug, Source: s.Repo}
 	if err == nil {
 		err = p.SetContent(library.Header{Name: s.Name, Description: s.Description, Tags: s.Tags}, files)
 	}
 	if err != nil {
-		problem := skills.ProblemOf(err, skills.CodePublishFailed, skills.SeverityError)
-		problem.Repo, problem.Path = s.Repo, cmp.Or(s.Path, s.Name)
-		return nil, []skills.Problem{problem}
+		report(skills.SeverityError, err)
+		return nil, problems
 	}
-	main := files[slices.IndexFunc(files, func(f feed.File) bool { return f.Path == skills.MainFile })]
-	if outside := skills.References(s.Path, string(main.Data)); len(outside) > 0 {
-		return p, []skills.Problem{{
-			Code: skills.CodeFileNotFound, Severity: skills.SeverityWarning, Repo: s.Repo, Path: s.Path,
-			Message: fmt.Sprintf("the text names %s, outside the skill's folder, which subscribers do not get; move what they need into the folder", outside[0]),
-		}}
-	}
-	return p, nil
+	return p, problems
 }
 
 func readFiles(ctx context.Context, content skills.Content) ([]feed.File, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -69,7 +70,7 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 	var sets []skills.Source
 	for _, source := range sources {
 		if info, err := os.Stat(source); err == nil && info.IsDir() {
-			sets = append(sets, skills.Scan(ctx, skills.ScanConfig{Dir: source, Layout: skills.Collection}))
+			sets = append(sets, allAskedFor(skills.Scan(ctx, skills.ScanConfig{Dir: source, Layout: skills.Collection})))
 			continue
 		}
 		requests, _, _ := globalskills.Resolve([]string{source}, a.settings.host())
@@ -78,7 +79,7 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 		}
 		cfg := globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout, Logger: a.log}
 		result := globalskills.Fetch(ctx, cfg, requests[0])
-		g.fetched, sets = append(g.fetched, result), append(sets, result.Set)
+		g.fetched, sets = append(g.fetched, result), append(sets, allAskedFor(result.Set))
 	}
 	view := skills.NewManager(sets...).View(ctx, skills.Filter{})
 	g.skills, g.problems = slices.Collect(view.All()), view.Problems()
@@ -93,6 +94,22 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 		return g, errors.New("no skill was found, so nothing was published")
 	}
 	return g, nil
+}
+
+// allAskedFor makes an error of each skill that failed to load, which a scan only warns of.
+// Otherwise --prune would take a skill with a typing error away from its subscribers.
+func allAskedFor(set *skills.Set) *skills.Set {
+	loaded := map[string]bool{}
+	for _, s := range set.All() {
+		loaded[path.Dir(s.Path)] = true
+	}
+	problems := slices.Clone(set.Problems())
+	for i, p := range problems {
+		if p.Code == skills.CodeSourceFailed || p.Code != skills.CodeBadLink && strings.EqualFold(path.Base(p.Path), skills.MainFile) && !loaded[path.Dir(p.Path)] {
+			problems[i].Severity = skills.SeverityError
+		}
+	}
+	return skills.NewSet(set.All(), problems)
 }
 
 func (a *app) publish(ctx context.Context, w *registry.Admin, subscription string, found *gathered, options publishOptions) error {

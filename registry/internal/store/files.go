@@ -50,6 +50,9 @@ func (t *Tx) FileList(skillID string) ([]client.File, error) {
 
 // Files returns the files of each of the skills, by path.
 func (t *Tx) Files(skillIDs []string) (map[string][]feed.File, error) {
+	if len(skillIDs) == 0 {
+		return nil, nil
+	}
 	type row struct {
 		skillID string
 		feed.File

@@ -83,6 +83,9 @@ func (t *Tx) SkillsWithSlug(slug string) ([]Skill, error) {
 
 // SkillsByID returns those of the skills that exist.
 func (t *Tx) SkillsByID(ids []string) (map[string]*Skill, error) {
+	if len(ids) == 0 {
+		return nil, nil
+	}
 	list, err := all(t, skillColumns, selectSkills+`AND id `+t.db.inList, t.workspace, asJSON{ids})
 	byID := make(map[string]*Skill, len(list))
 	for i := range list {
