@@ -41,11 +41,12 @@ func readListing(fsys fs.FS, dir string) *listing {
 			continue
 		}
 		l.flow = l.flow || name == FlowFile
-		if strings.EqualFold(name, MainFile) && l.main != MainFile {
+		switch {
+		case strings.EqualFold(name, MainFile) && l.main != MainFile:
 			l.main, l.mainType = name, entry.Type()
-		} else if entry.Type() == fs.ModeSymlink {
+		case entry.Type() == fs.ModeSymlink:
 			l.links = append(l.links, name)
-		} else {
+		default:
 			l.files = append(l.files, name)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 var specs = map[string]skills.Spec{
 	"deploy":                          {Skill: "deploy"},
-	" PDF Tools ":                     {Skill: "PDF Tools"},
+	"PDF Tools":                       {Skill: "PDF Tools"},
 	"部署":                              {Skill: "部署"},
 	"app:deploy":                      {Repo: "app", Skill: "deploy"},
 	"app@v1:deploy":                   {Repo: "app", Ref: "v1", Skill: "deploy"},

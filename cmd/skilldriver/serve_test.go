@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -120,10 +121,7 @@ func listening(t *testing.T, cmd *exec.Cmd) string {
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		if _, rest, ok := strings.Cut(lines.Text(), "http://"); ok {
-			go func() {
-				for lines.Scan() { //nolint:revive // drained, so that logging never blocks
-				}
-			}()
+			go func() { _, _ = io.Copy(io.Discard, stderr) }() // so that logging never blocks
 			return "http://" + strings.Fields(rest)[0]
 		}
 	}
