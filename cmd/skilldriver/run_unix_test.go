@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/skilldriver/skilldriver/internal/feedtest"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
@@ -107,4 +108,16 @@ func TestRunAfterAKill(t *testing.T) {
 	_ = syscall.Kill(-run.Process.Pid, syscall.SIGKILL)
 	_, _ = io.Copy(io.Discard, run.out)
 	_ = run.Wait()
+}
+
+func TestRunWithdrawsARevokedSubscription(t *testing.T) {
+	u := newCatalogUser(t)
+	u.Put("team", feedtest.Skill("deploy", "Tag first."))
+	cmd := u.command("run --harness claude TEAM -- sh -ec")
+	cmd.Args = append(cmd.Args, `grep -q 'Tag first' .claude/skills/deploy/SKILL.md
+skilldriver catalog revoke team >/dev/null
+`+untilWithdrawn+"test -e .claude/skills/notes/SKILL.md")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
 }
