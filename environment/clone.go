@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/refusal"
 )
 
 const origin = "origin"
@@ -47,7 +48,7 @@ func (j *job) fetchHistory(ctx context.Context, stage *stage, mirror *mirror) er
 	j.result.Method = MethodCached
 	if j.outage == nil {
 		err := j.unlessSilent(ctx, func(ctx context.Context) error { return j.cloneWarm(ctx, stage) })
-		if err == nil || refused(err) || ctx.Err() != nil {
+		if err == nil || refusal.Is(err) || ctx.Err() != nil {
 			return err
 		}
 		if !isOutage(err) { // the seed may be at fault, as when the repository was made anew

@@ -3,6 +3,7 @@ package environment_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -182,6 +183,7 @@ func cloneAsProcess(args []string) int {
 	cloner := environment.Cloner{Host: githost.Config{Base: args[0]}, WorkDir: args[1], Cache: cache.Open(args[2])}
 	repos, _ := environment.ParseRepos([]string{"acme/app"}, cloner.Host)
 	if checkout, err := cloner.Clone(context.Background(), repos[0]); err != nil || len(checkout.Problems) > 0 {
+		fmt.Println(err, checkout.Problems)
 		return 1
 	}
 	return 0
@@ -205,6 +207,19 @@ func TestEightProcessesAndOneEmptyCache(t *testing.T) {
 		must(t, process.Wait())
 	}
 	equal(t, r.anew().clone("acme/app", "one").Method, environment.MethodCached)
+}
+
+func TestFullDiskIsNoOutageAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{}.Fill("src", 1, 1<<20)})
+	limited := exec.Command("sh", "-c", `ulimit -c 0; ulimit -f 200; exec "$@"`, "sh", os.Args[0], r.host.URL, r.WorkDir, r.Cache.Path())
+	limited.Env = gittest.Environ(cloneVariable + "=1")
+	if out, err := limited.Output(); err == nil || !strings.Contains(string(out), "index-pack") || strings.Contains(string(out), "unreachable") {
+		t.Fatalf("%v: %s", err, out)
+	}
+	r.holds()
+	r.clone("acme/app", "one")
 }
 
 func TestAKilledCloneDoesNotBlockTheNext(t *testing.T) {

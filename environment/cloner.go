@@ -14,6 +14,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/refusal"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -70,9 +71,11 @@ func (c Cloner) Clone(ctx context.Context, repo Repo) (Checkout, error) {
 	j := &job{Cloner: c, result: Checkout{Repo: repo}, repo: repo}
 	if err := j.run(ctx); err != nil {
 		code := skills.CodeCloneFailed
-		if refused(err) {
+		if refusal.Is(err) {
 			code = skills.CodeRepoDenied
-			j.rememberRefusal()
+			if j.outage == nil { // else it is the one remembered
+				j.rememberRefusal(err)
+			}
 		}
 		return Checkout{}, skills.Errorf(code, "%s: %w", repo, err)
 	}
@@ -174,7 +177,6 @@ func (j *job) git(ctx context.Context, dir string, args ...string) (string, erro
 	}
 	offline := j.Host
 	offline.Offline = true
-	call.Env = append(call.Env, "GIT_LFS_SKIP_SMUDGE=1")
 	return offline.Git(ctx, call)
 }
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/refusal"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -18,10 +18,6 @@ const (
 	probeAfter   = time.Second
 	probeTimeout = 3 * time.Second
 )
-
-func refused(err error) bool {
-	return errors.Is(err, githost.ErrDenied) || errors.Is(err, githost.ErrMissing)
-}
 
 func isOutage(err error) bool {
 	return errors.Is(err, githost.ErrUnreachable) || errors.Is(err, githost.ErrTimeout)
@@ -64,7 +60,7 @@ func (j *job) silent(ctx context.Context) bool {
 // acceptStale decides whether a copy that the host last confirmed at checked
 // may stand in during the outage, and if so reports it.
 func (j *job) acceptStale(checked time.Time) error {
-	if _, err := j.Cache.ReadRecord(j.refusalKey()); !errors.Is(err, cache.ErrMiss) {
+	if _, refused := refusal.Standing(j.Cache, j.repo.Repo); refused {
 		return fmt.Errorf("%w when the host last answered, so the local copy is not used until it grants access again (now: %s)",
 			githost.ErrDenied, j.outage.Error())
 	}
@@ -76,16 +72,14 @@ func (j *job) acceptStale(checked time.Time) error {
 	return nil
 }
 
-func (j *job) refusalKey() string { return j.repo.Key() + " clone refused" }
-
-func (j *job) rememberRefusal() {
-	if err := j.Cache.WriteRecord(j.refusalKey(), []byte("1\n")); err != nil {
+func (j *job) rememberRefusal(cause error) {
+	if err := refusal.Remember(j.Cache, j.repo.Repo, cause); err != nil {
 		j.Logger.Warn("cannot remember that the host refused", "repo", j.repo.Name, "error", err)
 	}
 }
 
 func (j *job) forgetRefusal() {
-	if err := j.Cache.DeleteRecord(j.refusalKey()); err != nil {
+	if err := refusal.Forget(j.Cache, j.repo.Repo); err != nil {
 		j.Logger.Warn("cannot forget that the host refused", "repo", j.repo.Name, "error", err)
 	}
 }

@@ -75,6 +75,9 @@ func TestCloneWithGitsOwnCredentials(t *testing.T) {
 	config := write(t, t.TempDir(), "config", "[credential]\nhelper = \"!f() { echo username=me; echo password="+secret+"; }; f\"")
 	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + config)
 	r.anew().clone("acme/app", "one")
+
+	write(t, config, "", "[credential]\nhelper = \"!f() { grep -q username=me && echo password="+secret+"; }; f\"")
+	r.anew().withToken("").clone(strings.Replace(r.host.CloneURL("acme/app"), "://", "://me@", 1), "one")
 }
 
 func TestTokenDoesNotFollowARedirect(t *testing.T) {
@@ -136,6 +139,16 @@ func TestSubmodules(t *testing.T) {
 	for _, request := range other.Requests("") {
 		equal(t, request.Header.Get("Authorization"), "")
 	}
+}
+
+func TestSubmoduleCannotNameALocalDirectory(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	local := gittest.Submodule{Path: "lib", URL: r.host.Dir("acme/lib"), Commit: r.host.Push("acme/lib", version("local"))}
+	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{local}})
+	r.clone("acme/app", "one", skills.CodeSubmodule)
+	r.Host.Offline = true
+	r.anew().clone("acme/app", "one", skills.CodeStale, skills.CodeSubmodule)
 }
 
 // serveLFS commits a pointer to content, and serves that by the LFS batch API.

@@ -3,8 +3,10 @@ package githost
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/proc"
@@ -70,20 +72,24 @@ func (e *Endpoint) askProgram(ctx context.Context, at address) *url.Userinfo {
 // the shell's built-in printf.
 const loginHelper = `!f() { test "$1" != get || printf 'username=%s\npassword=%s\n' "$SKILLDRIVER_LOGIN_USER" "$SKILLDRIVER_LOGIN_PASSWORD"; }; f`
 
-// loginEnv gives the system's git the first login, for this origin only. The
+// withLogin gives the system's git the first login, for this origin only. The
 // user's helpers are switched off there, or git would have them store it.
-func (e *Endpoint) loginEnv(env environment) environment {
+func (e *Endpoint) withLogin(call Call) Call {
 	scope := "credential." + e.at.origin()
-	if e.login == nil {
-		return env
-	}
-	if e.refused.Load() {
-		if user := e.helperUser(); user != "" {
-			return env.withSettings(setting{scope + ".username", user})
-		}
-		return env
-	}
 	password, _ := e.login.Password()
-	return append(env.withSettings(setting{scope + ".helper", ""}, setting{scope + ".helper", loginHelper}),
-		"SKILLDRIVER_LOGIN_USER="+e.login.Username(), "SKILLDRIVER_LOGIN_PASSWORD="+password)
+	call.Args = slices.Concat([]string{"-c", scope + ".helper=", "-c", scope + ".helper=" + loginHelper}, call.Args)
+	call.Env = slices.Concat(call.Env, []string{"SKILLDRIVER_LOGIN_USER=" + e.login.Username(), "SKILLDRIVER_LOGIN_PASSWORD=" + password})
+	return call
+}
+
+// withUser tells git's helpers the URL's user name, if it has one.
+func (e *Endpoint) withUser(call Call) Call {
+	if user, n := e.helperUser(), configCount(e.env); user != "" {
+		call.Env = slices.Concat(call.Env, []string{
+			fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.username", n, e.at.origin()),
+			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, user),
+			fmt.Sprintf("GIT_CONFIG_COUNT=%d", n+1),
+		})
+	}
+	return call
 }

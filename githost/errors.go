@@ -129,11 +129,13 @@ func processFailure(ctx context.Context, stderr string, err error) error {
 		return false
 	}
 	switch {
-	case has("no space left|disk quota exceeded|read-only file system|file too large"):
+	case has("no space left|disk quota exceeded|read-only file system|file too large|died of signal"):
 		return err
 	case has("authentication failed|could not read username|could not read password|permission denied (|access denied|too many authentication failures"):
 		return statusFailure(http.StatusForbidden, nil, err)
-	case has("repository not found|/' not found|' does not exist|does not appear to be a git repository|could not be found|not exported"):
+	case has("repository '") && has("' does not exist"): // a local path
+		return &failure{kind: ErrMissing, cause: err}
+	case has("repository not found|/' not found|does not appear to be a git repository|could not be found|not exported"):
 		return statusFailure(http.StatusNotFound, nil, err)
 	case has("host key verification failed"):
 		return &failure{kind: ErrUnreachable, cause: fmt.Errorf("%w; add the host's key to ssh's known_hosts", err)}

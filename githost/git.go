@@ -32,7 +32,7 @@ func HasGit() bool {
 // its output without the last line break. Git and its children end with ctx.
 // When offline, git may use no network.
 func (c Config) Git(ctx context.Context, call Call) (string, error) {
-	return runGit(ctx, c.childEnv(), call)
+	return c.run(ctx, c.childEnv(), call)
 }
 
 // Git is [Config.Git] for a command that speaks to this repository's host. The
@@ -40,7 +40,12 @@ func (c Config) Git(ctx context.Context, call Call) (string, error) {
 // that [Retry] repeats, and later calls use git's own credentials.
 func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	usesLogin := e.login != nil && !e.refused.Load()
-	out, err := runGit(ctx, e.networkEnv(call.Dir), call)
+	if usesLogin {
+		call = e.withLogin(call)
+	} else {
+		call = e.withUser(call)
+	}
+	out, err := e.config.run(ctx, e.networkEnv(call.Dir), call)
 	var f *failure
 	if usesLogin && errors.As(err, &f) && e.rejectedIn(f.Error()) {
 		e.refused.Store(true)
@@ -57,7 +62,13 @@ func (e *Endpoint) rejectedIn(message string) bool {
 	return Repo{URL: url}.Key() == Repo{URL: e.URL}.Key()
 }
 
-func runGit(ctx context.Context, env environment, call Call) (string, error) {
+func (c Config) run(ctx context.Context, env environment, call Call) (string, error) {
+	if c.Offline {
+		// GIT_ALLOW_PROTOCOL=file would let a submodule name a local directory.
+		for _, protocol := range []string{"http", "https", "ssh", "git"} {
+			call.Args = append([]string{"-c", "protocol." + protocol + ".allow=never"}, call.Args...)
+		}
+	}
 	var stdout bytes.Buffer
 	var stderr proc.Tail
 	cmd := proc.Command(ctx, "git", call.Args...)
@@ -81,12 +92,14 @@ func (c Config) childEnv() environment {
 			"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE",
 			"GIT_CONFIG", "GIT_PREFIX", "GIT_QUARANTINE_PATH":
 			return true
+		case "GIT_ALLOW_PROTOCOL":
+			return c.Offline
 		}
 		return false
 	})
 	env = append(env, "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "LC_ALL=C")
 	if c.Offline {
-		env = append(env, "GIT_ALLOW_PROTOCOL=file")
+		env = append(env, "GIT_LFS_SKIP_SMUDGE=1")
 	}
 	if environment(env).get("SSH_ASKPASS_REQUIRE") == "" {
 		env = append(env, "SSH_ASKPASS_REQUIRE=never")
@@ -94,9 +107,9 @@ func (c Config) childEnv() environment {
 	return env
 }
 
-// networkEnv adds the login, and bounds how long git waits for a silent host.
+// networkEnv bounds how long git waits for a silent host.
 func (e *Endpoint) networkEnv(dir string) environment {
-	env := e.loginEnv(e.config.childEnv())
+	env := e.config.childEnv()
 	if _, set := e.settings.http(e.at, "lowspeedtime"); !set && env.get("GIT_HTTP_LOW_SPEED_TIME") == "" {
 		env = append(env, "GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprintf("GIT_HTTP_LOW_SPEED_TIME=%.0f", stallTimeout.Seconds()))
 	}
@@ -114,14 +127,4 @@ func (e *Endpoint) mayChooseSSH(dir string) bool {
 	return e.env.get("GIT_SSH_COMMAND", "GIT_SSH") != "" || slices.ContainsFunc(all, func(s setting) bool {
 		return s.key == "core.sshcommand" || strings.HasPrefix(s.key, "includeif.")
 	})
-}
-
-// withSettings adds to git's configuration, after any that the environment has.
-func (e environment) withSettings(list ...setting) environment {
-	count := configCount(e)
-	for _, s := range list {
-		e = append(e, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, s.key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, s.value))
-		count++
-	}
-	return append(e, fmt.Sprintf("GIT_CONFIG_COUNT=%d", count))
 }

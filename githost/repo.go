@@ -86,7 +86,8 @@ func (c Config) locate(base address, name string) (at address, err error) {
 	if err != nil {
 		return at, err
 	}
-	if dir := at.dir(); dir == "." || dir == ".." || strings.EqualFold(dir, ".git") || strings.Contains(dir, `\`) {
+	if dir := at.dir(); dir == "." || dir == ".." || strings.EqualFold(dir, ".git") || strings.Contains(dir, `\`) ||
+		strings.TrimSpace(at.path) != at.path {
 		return at, errors.New("it does not end in a repository's name")
 	}
 	return at, nil

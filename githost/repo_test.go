@@ -97,7 +97,7 @@ func TestHostTokens(t *testing.T) {
 }
 
 func FuzzRepo(f *testing.F) {
-	for _, seed := range []string{"acme/kit", "git@host:a/b.git", "https://u:p@[::1]:8443/a/b%20c", "file:///a/b", "./a"} {
+	for _, seed := range []string{"acme/kit", "git@host:a/b.git", "https://u:p@[::1]:8443/a/b%20c", "file:///a/b", "./a", "0: /"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

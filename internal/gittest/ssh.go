@@ -1,13 +1,16 @@
 package gittest
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"strconv"
 	"sync"
 )
 
@@ -25,6 +28,9 @@ type SSH struct {
 func StartSSH(t TB) *SSH {
 	t.Helper()
 	sshd := Need(t, "sshd", "/usr/sbin/sshd")
+	if !canLogIn() {
+		t.Skip("this user has no account with a shell, so sshd would refuse the login")
+	}
 	if os.Geteuid() == 0 {
 		check(t, os.MkdirAll("/run/sshd", 0o755)) // as root, sshd needs its empty chroot
 	}
@@ -56,6 +62,14 @@ func StartSSH(t TB) *SSH {
 		}
 	})
 	return s
+}
+
+func canLogIn() bool {
+	account, err := exec.Command("getent", "passwd", strconv.Itoa(os.Getuid())).Output()
+	if errors.Is(err, exec.ErrNotFound) { // macOS
+		return true
+	}
+	return err == nil && !bytes.HasSuffix(account, []byte("/nologin\n")) && !bytes.HasSuffix(account, []byte("/false\n"))
 }
 
 // serveSSH hands one connection to sshd, as inetd would.
