@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -51,8 +52,8 @@ type Config struct {
 	// or half of MaxStale if that is less.
 	Interval time.Duration
 	// WarmWait and FirstWait bound how long Prepare waits for its sync: with a
-	// copy of every subscription at hand, and without. The
-	// defaults are 1.5 and 30 seconds.
+	// copy of every subscription at hand, and without. The defaults are 1.5
+	// and 30 seconds.
 	WarmWait, FirstWait time.Duration
 	// Logger is told of failed syncs. Nil is silent.
 	Logger *slog.Logger
@@ -65,12 +66,17 @@ type Catalog struct {
 	db       *sql.DB
 	states   *sql.Stmt
 	openedAt time.Time
+	// realPath is the same for every process, whatever links its Path goes through.
+	realPath string
 
 	me atomic.Pointer[identity]
 	// identified is set once whoami has answered this process.
 	identified atomic.Bool
 	// unrecorded is the last tick's failure, if no subscription's row holds it.
 	unrecorded atomic.Pointer[string]
+	// withdrawn has the subscriptions whose revocation by the registry could
+	// not be written, as on a full disk. It holds for this process all the same.
+	withdrawn sync.Map
 
 	loading sync.Mutex
 	loaded  atomic.Pointer[snapshot]
@@ -97,13 +103,23 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	}
 	db.SetMaxIdleConns(maxParallelSyncs)
 	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1)}
-	if c.states, err = db.PrepareContext(ctx, selectStates); err == nil {
-		err = c.recall(ctx)
-	}
-	if err != nil {
+	if err := c.attach(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the catalog %s: %w", cfg.Path, err), db.Close())
 	}
 	return c, nil
+}
+
+func (c *Catalog) attach(ctx context.Context) (err error) {
+	if c.realPath, err = filepath.Abs(c.cfg.Path); err != nil {
+		return err
+	}
+	if c.realPath, err = filepath.EvalSymlinks(c.realPath); err != nil {
+		return err
+	}
+	if c.states, err = c.db.PrepareContext(ctx, selectStates); err != nil {
+		return err
+	}
+	return c.recall(ctx)
 }
 
 func (cfg *Config) complete() error {

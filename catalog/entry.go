@@ -9,9 +9,9 @@ import (
 )
 
 // An entry is the metadata of one skill, packed: numbers are varints, and a
-// text or a list follows its length. The SQLite driver takes longer to hand
-// over a row than it takes to unpack one of these, and unpacked texts share the
-// memory of their block. The version of the schema covers this format.
+// text or a list follows its length. Unpacked texts share the memory of their
+// block, where the SQLite driver would allocate for each column of each skill.
+// The version of the schema covers this format.
 
 const idPrefix = "catalog:"
 

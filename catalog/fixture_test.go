@@ -152,6 +152,13 @@ func (w *world) wantBodies(c *Catalog, want int) {
 	}
 }
 
+// pragma leaves the catalog one connection, since a pragma holds for only one.
+func (w *world) pragma(c *Catalog, setting string) {
+	c.db.SetMaxOpenConns(1)
+	_, err := c.db.ExecContext(w.t.Context(), "PRAGMA "+setting)
+	w.must(err)
+}
+
 // answer makes the registry give this body to the requests whose URI ends so.
 func (w *world) answer(suffix string, status int, body string) {
 	w.SetIntercept(func(out http.ResponseWriter, r *http.Request) bool {

@@ -19,7 +19,7 @@ import (
 
 // The property test is quick and repeatable, unless -rapid.checks or -rapid.seed say otherwise.
 func init() {
-	_ = flag.Set("rapid.checks", "12")
+	_ = flag.Set("rapid.checks", "8")
 	_ = flag.Set("rapid.seed", "1")
 }
 

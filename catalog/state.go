@@ -92,6 +92,9 @@ func (c *Catalog) readPlan(ctx context.Context, t *tx) (*plan, error) {
 				return nil, err
 			}
 		}
+		if _, withdrawn := c.withdrawn.Load(id); withdrawn {
+			s.active = false
+		}
 		c.admit(p, s)
 	}
 	switch failure := c.unrecorded.Load(); {

@@ -4,23 +4,16 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"path/filepath"
 	"time"
 
-	"github.com/skilldriver/skilldriver/internal/filelock"
+	"github.com/gofrs/flock"
 )
 
-// lockSubscription admits one writer of a subscription's skills, among all
-// processes. So a fleet downloads a large feed once, and whatever the holder
-// finds uncommitted is the debris of a sync that failed or was killed.
-func (c *Catalog) lockSubscription(ctx context.Context, id string, patience time.Duration) (*filelock.Lock, error) {
-	path, err := filepath.EvalSymlinks(c.cfg.Path)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	return filelock.Wait(ctx, fmt.Sprintf("%s.%.6x.lock", path, sha256.Sum256([]byte(id))), filelock.Mode{Exclusive: true, Create: true})
+// writerLock admits one writer of a subscription's skills, among all processes.
+// So a fleet downloads a large feed once, and whatever the holder finds
+// uncommitted is the debris of a sync that failed or was killed.
+func (c *Catalog) writerLock(id string) *flock.Flock {
+	return flock.New(fmt.Sprintf("%s.%.6x.lock", c.realPath, sha256.Sum256([]byte(id))))
 }
 
 // A registry without whoami leaves a copy behind at each rotation of the token.
@@ -61,9 +54,10 @@ func (c *Catalog) sweepIfIdle(ctx context.Context, id string) {
 	if found, _ := c.findGarbage(ctx, id); len(found) == 0 {
 		return
 	}
-	if lock, err := c.lockSubscription(ctx, id, 0); err == nil {
+	lock := c.writerLock(id)
+	defer lock.Close()
+	if held, _ := lock.TryLock(); held {
 		_ = c.sweep(ctx, id)
-		_ = lock.Release()
 	}
 }
 

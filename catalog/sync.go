@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -46,7 +47,12 @@ func (s *syncer) run(ctx context.Context) error {
 		// The second winner built on the first, so it asked after this sync began.
 		return nil
 	case errors.Is(err, errInactive):
-		return s.deactivate(ctx)
+		if err = s.deactivate(ctx); err != nil {
+			s.c.withdrawn.Store(s.id, true)
+		}
+	}
+	if err == nil {
+		s.c.withdrawn.Delete(s.id)
 	}
 	return err
 }
@@ -102,11 +108,13 @@ func (s *syncer) attempt(ctx context.Context, since int64) error {
 	if since != Everything && !first.HasMore && len(first.Skills)+len(first.RemovedIDs) == 0 {
 		return s.confirm(ctx, first.LatestVersion)
 	}
-	lock, err := s.c.lockSubscription(ctx, s.id, maxPageTime)
-	if err != nil {
-		return err
+	patience, cancel := context.WithTimeout(ctx, maxPageTime)
+	defer cancel()
+	lock := s.c.writerLock(s.id)
+	if _, err := lock.TryLockContext(patience, 10*time.Millisecond); err != nil {
+		return fmt.Errorf("wait for another process's sync: %w", err)
 	}
-	defer lock.Release() //nolint:errcheck // the lock also ends with the process
+	defer lock.Close()
 	if err := s.c.sweep(ctx, s.id); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -164,15 +163,10 @@ func TestFullDiskKeepsTheLastGoodCopy(t *testing.T) {
 	w := newWorld(t)
 	w.put("team", "a=1")
 	c := w.tick(w.open("token", "team"))
-	c.db.SetMaxOpenConns(1) // the pragma holds for one connection
-	setRoom := func(pages int) {
-		_, err := c.db.ExecContext(t.Context(), fmt.Sprintf("PRAGMA max_page_count = %d", pages))
-		w.must(err)
-	}
-	setRoom(1)
+	w.pragma(c, "max_page_count = 1")
 	w.put("team", "a=2", "big="+strings.Repeat("x", 1<<20))
 	w.want(w.failTick(c, "full"), "a=1 warning:sync_failed")
-	setRoom(1 << 20)
+	w.pragma(c, "max_page_count = 1000000")
 	w.wantBodies(w.tick(c), 2)
 }
 

@@ -81,6 +81,18 @@ func TestRegistrysRevocationDeletesTheSkills(t *testing.T) {
 	w.want(w.tick(c), "a=1 b=1 c=1 d=1")
 }
 
+func TestRevocationThatCannotBeWrittenStillHolds(t *testing.T) {
+	w := newWorld(t)
+	w.put("team", "a=1")
+	c := w.tick(w.open("token", "team"))
+	w.pragma(c, "query_only = true")
+	w.SetActive("team", false)
+	w.want(w.failTick(c, "readonly"), "error:revoked error:sync_failed")
+	w.pragma(c, "query_only = false")
+	w.SetActive("team", true)
+	w.want(w.tick(c), "a=1")
+}
+
 func TestSkillHeldTwice(t *testing.T) {
 	w := newWorld(t)
 	newer := feedtest.Skill("n", "ops")

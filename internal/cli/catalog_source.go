@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/skilldriver/skilldriver/catalog"
@@ -119,6 +120,18 @@ func (p *pluggedCatalog) listen(address string) error {
 	// A push that comes during start-up is kept until Follow runs.
 	go p.webhook.Serve(p.listener) //nolint:errcheck // it ends at Close, and polling is correct without it
 	return nil
+}
+
+// largeCatalog is the number of skills from which they are most of the heap.
+const largeCatalog = 50_000
+
+// Follow keeps a server's memory near what a large catalog needs. Left alone,
+// the heap doubles between collections, although queries leave little garbage.
+func (p *pluggedCatalog) Follow(ctx context.Context) error {
+	if set, _ := p.Skills(ctx); len(set.All()) >= largeCatalog && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	return p.Run(ctx)
 }
 
 // SyncNow brings in a change that the agent has just made.

@@ -13,11 +13,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the "sqlite" driver
-
-	"github.com/skilldriver/skilldriver/internal/filelock"
 )
 
 // Schema says what a file holds.
@@ -95,11 +95,11 @@ func (f file) prepare(ctx context.Context) error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
 		return err
 	}
-	lock, err := filelock.Wait(ctx, f.path+".lock", filelock.Mode{Exclusive: true, Create: true})
-	if err != nil {
+	lock := flock.New(f.path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return err
 	}
-	defer lock.Release() //nolint:errcheck // the lock also ends with the process
+	defer lock.Close()
 	if current, err := f.isCurrent(ctx); current || err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func TestNewFileIsPrivateAndConfigured(t *testing.T) {
 	wantValue(t, db, "PRAGMA journal_mode", "wal")
 	wantValue(t, db, "PRAGMA foreign_keys", "1")
 	wantValue(t, db, "PRAGMA page_size", "16384")
-	for _, name := range []string{filepath.Dir(path), path, path + "-wal", path + "-shm"} {
+	for _, name := range []string{filepath.Dir(path), path, path + "-wal", path + "-shm", path + ".lock"} {
 		info, err := os.Stat(name)
 		if err != nil {
 			t.Fatal(err)
