@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -27,6 +28,9 @@ func (c *Client) Get(ctx context.Context, skillID string) (*Skill, error) {
 
 // Create makes a private skill that belongs to the agent's owner.
 func (c *Client) Create(ctx context.Context, r CreateRequest) (*Skill, error) {
+	if !utf8.ValidString(r.Content) { // JSON would replace the bytes without a word
+		return nil, skills.Errorf(skills.CodeInvalidParameter, "the content is not UTF-8, so characters would be lost; save it as UTF-8")
+	}
 	return command[Skill](ctx, c, post("/create", r))
 }
 

@@ -3,11 +3,8 @@ package library
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"unique"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
@@ -26,7 +23,7 @@ type index struct {
 type entry struct {
 	rights store.Rights
 	key    skills.Key
-	text   string
+	text   searchable
 	stale  bool
 }
 
@@ -35,15 +32,9 @@ func newEntry(s *store.Skill) *entry {
 		// The few distinct values are shared, so that a scan finds them in the CPU cache.
 		rights: store.Rights{OwnerID: unique.Make(s.OwnerID).Value(), Visibility: unique.Make(s.Visibility).Value(), Grants: s.Grants},
 		key:    skills.Key{Name: skills.FoldName(s.Name), ID: s.ID},
-		text:   searchText(s.Name, s.Slug, s.Description, s.Tags),
+		text:   newSearchable(s.Name, s.Slug, s.Description, s.Tags),
 	}
 }
-
-func searchText(name, slug, description string, tags []string) string {
-	return fold(strings.Join(append([]string{name, slug, description}, tags...), "\n"))
-}
-
-func fold(text string) string { return strings.ToLower(norm.NFKC.String(text)) }
 
 func (ix *index) each(visit func(*entry)) {
 	ix.mu.RLock()
@@ -123,7 +114,6 @@ func (ix *index) apply(changed []string, fresh []*entry) {
 	merged, rest := make([]*entry, 0, len(ix.entries)+len(fresh)), ix.entries
 	for _, e := range fresh {
 		e = new(*e)
-		e.text = strings.Clone(e.text)
 		at, _ := slices.BinarySearchFunc(rest, e, compare)
 		merged, rest = append(append(merged, rest[:at]...), e), rest[at:]
 		ix.byID[e.key.ID] = e

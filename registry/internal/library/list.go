@@ -3,7 +3,6 @@ package library
 import (
 	"cmp"
 	"context"
-	"strings"
 	"sync"
 
 	"github.com/skilldriver/skilldriver/registry/client"
@@ -32,10 +31,10 @@ func NewLister(db *store.DB) *Lister { return &Lister{db: db} }
 // List answers as of w.Version or later.
 func (l *Lister) List(ctx context.Context, w store.Workspace, humanID string, r client.ListRequest) (*client.SkillList, error) {
 	list := &client.SkillList{Skills: []client.Skill{}, Page: max(r.Page, 1), PerPage: min(cmp.Or(r.PerPage, defaultPerPage), maxPerPage)}
-	words := strings.Fields(fold(r.Query))
+	q := newQuery(r.Query)
 	if r.View == "templates" {
 		for _, t := range starter.List(r.TemplateLocale) {
-			if containsAll(searchText(t.Name, t.Slug, t.Description, t.Tags), words) && count(list) {
+			if q.matches(new(newSearchable(t.Name, t.Slug, t.Description, t.Tags))) && count(list) {
 				list.Skills = append(list.Skills, t)
 			}
 		}
@@ -49,7 +48,7 @@ func (l *Lister) List(ctx context.Context, w store.Workspace, humanID string, r 
 	}
 	var ids []string
 	ix.each(func(e *entry) {
-		if inView(&e.rights, humanID, r.View) && containsAll(e.text, words) && count(list) {
+		if q.matches(&e.text) && inView(&e.rights, humanID, r.View) && count(list) {
 			ids = append(ids, e.key.ID)
 		}
 	})
@@ -83,13 +82,4 @@ func inView(r *store.Rights, humanID, view string) bool {
 		return r.OwnerID != humanID && r.Access(humanID) != store.None
 	}
 	return r.Access(humanID) != store.None
-}
-
-func containsAll(text string, words []string) bool {
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			return false
-		}
-	}
-	return true
 }

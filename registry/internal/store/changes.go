@@ -101,6 +101,6 @@ func (t *Tx) recordNewOwner(agentID, oldOwner, newOwner string) error {
 
 func (t *Tx) record(audience Audience, skillID string, version int64, member bool) error {
 	return t.exec(`INSERT INTO changes VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (workspace_id, audience, skill_id) DO UPDATE SET version = $4, member = $5`,
+		ON CONFLICT (skill_id, audience) DO UPDATE SET version = $4, member = $5`,
 		t.workspace, string(audience), skillID, version, member)
 }

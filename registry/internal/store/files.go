@@ -9,13 +9,15 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
+// These methods take the ids of skills that the transaction has found in its workspace.
+
 // SetFiles replaces all the files of a skill.
 func (t *Tx) SetFiles(skillID string, files []feed.File) error {
-	if err := t.exec(`DELETE FROM files WHERE workspace_id = $1 AND skill_id = $2`, t.workspace, skillID); err != nil {
+	if err := t.exec(`DELETE FROM files WHERE skill_id = $1`, skillID); err != nil {
 		return err
 	}
 	for _, f := range files {
-		err := t.exec(`INSERT INTO files VALUES ($1, $2, $3, $4, $5, $6)`, t.workspace, skillID, f.Path, f.Executable, len(f.Data), f.Data)
+		err := t.exec(`INSERT INTO files VALUES ($1, $2, $3, $4, $5)`, skillID, f.Path, f.Executable, len(f.Data), f.Data)
 		if err != nil {
 			return err
 		}
@@ -25,14 +27,12 @@ func (t *Tx) SetFiles(skillID string, files []feed.File) error {
 
 // SetText replaces a skill's SKILL.md.
 func (t *Tx) SetText(skillID string, text []byte) error {
-	return t.exec(`UPDATE files SET size = $4, data = $5 WHERE workspace_id = $1 AND skill_id = $2 AND path = $3`,
-		t.workspace, skillID, skills.MainFile, len(text), text)
+	return t.exec(`UPDATE files SET size = $3, data = $4 WHERE skill_id = $1 AND path = $2`, skillID, skills.MainFile, len(text), text)
 }
 
 // Text returns a skill's SKILL.md.
 func (t *Tx) Text(skillID string) (string, error) {
-	text, err := one(t, single[string], `SELECT data FROM files WHERE workspace_id = $1 AND skill_id = $2 AND path = $3`,
-		t.workspace, skillID, skills.MainFile)
+	text, err := one(t, single[string], `SELECT data FROM files WHERE skill_id = $1 AND path = $2`, skillID, skills.MainFile)
 	if text == nil {
 		return "", err
 	}
@@ -42,7 +42,7 @@ func (t *Tx) Text(skillID string) (string, error) {
 // FileList describes a skill's files, by path.
 func (t *Tx) FileList(skillID string) ([]client.File, error) {
 	columns := func(f *client.File) []any { return []any{&f.Path, &f.Size, &f.Executable} }
-	list, err := all(t, columns, `SELECT path, size, executable FROM files WHERE workspace_id = $1 AND skill_id = $2`, t.workspace, skillID)
+	list, err := all(t, columns, `SELECT path, size, executable FROM files WHERE skill_id = $1`, skillID)
 	// The two databases collate differently.
 	slices.SortFunc(list, func(a, b client.File) int { return strings.Compare(a.Path, b.Path) })
 	return list, err
@@ -58,8 +58,7 @@ func (t *Tx) Files(skillIDs []string) (map[string][]feed.File, error) {
 		feed.File
 	}
 	columns := func(r *row) []any { return []any{&r.skillID, &r.Path, &r.Executable, &r.Data} }
-	rows, err := all(t, columns, `SELECT skill_id, path, executable, data FROM files WHERE workspace_id = $1 AND skill_id `+t.db.inList,
-		t.workspace, asJSON{skillIDs})
+	rows, err := all(t, columns, `SELECT skill_id, path, executable, data FROM files WHERE skill_id `+t.db.inList("$1"), asJSON{skillIDs})
 	slices.SortFunc(rows, func(a, b row) int { return strings.Compare(a.Path, b.Path) })
 	files := make(map[string][]feed.File, len(skillIDs))
 	for _, r := range rows {

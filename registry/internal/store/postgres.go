@@ -21,7 +21,9 @@ import (
 
 func postgresDialect() dialect {
 	return dialect{
-		inList: `= ANY (ARRAY(SELECT json_array_elements_text($2::text::json)))`,
+		inList: func(parameter string) string {
+			return `= ANY (ARRAY(SELECT json_array_elements_text(` + parameter + `::text::json)))`
+		},
 		// A replica that freezes must not keep its workspace locked.
 		beginWrite: `SET LOCAL idle_in_transaction_session_timeout = '30s'`,
 		read:       sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead},

@@ -61,7 +61,7 @@ const (
 	selectSkills = `SELECT ` + skillColumnNames + ` FROM skills WHERE workspace_id = $1 `
 	upsertSkill  = `INSERT INTO skills (workspace_id, ` + skillColumnNames + `)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
-		ON CONFLICT (workspace_id, id) DO UPDATE SET namespace = $3, name = $5, description = $6, tags = $7, owner_id = $8,
+		ON CONFLICT (id) DO UPDATE SET namespace = $3, name = $5, description = $6, tags = $7, owner_id = $8,
 			visibility = $9, grants = $10, subscriptions = $11, revision = $12, size = $13, source = $14, digest = $15,
 			updated_at = $17, steps = $18, parameters = $19`
 )
@@ -86,7 +86,7 @@ func (t *Tx) SkillsByID(ids []string) (map[string]*Skill, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	list, err := all(t, skillColumns, selectSkills+`AND id `+t.db.inList, t.workspace, asJSON{ids})
+	list, err := all(t, skillColumns, selectSkills+`AND id `+t.db.inList("$2"), t.workspace, asJSON{ids})
 	byID := make(map[string]*Skill, len(list))
 	for i := range list {
 		byID[list[i].ID] = &list[i]

@@ -37,8 +37,8 @@ const (
 
 // dialect is all that differs between the two databases.
 type dialect struct {
-	// inList follows a column, and matches it against the JSON array in $2.
-	inList string
+	// inList follows a column, and matches it against the JSON array in a parameter.
+	inList func(parameter string) string
 	// beginWrite, if set, is the first statement of a write.
 	beginWrite  string
 	read, write sql.TxOptions
@@ -97,7 +97,7 @@ func missing(path string) bool {
 
 func sqliteDialect() dialect {
 	return dialect{
-		inList:  `IN (SELECT value FROM json_each($2))`,
+		inList:  func(parameter string) string { return `IN (SELECT value FROM json_each(` + parameter + `))` },
 		read:    sql.TxOptions{ReadOnly: true},
 		writers: 1,
 		prepare: true,

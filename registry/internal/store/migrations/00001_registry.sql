@@ -1,4 +1,7 @@
 -- This SQL runs unchanged on SQLite and PostgreSQL. Times are Unix milliseconds; 0 is "never".
+--
+-- No two indexes of a large table begin with the same column. PostgreSQL keeps the plans that it
+-- made while a table was empty, and would take either: a first publish would then be quadratic.
 
 -- +goose Up
 CREATE TABLE workspaces (
@@ -41,8 +44,8 @@ CREATE TABLE sessions (
 );
 
 CREATE TABLE skills (
+    id            TEXT PRIMARY KEY,
     workspace_id  TEXT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
-    id            TEXT NOT NULL,
     namespace     TEXT NOT NULL,
     slug          TEXT NOT NULL,
     name          TEXT NOT NULL,
@@ -60,19 +63,16 @@ CREATE TABLE skills (
     updated_at    BIGINT NOT NULL,
     steps         BYTEA,
     parameters    BYTEA,
-    PRIMARY KEY (workspace_id, id),
-    UNIQUE (workspace_id, namespace, slug)
+    UNIQUE (slug, namespace, workspace_id)
 );
 
 CREATE TABLE files (
-    workspace_id TEXT NOT NULL,
-    skill_id     TEXT NOT NULL,
-    path         TEXT NOT NULL,
-    executable   BOOLEAN NOT NULL,
-    size         BIGINT NOT NULL,
-    data         BYTEA, -- a driver may write an empty file as NULL
-    PRIMARY KEY (workspace_id, skill_id, path),
-    FOREIGN KEY (workspace_id, skill_id) REFERENCES skills ON DELETE CASCADE
+    skill_id   TEXT NOT NULL REFERENCES skills ON DELETE CASCADE,
+    path       TEXT NOT NULL,
+    executable BOOLEAN NOT NULL,
+    size       BIGINT NOT NULL,
+    data       BYTEA, -- a driver may write an empty file as NULL
+    PRIMARY KEY (skill_id, path)
 );
 
 -- The last change of each skill that each audience must hear of. Rows outlive their skills.
@@ -82,7 +82,7 @@ CREATE TABLE changes (
     skill_id     TEXT NOT NULL,
     version      BIGINT NOT NULL,
     member       BOOLEAN NOT NULL,
-    PRIMARY KEY (workspace_id, audience, skill_id)
+    PRIMARY KEY (skill_id, audience)
 );
 CREATE INDEX changes_by_version ON changes (workspace_id, audience, version);
 
