@@ -137,11 +137,11 @@ func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64) (
 		case seen[id]:
 		case !slices.ContainsFunc(s.Audiences(), func(a store.Audience) bool { return slices.Contains(audiences, a) }):
 			p.page.RemovedIDs = append(p.page.RemovedIDs, id)
-		case p.bytes > 0 && p.bytes+s.Size > pageBytes:
+		case p.bytes > 0 && p.bytes+weight(s) > pageBytes:
 			p.page.HasMore, p.page.LatestVersion = true, changes[i-1].Version
 			return p, nil
 		default:
-			p.page.Skills, p.bytes = append(p.page.Skills, describe(s, c.Workspace)), p.bytes+s.Size
+			p.page.Skills, p.bytes = append(p.page.Skills, describe(s, c.Workspace)), p.bytes+weight(s)
 		}
 		seen[id] = true
 	}
@@ -165,6 +165,8 @@ func changesOf(tx *store.Tx, audiences []store.Audience, since int64) (changes [
 	changes = slices.Compact(changes)
 	return changes[:min(len(changes), pageChanges)], len(changes) > pageChanges, nil
 }
+
+func weight(s *store.Skill) int64 { return s.Size + int64(len(s.Steps)+len(s.Parameters)) }
 
 func describe(s *store.Skill, w store.Workspace) feed.Skill {
 	return feed.Skill{

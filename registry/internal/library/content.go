@@ -3,6 +3,7 @@ package library
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"path"
 	"strings"
@@ -72,7 +73,11 @@ func (c *Content) readFlow(data []byte) error {
 	if c.steps, err = json.Marshal(flow.Steps); err != nil {
 		return err
 	}
-	c.parameters, err = json.Marshal(flow.Parameters)
+	if c.parameters, err = json.Marshal(flow.Parameters); err != nil {
+		return err
+	}
+	// A subscriber gets the flow as JSON, which can be larger than its YAML.
+	_, err = skills.ParseFlow(fmt.Appendf(nil, `{"parameters":%s,"steps":%s}`, c.parameters, c.steps))
 	return err
 }
 
@@ -100,7 +105,7 @@ func (c *Content) apply(s *store.Skill, h Header) ([]feed.File, error) {
 	}
 	files := append([]feed.File{main}, c.others...)
 	s.Steps, s.Parameters, s.Size = c.steps, c.parameters, totalSize(files)
-	return files, nil
+	return files, CheckSize(len(files), s.Size)
 }
 
 // compose starts a new revision of s and returns its SKILL.md. The header of s is read back from

@@ -131,6 +131,9 @@ func (h Human) Update(r client.UpdateRequest) (*client.Skill, error) {
 		return h.detail(old)
 	}
 	s.Size += int64(len(data) - len(text))
+	if err := CheckSize(1, s.Size); err != nil {
+		return nil, err
+	}
 	if err := save(h.tx, "skill.update", old, s, nil); err != nil {
 		return nil, err
 	}
