@@ -104,7 +104,7 @@ func TestSkillCommands(t *testing.T) {
 	u.writeZip("Third", 0)
 	u.run(agent, `Third.*go\.sh`, "skill", "import", id, "--file", "fig.zip")
 	if runtime.GOOS != "windows" {
-		u.run(agent, `^executable`, "run", "--harness", "claude", "--no-home", "--", "sh", "-c", `test -x "$SKILLDRIVER_SKILLS_DIR/fig/go.sh" && echo executable`)
+		u.run(agent, `^executable`, "run", "--harness", "claude", "--no-home", "--", "sh", "-c", `test -x .claude/skills/fig/go.sh && echo executable`)
 	}
 
 	remove := []string{"skill", "delete", id, "--request-id", "r1"}
