@@ -70,7 +70,7 @@ func TestBadArguments(t *testing.T) {
 	for args, want := range map[string]string{
 		"-groups fetch,nope":     `no group "nope"`,
 		"-scale 0":               "-scale above 0",
-		"-runs 0":                "-runs of at least 1",
+		"-runs -1":               "-runs of at least 1",
 		"local":                  "takes no arguments",
 		"-skills no/such/dir":    "-skills: ",
 		"-skills internal":       "holds no SKILL.md",

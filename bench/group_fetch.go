@@ -198,27 +198,26 @@ func (h *gitHost) createMany(prefix string, n int) (repos []repo, err error) {
 	return repos, err
 }
 
+// raceTenRepos is run twice, because the host's git processes take more of the
+// shared cores than skilldriver does, and a real host has cores of its own.
 func (h *gitHost) raceTenRepos() error {
-	l := h.lab
-	repos, err := h.createMany("many/kit", l.scaled(10, 2))
+	repos, err := h.createMany("many/kit", h.lab.scaled(10, 2))
 	if err != nil {
 		return err
 	}
-	largest := repos[len(repos)-1]
-	rows := l.startRows(allFaces, h.named(repos...), listAll(len(repos), ""))
-	alone := l.startRows(allFaces, h.named(largest), listAll(1, largest.skill.Name))[0]
-	alone.Name = "the largest alone"
-	floor := h.sideBySide(repos)
-	h.race(fmt.Sprintf("Cold, from %d repos at once", len(repos)), append(rows, alone, floor)...).Within(rows[0], alone, 1.5)
+	race := func(title string) {
+		largest := repos[len(repos)-1]
+		rows := h.lab.startRows(allFaces, h.named(repos...), listAll(len(repos), ""))
+		alone := h.lab.startRows(allFaces, h.named(largest), listAll(1, largest.skill.Name))[0]
+		alone.Name = "the largest alone"
+		h.race(fmt.Sprintf(title, len(repos)), append(rows, alone)...).Within(rows[0], alone, 1.5)
+	}
+	race("Cold, from %d repos at once")
+	h.replaying.Store(true)
+	defer h.replaying.Store(false)
+	if _, err := h.lab.startRows(allFaces, h.named(repos...), listAll(len(repos), ""))[0].Run(0); err != nil {
+		return err
+	}
+	race("Cold, from %d repos at once, of a host that replays its answers from memory")
 	return nil
-}
-
-// sideBySide shows how much of the time is the host's, which shares the cores.
-func (h *gitHost) sideBySide(repos []repo) *measure.Row {
-	return &measure.Row{Name: "floor: 3 round trips to each", Run: func(round int) (measure.Sample, error) {
-		return measure.InParallel(len(repos), func(i int) error {
-			_, err := h.roundTrips(repos[i], 3).Run(round)
-			return err
-		})
-	}}
 }

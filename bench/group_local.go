@@ -126,10 +126,15 @@ func (l *lab) cat(p *project) *measure.Row {
 // npmList allows for the skills that npm skills cannot read, as some real ones are.
 func (l *lab) npmList(p *project) *measure.Row {
 	return l.npmRow(&measure.Row{Name: "npm `skills list`", Run: func(int) (measure.Sample, error) {
-		out, used, err := l.exec(p.workDir, l.npm, "list", "--json")
+		file := l.newPath() // into a pipe, it exits before a long listing is written
+		_, used, err := l.exec(p.workDir, "sh", "-c", `exec "$0" list --json >"$1"`, l.npm, file)
+		if err != nil {
+			return measure.Sample{}, err
+		}
+		out, err := os.ReadFile(file)
 		var found []listed
 		if err == nil {
-			err = json.Unmarshal([]byte(out), &found)
+			err = json.Unmarshal(out, &found)
 		}
 		if err == nil && len(found) < p.Len*9/10 {
 			err = fmt.Errorf("it listed %d skills of %d", len(found), p.Len)

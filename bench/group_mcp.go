@@ -43,6 +43,8 @@ func raceMCP(l *lab) error {
 		l.Race("resolve_flow_template", l.quickRuns(), served.rows(question{
 			tool: "resolve_flow_template", args: arguments{SkillID: flow, Params: map[string]string{"text": "refund"}}, wantText: `"query":"refund"`,
 		})...)
+		l.Race("A page of skills/list, with digests", l.quickRuns()/10+1, served.rows(question{tool: "skills/list", params: "{}", wantText: `"digest":"sha256:`})...)
+		l.Race("A page of prompts/list", l.quickRuns()/10+1, served.rows(question{tool: "prompts/list", params: "{}", wantText: editedName})...)
 		l.raceCrowd(p, all[1].session.(httpSession), slices.Concat(each(sample, getOf), each(sample, searchFor), []question{p.list()}))
 		return nil
 	})

@@ -12,6 +12,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -75,7 +76,7 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.Func("groups", "run only these `NAMES`, with commas between: "+groupNames(), opts.setGroups)
-	flags.IntVar(&opts.runs, "runs", 5, "how often each contender runs; one that takes a millisecond runs 100 times as often")
+	flags.IntVar(&opts.runs, "runs", 0, "how often each contender runs (default 5, or 3 above scale 1); quick ones run up to 200 times as often")
 	flags.Float64Var(&opts.scale, "scale", 1, "the size of the inputs: 10 is ten times the usual, and 0.002 only checks the answers")
 	flags.DurationVar(&opts.patience, "patience", 20*time.Second, "repeat a contender no more once it has taken this long")
 	flags.StringVar(&opts.skillsDir, "skills", "", "use the real skills in this `DIR` for the groups local and mcp")
@@ -84,11 +85,15 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
-	if flags.NArg() > 0 || opts.runs < 1 || !(opts.scale > 0 && opts.scale <= 100) {
+	if flags.NArg() > 0 || opts.runs < 0 || !(opts.scale > 0 && opts.scale <= 100) {
 		err := errors.New("bench takes no arguments, -runs of at least 1, and -scale above 0 and up to 100")
 		fmt.Fprintln(stderr, err)
 		return opts, err
 	}
+	if opts.scale > 1 {
+		opts.runs = cmp.Or(opts.runs, 3)
+	}
+	opts.runs = cmp.Or(opts.runs, 5)
 	return opts, nil
 }
 

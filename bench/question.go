@@ -20,6 +20,8 @@ const (
 type question struct {
 	tool string
 	args arguments
+	// params, if set, makes tool an MCP method that is sent with these.
+	params string
 
 	wantTotal int    // if not 0
 	wantName  string // among the skills listed, if not ""

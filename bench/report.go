@@ -24,8 +24,8 @@ type report struct {
 }
 
 const legend = `Contenders take turns, and every answer is checked. Ratio is a row's median over that of the first row.
-Counts are the highest of any run. Peak memory is the resident size of the largest single process; the Go API runs
-inside the benchmark, so it has none. The targets are set for scale 1.`
+Counts are the highest of any run. Peak memory is the resident size of the largest single process, and for a running
+server that of its whole life; the Go API runs inside the benchmark, so it has none. The targets are set for scale 1.`
 
 // run prints each group as it ends, and fails if any answer was wrong.
 func run(ctx context.Context, opts options, stdout, stderr io.Writer) (err error) {

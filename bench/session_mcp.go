@@ -127,12 +127,17 @@ func (s *mcpSession) ask(q question) (a answer, err error) {
 	if err != nil {
 		return a, err
 	}
+	method, params := q.tool, q.params
+	if params == "" {
+		method, params = "tools/call", fmt.Sprintf(`{"name":%q,"arguments":%s}`, q.tool, args)
+	}
 	s.calls++
-	request := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, s.calls, q.tool, args)
+	request := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`, s.calls, method, params)
 	a.sent = time.Now()
 	response, err := s.send(request, true)
 	a.received = time.Now()
-	if err != nil {
+	if err != nil || q.params != "" {
+		a.Text = string(response)
 		return a, err
 	}
 	if a.Text, err = s.toolText(response); err == nil && (q.tool == listTool || q.tool == searchTool) {

@@ -34,6 +34,12 @@ func Generate(n, meanSize int) Corpus {
 	}}
 }
 
+// functionWords are a fifth of all words. They are real, as search treats them apart.
+var functionWords = [...]string{
+	"the", "to", "and", "a", "for", "in", "of", "with", "is", "or", "if", "from", "on", "use", "when", "not",
+	"this", "as", "that", "it", "you", "are", "be", "by", "an", "all", "your", "no", "at", "each", "can", "do",
+}
+
 // writer draws words by Zipf's law. Its constants give about the frequencies
 // and the vocabulary of public skills: 50,000 different words in four million.
 type writer struct {
@@ -43,7 +49,7 @@ type writer struct {
 
 func newWriter(stream int) writer {
 	random := rand.New(rand.NewPCG(seed, uint64(stream)))
-	return writer{random, rand.NewZipf(random, 1.1, 4, 100), rand.NewZipf(random, 2.1, 450, 1<<24)}
+	return writer{random, rand.NewZipf(random, 1.1, 4, uint64(len(functionWords)-1)), rand.NewZipf(random, 2.1, 450, 1<<24)}
 }
 
 // extraFields gives some skills the longer headers that real ones have.
@@ -60,11 +66,12 @@ func (w writer) extraFields() string {
 func (w writer) sentence(words int) string {
 	text := make([]byte, 0, 8*words)
 	for range words {
-		source := w.topical
-		if w.IntN(4) == 0 {
-			source = w.common
+		if w.IntN(5) == 0 {
+			text = append(text, functionWords[w.common.Uint64()]...)
+		} else {
+			text = appendWord(text, int(w.topical.Uint64()))
 		}
-		text = append(appendWord(text, int(source.Uint64())), ' ')
+		text = append(text, ' ')
 	}
 	text[0] -= 'a' - 'A'
 	text[len(text)-1] = '.'

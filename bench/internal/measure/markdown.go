@@ -114,4 +114,7 @@ func duration(d time.Duration) string {
 }
 
 // Bytes renders a size in decimal units.
-func Bytes(n int64) string { return humanize.BytesN(uint64(max(n, 0)), 3) }
+func Bytes(n int64) string {
+	value, prefix := humanize.ComputeSI(float64(n))
+	return digits(value) + " " + prefix + "B"
+}
