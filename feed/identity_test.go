@@ -7,7 +7,7 @@ import (
 
 func TestBaseURL(t *testing.T) {
 	for raw, want := range map[string]string{
-		" HTTPS://Skills.Example/ \n":  "https://skills.example",
+		"HTTPS://Skills.Example/\r\n":  "https://skills.example",
 		"http://127.0.0.1:8080/Base//": "http://127.0.0.1:8080/Base",
 		"skills.example":               "",
 		"ftp://skills.example":         "",

@@ -27,7 +27,7 @@ func form(fields ...string) (body string) {
 
 func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		bob, bee := w.pair("bob", "bee")
+		bob, bee := w.addBob()
 		reader := got(w.AddAgent(w.ctx, "reader", "ann", registry.ReadOnly))
 		revoked := got(w.IssueToken(w.ctx, "ant"))
 		check(t, w.RevokeToken(w.ctx, revoked.ID))
@@ -112,7 +112,7 @@ func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 
 func TestWhatEachAccessAllows(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		_, token := w.pair("bob", "bee")
+		_, token := w.addBob()
 		bee := w.client(w.url, token)
 		check(t, w.AddSubscription(w.ctx, "fleet"))
 		for _, c := range []struct {
@@ -160,7 +160,7 @@ func TestWhatEachAccessAllows(t *testing.T) {
 
 func TestHiddenSkillAnswersLikeAMissingOne(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		_, bee := w.pair("bob", "bee")
+		_, bee := w.addBob()
 		hidden := w.create(w.client(w.url, bee), "secret")
 		for route, body := range map[string]string{
 			"/get": `{"skillId":%q}`, "/update": `{"skillId":%q,"name":"x"}`,

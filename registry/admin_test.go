@@ -68,7 +68,7 @@ func TestPublishGoesOnPastABadSkill(t *testing.T) {
 
 func TestMembers(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		_, token := w.pair("bob", "bee")
+		_, token := w.addBob()
 		bee := w.client(w.url, token)
 		wantCode(t, errOf(w.AddHuman(w.ctx, "bee")), "conflict")
 		wantCode(t, errOf(w.AddHuman(w.ctx, "two\nlines")), "invalid_parameter")

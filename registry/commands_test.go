@@ -14,7 +14,7 @@ import (
 
 func TestList(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		_, token := w.pair("bob", "bee")
+		_, token := w.addBob()
 		bee := w.client(w.url, token)
 		for _, name := range []string{"pear", "Apple", "100%", "École"} {
 			w.create(w.ant, name)

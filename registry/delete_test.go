@@ -52,7 +52,7 @@ func TestDeleteWaitsForApproval(t *testing.T) {
 
 func TestApprovedReplayChecksAgain(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.pair("bob", "bee")
+		w.addBob()
 		request, id := w.requestDelete("fig")
 		got(w.ann.Approve(w.ctx, id))
 		replay := func() error { return errOf(w.ant.Delete(w.ctx, request)) }
@@ -73,7 +73,7 @@ func TestApprovedReplayChecksAgain(t *testing.T) {
 
 func TestRequestsFollowTheirAgentToItsNewOwner(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		token, _ := w.pair("bob", "bee")
+		token, _ := w.addBob()
 		_, id := w.requestDelete("fig")
 		check(t, w.SetAgent(w.ctx, "ant", "bob", ""))
 		wantCode(t, errOf(w.ann.Approve(w.ctx, id)), "not_found")

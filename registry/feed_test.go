@@ -17,7 +17,7 @@ import (
 
 func TestEntitlement(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		_, bee := w.pair("bob", "bee")
+		_, bee := w.addBob()
 		w.publish("team", folderOf("a", "b"))
 		team := w.mirror(w.setup.AgentToken, "team")
 		answer := func(token, subscription string) string {
@@ -56,7 +56,7 @@ func TestEntitlement(t *testing.T) {
 
 func TestFeedNeverNamesAHiddenSkill(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		_, bee := w.pair("bob", "bee")
+		_, bee := w.addBob()
 		own := w.mirror(bee, "")
 		own.sync()
 		check(t, w.RemoveSkill(w.ctx, w.create(w.ant, "private").ID))
@@ -156,7 +156,7 @@ func runModel(rt *rapid.T, w *world) {
 
 func TestRemovalJustBeforeANewOwnerStillArrives(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.pair("bob", "bee")
+		w.addBob()
 		id, own := w.create(w.ant, "fig").ID, w.mirror(w.setup.AgentToken, "")
 		same(t, "at first", own.sync(), "fig")
 		check(t, w.RemoveSkill(w.ctx, id))

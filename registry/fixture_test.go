@@ -158,9 +158,9 @@ func (w *world) client(url, token string) *client.Client {
 	return got(client.New(client.Config{URL: url, Token: token, WorkDir: w.workDir, Transport: transport}))
 }
 
-// pair adds a human and an agent of theirs that may change skills.
-func (w *world) pair(human, agent string) (humanToken, agentToken string) {
-	return got(w.AddHuman(w.ctx, human)).Secret, got(w.AddAgent(w.ctx, agent, human, registry.AgentScopedMutation)).Secret
+// addBob adds the human bob and his agent bee, which may change skills.
+func (w *world) addBob() (humanToken, agentToken string) {
+	return got(w.AddHuman(w.ctx, "bob")).Secret, got(w.AddAgent(w.ctx, "bee", "bob", registry.AgentScopedMutation)).Secret
 }
 
 func (w *world) create(c *client.Client, name string) *client.Skill {

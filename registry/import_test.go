@@ -49,6 +49,7 @@ func TestImportReachesTheFeedWhole(t *testing.T) {
 		skill = got(w.importData(w.ant, id, "notes.md", []byte("Only a body.\n")))
 		same(t, "after a file without a header", []string{skill.Kind, paths(skill), skill.Content},
 			[]string{"knowledge", "SKILL.md", "---\nname: fig\ndescription: About fig\n---\n\nOnly a body.\n"})
+		same(t, "the warnings", skill.Warnings, []string{"SKILL.md:1: there is no frontmatter, so the skill keeps its name and description"})
 		own.sync()
 		same(t, "steps and files left", len(own.skills[id].Steps)+len(own.skills[id].Files), 0)
 	})
@@ -128,7 +129,7 @@ func TestUploadPastTheLimit(t *testing.T) {
 
 func TestImportResolvesTheAgentAgainAfterTheUpload(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		w.pair("bob", "bee")
+		w.addBob()
 		id := w.create(w.ant, "fig").ID
 		body, sender := io.Pipe()
 		status := make(chan int)

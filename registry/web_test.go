@@ -34,7 +34,7 @@ func (w *world) signIn(token string) (cookie, csrf string) {
 
 func TestWebSessions(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
-		bob, _ := w.pair("bob", "bee")
+		bob, _ := w.addBob()
 		request, id := w.requestDelete("fig")
 		for token, status := range map[string]int{w.setup.AgentToken: http.StatusForbidden, "wrong": http.StatusUnauthorized} {
 			answer := send("POST", w.url+"/signin", "", "token="+token, "Content-Type", urlEncoded)

@@ -15,7 +15,7 @@ import (
 func (a *app) registrySkillCommand() *cobra.Command {
 	list := verb("list", 0, "List every skill with whom it reaches")
 	subscription := list.Flags().String("subscription", "", "only those in the subscription with this `ID`")
-	load := func(w *registry.Admin, ctx context.Context) ([]registry.Skill, error) { //nolint:revive // the shape of a method expression
+	load := func(w *registry.Admin, ctx context.Context) ([]registry.Skill, error) {
 		return w.Skills(ctx, *subscription)
 	}
 	set := verb("set SKILL", 1, "Change a skill's owner or visibility")

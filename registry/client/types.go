@@ -30,7 +30,7 @@ type Skill struct {
 	Files      []File          `json:"files,omitempty" doc:"Every file, SKILL.md included."`
 	Steps      json.RawMessage `json:"steps,omitempty"`
 	Parameters json.RawMessage `json:"parameters,omitempty"`
-	// Warnings names what an import left out.
+	// Warnings names what an import left out, repaired or found missing.
 	Warnings []string `json:"warnings,omitempty"`
 }
 

@@ -25,7 +25,7 @@ const (
 	inFlightBytes = 4 * feed.MaxSkillBytes
 )
 
-// Whole, as the version to start after, asks for the whole subscription.
+// Whole is the version to start after for the whole subscription.
 const Whole = -1
 
 // Service is safe for concurrent use.

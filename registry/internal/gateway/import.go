@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/registry/internal/archive"
@@ -102,7 +103,7 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 	if err != nil {
 		return nil, err
 	}
-	skill.Warnings = found.Warnings
+	skill.Warnings = slices.Concat(content.Warnings(), found.Warnings)
 	return skill, nil
 }
 

@@ -19,6 +19,7 @@ const (
 	maxDescriptionLength = 16_000
 	maxPathBytes         = 1024
 	maxSegmentBytes      = 255
+	maxFaultsShown       = 10
 )
 
 // Header is what a skill is listed by. The SKILL.md that is stored always says the same.
@@ -91,6 +92,22 @@ func (c *Content) header(fallback Header) Header {
 		h.Tags = fallback.Tags
 	}
 	return h
+}
+
+// Warnings tells an importer what in the SKILL.md was missing or had to be repaired.
+func (c *Content) Warnings() (list []string) {
+	for _, f := range c.Document.Faults[:min(len(c.Document.Faults), maxFaultsShown)] {
+		switch f.Kind {
+		case skills.FaultNoHeader:
+			f.Message = "there is no frontmatter, so the skill keeps its name and description"
+		case skills.FaultNoName:
+			f.Message = "the frontmatter has no name, so the skill keeps its own"
+		case skills.FaultNoDescription:
+			f.Message = "the frontmatter has no description, so the skill keeps its own"
+		}
+		list = append(list, fmt.Sprintf("%s:%d: %s", skills.MainFile, f.Line, f.Message))
+	}
+	return list
 }
 
 // apply gives s this content under the header h, and returns the files to store.

@@ -118,5 +118,6 @@ func (ix *index) apply(changed []string, fresh []*entry) {
 		merged, rest = append(append(merged, rest[:at]...), e), rest[at:]
 		ix.byID[e.key.ID] = e
 	}
-	ix.entries = append(merged, rest...)
+	merged = append(merged, rest...)
+	ix.entries = merged
 }
