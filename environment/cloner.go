@@ -14,6 +14,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/refusal"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -94,7 +95,7 @@ type job struct {
 
 func (j *job) run(ctx context.Context) (err error) {
 	if j.repo.Ref != "" {
-		if err := checkRef(j.repo.Ref); err != nil {
+		if err := gitsyntax.CheckRef(j.repo.Ref); err != nil {
 			return err
 		}
 	}

@@ -9,13 +9,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
 const (
 	gitlinkMode        = "160000 " // a submodule's mode in git's index
 	parallelSubmodules = 8
-	maxPointerSize     = 1024 // by the Git LFS specification
 )
 
 // complete fetches the submodules of the repository at sub in a checkout, and
@@ -76,8 +76,8 @@ func (j *job) reportPointers(checkout, sub string, names []string) {
 	var pointers []string
 	for _, name := range names {
 		file := filepath.Join(checkout, sub, name)
-		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Size() < maxPointerSize {
-			if data, _ := os.ReadFile(file); skills.IsLFSPointer(data) {
+		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Size() < gitsyntax.MaxPointerSize {
+			if data, _ := os.ReadFile(file); gitsyntax.IsLFSPointer(data) {
 				pointers = append(pointers, path.Join(sub, name))
 			}
 		}

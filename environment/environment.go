@@ -8,7 +8,6 @@
 package environment
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,9 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing"
-
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -87,7 +85,7 @@ func parseRepo(text string, host githost.Config) (Repo, error) {
 		return Repo{}, fmt.Errorf("%s is a web page of a repository; write OWNER/REPO@REF, or the clone URL, which ends in .git", repo.URL)
 	}
 	if hasRef {
-		if err := checkRef(ref); err != nil {
+		if err := gitsyntax.CheckRef(ref); err != nil {
 			return Repo{}, fmt.Errorf("%s: %w", repo.Name, err)
 		}
 	}
@@ -128,20 +126,4 @@ func cutRef(text string) (name, ref string, found bool) {
 		}
 		start = at + 1
 	}
-}
-
-// maxRef bounds a ref's length, in bytes.
-const maxRef = 1024
-
-func checkRef(ref string) error {
-	if len(ref) > maxRef {
-		return fmt.Errorf("the ref is longer than %d bytes", maxRef)
-	}
-	if ref == "" {
-		return errors.New("a branch, tag or commit must follow the @")
-	}
-	if strings.HasPrefix(ref, "-") || plumbing.NewBranchReferenceName(ref).Validate() != nil {
-		return fmt.Errorf("%q is not a valid branch, tag or commit", ref)
-	}
-	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 const (
@@ -90,7 +92,7 @@ func (r refs) findDefault(head string) (target, error) {
 }
 
 func mayBeHash(ref string) bool {
-	return len(ref) >= 4 && len(ref) <= 64 && strings.Trim(ref, "0123456789abcdefABCDEF") == ""
+	return len(ref) >= 4 && len(ref) <= 64 && gitsyntax.IsHex(ref)
 }
 
 func isFullHash(ref string) bool { return mayBeHash(ref) && (len(ref) == 40 || len(ref) == 64) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // reuse accepts what is in the checkout's place, if it is the repository.
@@ -66,7 +67,7 @@ func (j *job) matchRemote(urls map[string]string) (string, error) {
 		if err == nil && (other.Key() == j.repo.Key() || j.resolvedKey(other) == j.resolvedKey(j.repo.Repo)) {
 			return name, nil
 		}
-		holds = "a checkout of " + githost.Redact(urls[name])
+		holds = "a checkout of " + gitsyntax.Redact(urls[name])
 	}
 	return "", fmt.Errorf("%s holds %s; move it away, or use another working directory", j.result.Dir, holds)
 }

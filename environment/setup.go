@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/proc"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -43,7 +43,7 @@ func RunSetup(ctx context.Context, workDir string, cfg Config, extraEnv []string
 	for i, line := range cfg.Setup {
 		if err := s.run(ctx, line); err != nil {
 			stop()
-			return stop, skills.Errorf(skills.CodeSetupFailed, "setup command %d (%.200s) %w", i+1, githost.Redact(line), err)
+			return stop, skills.Errorf(skills.CodeSetupFailed, "setup command %d (%.200s) %w", i+1, gitsyntax.Redact(line), err)
 		}
 	}
 	return stop, nil
@@ -135,6 +135,6 @@ func lastLines(output string) string {
 	if output == "" {
 		return ""
 	}
-	lines := strings.Split(githost.Redact(output), "\n")
+	lines := strings.Split(gitsyntax.Redact(output), "\n")
 	return fmt.Sprintf("; its output ends: %q", strings.Join(lines[max(0, len(lines)-5):], "\n"))
 }

@@ -169,38 +169,3 @@ func (a address) String() string {
 	}
 	return u.String()
 }
-
-// Redact removes user names and passwords from the URLs in text, which need not
-// be well formed. Use it before showing anything that a user typed.
-func Redact(text string) string {
-	var clean strings.Builder
-	for {
-		before, after, found := strings.Cut(text, "://")
-		clean.WriteString(before)
-		if !found {
-			return clean.String()
-		}
-		clean.WriteString("://")
-		text = after[loginLength(after):]
-	}
-}
-
-// loginLength measures the "user:password@" at the start of a URL's remainder.
-func loginLength(rest string) int {
-	if next := strings.Index(rest, "://"); next >= 0 {
-		rest = rest[:next]
-	}
-	rest, _, _ = strings.Cut(rest, "\n")
-	authority, _, _ := strings.Cut(rest, "/")
-	word, _, _ := strings.Cut(authority, " ")
-	// A colon that no port follows starts a password, which may hold a bare
-	// space or slash.
-	_, port, _ := strings.Cut(word, ":")
-	switch {
-	case strings.HasPrefix(word, "[") || strings.Trim(port, `0123456789'":,.;)`) == "":
-		return strings.LastIndex(word, "@") + 1
-	case strings.Contains(authority, "@"):
-		return strings.LastIndex(authority, "@") + 1
-	}
-	return strings.LastIndex(rest, "@") + 1
-}

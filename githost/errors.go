@@ -14,6 +14,8 @@ import (
 	"unicode"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // The kinds of failure; test for them with [errors.Is].
@@ -39,7 +41,7 @@ type failure struct {
 	wait        time.Duration // that the host asked for
 }
 
-func (f *failure) Error() string   { return f.kind.Error() + ": " + Redact(f.cause.Error()) }
+func (f *failure) Error() string   { return f.kind.Error() + ": " + gitsyntax.Redact(f.cause.Error()) }
 func (f *failure) Unwrap() []error { return []error{f.kind, f.cause} }
 
 // Transient marks err, such as a pack that ends early, as an [ErrUnreachable]
@@ -163,7 +165,7 @@ func (p *processError) Unwrap() error { return p.exit }
 // summarize makes one printable line of git's complaints.
 func summarize(stderr string) string {
 	var lines []string
-	for line := range strings.Lines(Redact(stderr)) {
+	for line := range strings.Lines(gitsyntax.Redact(stderr)) {
 		line = strings.TrimSpace(strings.Map(func(r rune) rune {
 			if unicode.IsControl(r) {
 				return ' '

@@ -23,6 +23,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
@@ -99,7 +100,7 @@ func expect(t *testing.T, host Config, name string, want error) error {
 	t.Helper()
 	err := reach(t.Context(), host, name)
 	if !errors.Is(err, want) || err != nil && strings.Contains(err.Error(), secret) {
-		t.Fatalf("%s gave %v, want %v", Redact(name), err, want)
+		t.Fatalf("%s gave %v, want %v", gitsyntax.Redact(name), err, want)
 	}
 	return err
 }

@@ -9,6 +9,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // A Repo is one repository. Get one from [Config.Repo], and compare by
@@ -142,7 +144,7 @@ func (r Repo) Key() string {
 	at, err := parseAddress(r.URL)
 	switch {
 	case err != nil:
-		return Redact(r.URL)
+		return gitsyntax.Redact(r.URL)
 	case at.scheme == "file":
 		return "/" + at.bare()
 	}

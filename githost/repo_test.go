@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 func TestRepo(t *testing.T) {
@@ -58,25 +60,11 @@ func TestATypedPasswordIsNeverShown(t *testing.T) {
 		text := "https://me:" + password + "@host/acme/kit.git"
 		repo, err := Config{}.Repo(text)
 		encoded, _ := json.Marshal(repo)
-		shown := fmt.Sprintf("%s %#v %+v %v %s %s", encoded, repo, struct{ r Repo }{repo}, err, repo.Key(), Redact("clone "+text+" now"))
+		shown := fmt.Sprintf("%s %#v %+v %v %s %s", encoded, repo, struct{ r Repo }{repo}, err, repo.Key(), gitsyntax.Redact("clone "+text+" now"))
 		if strings.Contains(shown, "Zq") || strings.Contains(shown, "Qz") {
 			t.Fatal(shown)
 		}
 	})
-}
-
-func TestRedact(t *testing.T) {
-	for text, want := range map[string]string{
-		"https://token@host/a/b@v1:deploy":             "https://host/a/b@v1:deploy",
-		"https://host:8443/a/b@v1 and http://u:p@h/x":  "https://host:8443/a/b@v1 and http://h/x",
-		"acme/kit@v1:deploy":                           "acme/kit@v1:deploy",
-		"no login for 'https://host': ask me@example":  "no login for 'https://host': ask me@example",
-		"no login for 'https://host:1': ask me@there.": "no login for 'https://host:1': ask me@there.",
-	} {
-		if got := Redact(text); got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
 }
 
 func TestHostTokens(t *testing.T) {
@@ -101,7 +89,7 @@ func FuzzRepo(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		_ = Redact(text)
+		_ = gitsyntax.Redact(text)
 		repo, err := Config{}.Repo(text)
 		if err != nil {
 			return

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -78,7 +78,7 @@ func concerning(spec skills.Spec, chosen []*skills.Skill, problems []skills.Prob
 	}
 	return slices.DeleteFunc(slices.Clone(problems), func(p skills.Problem) bool {
 		return !slices.ContainsFunc(chosen, func(s *skills.Skill) bool {
-			return p.Repo == s.Repo && within(p.Path, path.Dir(s.Path))
+			return p.Repo == s.Repo && gitsyntax.Within(p.Path, path.Dir(s.Path))
 		})
 	})
 }
@@ -125,7 +125,7 @@ func nearPaths(spec skills.Spec, list []*skills.Skill) []string {
 	dirOf := map[string]string{}
 	for _, skill := range list {
 		dir := path.Dir(skill.Path)
-		if within(dir, spec.Dir()) && len(below) < most {
+		if gitsyntax.Within(dir, spec.Dir()) && len(below) < most {
 			below = append(below, dir)
 		}
 		if name := path.Base(dir); dirOf[name] == "" {
@@ -140,9 +140,4 @@ func nearPaths(spec skills.Spec, list []*skills.Skill) []string {
 		near[i] = dirOf[name]
 	}
 	return near
-}
-
-// within reports whether the clean path name is dir or lies below it.
-func within(name, dir string) bool {
-	return dir == "." || strings.HasPrefix(name+"/", dir+"/")
 }

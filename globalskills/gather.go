@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -107,7 +108,7 @@ func (b *bundle) add(name, source string, entry *gitwire.Entry) {
 		if entry, source, ok = b.resolve(name, source); !ok {
 			return
 		}
-		if slices.ContainsFunc(b.trail, func(above string) bool { return within(above, source) }) {
+		if slices.ContainsFunc(b.trail, func(above string) bool { return gitsyntax.Within(above, source) }) {
 			b.leaveOut(skills.CodeBadLink, name, "is a link to a directory that holds it")
 			return
 		}
@@ -154,11 +155,10 @@ const maxPathBytes = 768
 
 // asPointer describes a fetched file that is only a Git LFS pointer.
 func asPointer(name string, entry *gitwire.Entry) (skills.Problem, bool) {
-	const maxPointerBytes = 1024
-	if entry == nil || entry.IsDir() || entry.Size() >= maxPointerBytes {
+	if entry == nil || entry.IsDir() || entry.Size() >= gitsyntax.MaxPointerSize {
 		return skills.Problem{}, false
 	}
-	if data, _ := entry.Bytes(); !skills.IsLFSPointer(data) {
+	if data, _ := entry.Bytes(); !gitsyntax.IsLFSPointer(data) {
 		return skills.Problem{}, false
 	}
 	return warning(skills.CodeLFSPointer, name,

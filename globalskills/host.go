@@ -8,6 +8,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
+	"github.com/skilldriver/skilldriver/internal/refusal"
 )
 
 // patience is how long a host may keep a start waiting.
@@ -40,9 +41,9 @@ func (f *fetcher) ask(ctx context.Context, hurriedSilence time.Duration, questio
 	switch {
 	case err == nil && !f.reached:
 		f.reached = true
-		f.forgetRefusal()
-	case isRefusal(err):
-		f.rememberRefusal(err)
+		f.warnCache(refusal.Forget(f.Cache, f.Repo))
+	case refusal.Is(err):
+		f.warnCache(refusal.Remember(f.Cache, f.Repo, err))
 	case errors.Is(err, githost.ErrUnreachable) && ctx.Err() != nil:
 		return fmt.Errorf("%w, after: %w", context.Cause(ctx), err)
 	case err != nil && ctx.Err() != nil:
@@ -53,10 +54,6 @@ func (f *fetcher) ask(ctx context.Context, hurriedSilence time.Duration, questio
 
 func timedOut(limit time.Duration) error {
 	return fmt.Errorf("%w: the fetch did not finish within %s", githost.ErrTimeout, limit)
-}
-
-func isRefusal(err error) bool {
-	return errors.Is(err, githost.ErrDenied) || errors.Is(err, githost.ErrMissing)
 }
 
 func (f *fetcher) refs(ctx context.Context, prefixes ...string) (refs gitwire.Refs, err error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -84,7 +85,7 @@ func newLock(list []LockedSkill) (*Lock, error) {
 	lock := &Lock{list: list, bySpec: map[skills.Spec][]LockedSkill{}}
 	for _, skill := range list {
 		if err := lock.add(skill); err != nil {
-			return nil, fmt.Errorf("the entry for %.200q: %w", skills.Redact(skill.Spec), err)
+			return nil, fmt.Errorf("the entry for %.200q: %w", gitsyntax.Redact(skill.Spec), err)
 		}
 	}
 	return lock, nil
@@ -113,7 +114,7 @@ func (l *Lock) add(skill LockedSkill) error {
 
 // lockKey makes the spellings of one spec equal.
 func lockKey(spec skills.Spec) skills.Spec {
-	remote := strings.ToLower(strings.TrimSuffix(skills.Redact(spec.Remote()), ".git"))
+	remote := strings.ToLower(strings.TrimSuffix(gitsyntax.Redact(spec.Remote()), ".git"))
 	key := skills.Spec{URL: remote, Ref: spec.Ref, WebPath: spec.WebPath, Skill: skills.FoldName(spec.Skill)}
 	if spec.IsPath() {
 		key.Skill = spec.Dir() + "/"

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/refusal"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -36,7 +38,7 @@ func (f *fetcher) fetchLocked(ctx context.Context) {
 
 func (f *fetcher) serveLocked(ctx context.Context, at revision, orders []order) {
 	snap, err := f.snapshot(ctx, at.commit(), wantsOf(orders), nil)
-	if _, refused := f.readRefusal(); refused && err == nil {
+	if _, refused := refusal.Standing(f.Cache, f.Repo); refused && err == nil {
 		err = f.confirmAccess(ctx)
 	}
 	if err != nil {
@@ -59,10 +61,7 @@ func (f *fetcher) serveLocked(ctx context.Context, at revision, orders []order) 
 func verifyLocked(ctx context.Context, o order, snap *snapshot, loaded []*skills.Skill, problems []skills.Problem) ([]*skills.Skill, []skills.Problem) {
 	const advice = "; if that is intended, run `skilldriver lock --update`"
 	digests, errs := make([]string, len(loaded)), make([]error, len(loaded))
-	_ = inParallel(len(loaded), func(i int) error {
-		digests[i], errs[i] = servedSkill{loaded[i], snap}.digest(ctx)
-		return nil
-	})
+	parallel.Each(len(loaded), func(i int) { digests[i], errs[i] = servedSkill{loaded[i], snap}.digest(ctx) })
 	index := make(map[string]int, len(loaded))
 	for i, skill := range loaded {
 		index[skill.Path] = i

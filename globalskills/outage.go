@@ -8,6 +8,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
+	"github.com/skilldriver/skilldriver/internal/refusal"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -81,9 +82,9 @@ func (f *fetcher) serveFallback(ctx context.Context, last fallback, cause error)
 // fail reports that the orders could not be served.
 func (f *fetcher) fail(orders []order, cause error) {
 	problem := skills.ProblemOf(cause, skills.CodeFetchFailed, skills.SeverityError)
-	switch refusal := f.refusal(cause); {
-	case refusal != nil:
-		problem.Code, problem.Message = skills.CodeRepoDenied, refusal.Error()
+	switch denial := f.refusal(cause); {
+	case denial != nil:
+		problem.Code, problem.Message = skills.CodeRepoDenied, denial.Error()
 	case errors.Is(cause, githost.ErrOffline) && !f.needsHost:
 		problem.Message = "the cache has no usable copy: " + problem.Message
 	}
@@ -94,10 +95,10 @@ func (f *fetcher) fail(orders []order, cause error) {
 
 // refusal returns the host's refusal: cause itself, or an earlier one that still stands.
 func (f *fetcher) refusal(cause error) error {
-	if isRefusal(cause) {
+	if refusal.Is(cause) {
 		return cause
 	}
-	if earlier, refused := f.readRefusal(); refused && !f.reached {
+	if earlier, refused := refusal.Standing(f.Cache, f.Repo); refused && !f.reached {
 		return fmt.Errorf("the host refused when it last answered (%s), and cannot be asked now: %w", earlier, cause)
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/cache"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -31,7 +32,7 @@ func (r revision) abbreviates(ref string) bool {
 
 func isAbbreviation(ref string) bool {
 	const shortest = 7
-	return len(ref) >= shortest && strings.Trim(ref, "0123456789abcdefABCDEF") == ""
+	return len(ref) >= shortest && gitsyntax.IsHex(ref)
 }
 
 func (r revision) age() string {
@@ -72,24 +73,6 @@ func (f *fetcher) writeHistory(past history) {
 }
 
 func (f *fetcher) forgetHistory() { f.warnCache(f.Cache.DeleteRecord(f.historyKey())) }
-
-// The record of a refusal counts by being there, so its key has no version and its text no seal.
-func (f *fetcher) refusalKey() string { return f.key + " refused" }
-
-func (f *fetcher) readRefusal() (reason string, refused bool) {
-	data, err := f.Cache.ReadRecord(f.refusalKey())
-	return fmt.Sprintf("%.500s", data), err == nil
-}
-
-func (f *fetcher) rememberRefusal(cause error) {
-	f.warnCache(f.Cache.WriteRecord(f.refusalKey(), []byte(cause.Error())))
-}
-
-func (f *fetcher) forgetRefusal() {
-	if _, refused := f.readRefusal(); refused {
-		f.warnCache(f.Cache.DeleteRecord(f.refusalKey()))
-	}
-}
 
 func (f *fetcher) warnCache(err error) {
 	if err != nil && !errors.Is(err, cache.ErrMiss) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -19,7 +20,7 @@ func gatherReferences(tree *gitwire.Tree, skill *bundle) *bundle {
 	dir, seen := path.Dir(skill.files[0].path), map[string]bool{}
 	for _, file := range skill.files {
 		for _, target := range references(file) {
-			if seen[target] || within(target, dir) || within(dir, target) {
+			if seen[target] || gitsyntax.Within(target, dir) || gitsyntax.Within(dir, target) {
 				continue
 			}
 			seen[target] = true

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -28,7 +29,7 @@ func Resolve(raw []string, host githost.Config) (requests []Request, local []ski
 		switch {
 		case err != nil:
 			problem := skills.ProblemOf(err, skills.CodeInvalidSpec, skills.SeverityError)
-			problem.Spec = skills.Redact(text)
+			problem.Spec = gitsyntax.Redact(text)
 			problems = append(problems, problem)
 		case spec.Remote() == "":
 			local = appendNew(local, spec)

@@ -12,10 +12,9 @@ import (
 	"runtime"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 )
 
 const (
@@ -95,7 +94,7 @@ func (s *snapshot) write(dir string, p *plan) error {
 		return err
 	}
 	s.manifest = manifest{Picks: p.picks, Files: make([]fileRecord, len(p.files))}
-	err := inParallel(len(p.files), func(i int) (err error) {
+	err := parallel.Try(len(p.files), func(i int) (err error) {
 		s.Files[i], err = writeFile(root, p.files[i])
 		return err
 	})
@@ -154,7 +153,7 @@ func (s *snapshot) verify() error {
 	if err != nil {
 		return err
 	}
-	return inParallel(len(s.Files), func(i int) error { return s.Files[i].verify(s.dir()) })
+	return parallel.Try(len(s.Files), func(i int) error { return s.Files[i].verify(s.dir()) })
 }
 
 func (r fileRecord) verify(root string) error {
@@ -195,22 +194,4 @@ func readRegular(name string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, MaxBytes))
-}
-
-// inParallel calls do for 0 to n-1, on all cores if there is enough to do.
-func inParallel(n int, do func(i int) error) error {
-	const batch = 32
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for start := 0; start < n; start += batch {
-		group.Go(func() error {
-			for i := start; i < min(start+batch, n); i++ {
-				if err := do(i); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}
-	return group.Wait()
 }

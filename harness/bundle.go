@@ -8,11 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -120,14 +117,4 @@ func (b *bundle) problem(severity skills.Severity, err error) skills.Problem {
 		Code: skills.CodePublishFailed, Severity: severity, Message: b.skill.ID + ": " + err.Error(),
 		Spec: b.skill.Spec, Repo: b.skill.Repo, Subscription: b.skill.Subscription,
 	}
-}
-
-// inParallel calls f for each number below n.
-func inParallel(n int, f func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range n {
-		group.Go(func() error { f(i); return nil })
-	}
-	_ = group.Wait()
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -30,7 +31,7 @@ func Export(ctx context.Context, dir string, list []skills.Skill) []skills.Probl
 
 	list = winners(list)
 	bundles := make([]*bundle, len(list))
-	inParallel(len(list), func(i int) { bundles[i] = newBundle(ctx, list[i], false) })
+	parallel.Each(len(list), func(i int) { bundles[i] = newBundle(ctx, list[i], false) })
 	wanted := digests(bundles)
 	problems, _, err := shelf{root: root}.sync(ctx, bundles, func(m manifest) bool { return wanted[m.Name] == m.Digest })
 	_ = root.Remove(stateDir) // it stays if it has trees

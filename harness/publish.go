@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -89,7 +90,7 @@ func unchanged(a, b skills.Skill) bool {
 func (p *Publication) prepare(ctx context.Context, list []skills.Skill) []*bundle {
 	list = p.harness.missing(p.workDir, list)
 	bundles := make([]*bundle, len(list))
-	inParallel(len(list), func(i int) {
+	parallel.Each(len(list), func(i int) {
 		bundles[i] = p.bundles[list[i].ID]
 		if b := bundles[i]; b == nil || b.err != nil || !unchanged(b.skill, list[i]) {
 			bundles[i] = newBundle(ctx, list[i], true)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -64,9 +65,7 @@ func (b *bundle) named(ctx context.Context, body string) []string {
 		}
 	}
 	return slices.DeleteFunc(targets, func(target string) bool {
-		_, own := below(b.source.dir, target)
-		_, above := below(target, b.source.dir)
-		return own || above
+		return gitsyntax.Within(target, b.source.dir) || gitsyntax.Within(b.source.dir, target)
 	})
 }
 

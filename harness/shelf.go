@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -114,7 +115,7 @@ func (s shelf) sync(ctx context.Context, bundles []*bundle, keep func(manifest) 
 	linkErr := s.ignoreLinks(trees)
 
 	failures, lacks := make([]error, len(bundles)), make([]error, len(bundles))
-	inParallel(len(bundles), func(i int) {
+	parallel.Each(len(bundles), func(i int) {
 		b := bundles[i]
 		switch digest, ok := kept[b.name]; {
 		case b.err != nil:

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -33,7 +34,7 @@ func (s shelf) clear(ctx context.Context, found []manifest, keep func(manifest) 
 			errs = append(errs, s.root.Remove(name))
 		}
 	}
-	inParallel(len(stale), func(i int) {
+	parallel.Each(len(stale), func(i int) {
 		if err := s.withdraw(stale[i], tracked()); err != nil {
 			errs[i] = fmt.Errorf("withdraw %s from %s: %w", stale[i].Name, s.root.Name(), err)
 		}
