@@ -56,8 +56,7 @@ func (s *search) topic(hits []hit) []weightedTerm {
 		}
 	}
 	for i, t := range topic.terms {
-		anywhere, _ := s.rarity(t.term)
-		topic.terms[i].weight *= anywhere
+		topic.terms[i].weight *= s.rarityAnywhere(t.term)
 	}
 	slices.SortStableFunc(topic.terms, func(x, y weightedTerm) int { return cmp.Compare(y.weight, x.weight) })
 	return topic.terms[:min(topicTerms, len(topic.terms))]

@@ -45,12 +45,14 @@ func (b *bag) add(t term, weight float32) {
 type statistics struct {
 	docs    int
 	perTerm [fieldCount]float32 // what one term adds to a field's length, as BM25 normalises it
+	whole   []bool              // of each part: the search may see all its documents
 }
 
 func (s *search) measure() {
 	var sum [fieldCount]uint64
-	s.docs = 0
+	s.docs, s.whole = 0, s.whole[:0]
 	for _, p := range s.parts {
+		before := s.docs
 		for doc, position := range p.positions {
 			if s.isOpen(position) {
 				size := &p.lengths[doc]
@@ -60,6 +62,7 @@ func (s *search) measure() {
 				}
 			}
 		}
+		s.whole = append(s.whole, s.docs-before == len(p.positions))
 	}
 	for f := range fieldCount {
 		s.perTerm[f] = lengthEffect[f] * float32(s.docs) / float32(max(1, sum[f]))
@@ -80,6 +83,23 @@ func (s *search) rarity(t term) (anywhere, inLabels float32) {
 		}
 	}
 	return s.idf(docs), s.idf(labelled)
+}
+
+// rarityAnywhere is the first result of rarity. It reads no posting of a part that is whole.
+func (s *search) rarityAnywhere(t term) float32 {
+	docs := 0
+	for i, p := range s.parts {
+		postings := p.postingsOf(t)
+		if docs += len(postings); s.whole[i] {
+			continue
+		}
+		for _, o := range postings {
+			if !s.isOpen(p.positions[o.doc]) {
+				docs--
+			}
+		}
+	}
+	return s.idf(docs)
 }
 
 func (st *statistics) idf(docs int) float32 {
