@@ -84,14 +84,14 @@ func parseFlow(data []byte) (*Flow, error) {
 		return nil, err
 	}
 	if data, err = flowJSON(text); err != nil {
-		return nil, err
+		return nil, flowSyntaxError(err)
 	}
 	var lists struct {
 		Parameters []json.RawMessage `json:"parameters"`
 		Steps      []json.RawMessage `json:"steps"`
 	}
 	if err := decodeFlowFields(data, &lists, "parameters and steps"); err != nil {
-		return nil, err
+		return nil, flowErrorAt(flowRoot(text), err.Error(), err)
 	}
 	flow := &Flow{Parameters: make([]Parameter, len(lists.Parameters)), Steps: make([]Step, len(lists.Steps))}
 	declared := map[string]bool{}
@@ -122,12 +122,13 @@ func decodeFlowFields(data []byte, into any, fields string) error {
 	case err == nil:
 		return nil
 	case !isWrongType:
-		return fmt.Errorf("%s; the fields are %s", strings.TrimPrefix(err.Error(), "json: "), fields)
+		_, name, _ := strings.Cut(err.Error(), "unknown field ")
+		return fieldError{strings.Trim(name, `"`), fmt.Errorf("%s; the fields are %s", strings.TrimPrefix(err.Error(), "json: "), fields)}
 	case wrong.Field == "":
 		return fmt.Errorf("found %s in place of a mapping with %s", wrong.Value, fields)
 	}
 	want := map[string]string{"bool": "true or false", "slice": "a list", "string": "text"}[wrong.Type.Kind().String()]
-	return fmt.Errorf("%s must be %s, found %s", wrong.Field, want, wrong.Value)
+	return fieldError{wrong.Field, fmt.Errorf("%s must be %s, found %s", wrong.Field, want, wrong.Value)}
 }
 
 // parse reads one parameter and adds its name to declared.
@@ -143,12 +144,12 @@ func (p *Parameter) parse(raw []byte, declared map[string]bool) error {
 	}
 	declared[p.Name] = true
 	if !slices.Contains([]string{"", "string", "number", "integer", "boolean", "array", "object"}, p.Type) {
-		return fmt.Errorf("%q has the type %q; use string, number, integer, boolean, array or object", p.Name, p.Type)
+		return fieldError{"type", fmt.Errorf("%q has the type %q; use string, number, integer, boolean, array or object", p.Name, p.Type)}
 	}
 	if isAbsent(p.Default) {
 		p.Default = nil
 	} else if _, err := p.decode(p.Default); err != nil {
-		return fmt.Errorf("the default of %w", err)
+		return fieldError{"default", fmt.Errorf("the default of %w", err)}
 	}
 	return nil
 }
@@ -164,7 +165,7 @@ func (s *Step) parse(raw []byte, declared map[string]bool) error {
 		s.Args = json.RawMessage("{}")
 	}
 	if s.Args[0] != '{' {
-		return errors.New("args must be a mapping from argument names to values")
+		return fieldError{"args", errors.New("args must be a mapping from argument names to values")}
 	}
 	var undeclared string
 	check := substitution{value: func(name string) (parameterValue, bool) {
@@ -177,7 +178,7 @@ func (s *Step) parse(raw []byte, declared map[string]bool) error {
 		return err
 	}
 	if undeclared != "" {
-		return fmt.Errorf("{{%s}} names no parameter; declare it under parameters", undeclared)
+		return fieldError{"args", fmt.Errorf("{{%s}} names no parameter; declare it under parameters", undeclared)}
 	}
 	return nil
 }

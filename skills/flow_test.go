@@ -120,10 +120,23 @@ func TestFlowErrorsNameTheCause(t *testing.T) {
 	}
 }
 
-func TestFlowErrorHasTheLineOfItsStep(t *testing.T) {
-	_, err := skills.ParseFlow([]byte(strings.Replace(orderFlow, "{{gift}}", "{{gfit}}", 1)))
-	if problem := skills.ProblemOf(err, skills.CodeInternal, skills.SeverityError); problem.Line != 8 {
-		t.Errorf("%+v", problem)
+func TestFlowErrorsHaveTheirLine(t *testing.T) {
+	const step = "steps:\n  - tool_name: tap\n"
+	for text, want := range map[string]int{
+		step + "  - tool_name: tap\n    args: {x: '{{gfit}}'}\n":   4,
+		step + "  - args: {}\n":                                    3,
+		step + "    argz: {}\n":                                    3,
+		step + "    args: {x: 1,\n      x: 2}\n":                   4,
+		step + "paramters: []\n":                                   3,
+		step + "parameters: none\n":                                3,
+		step + "parameters:\n  - name: n\n    type: text\n":        5,
+		step + "parameters:\n  - name: n\n    required: perhaps\n": 5,
+		"{\n\"steps\": [],\n\"more\": 1}":                          3,
+	} {
+		_, err := skills.ParseFlow([]byte(text))
+		if problem := skills.ProblemOf(err, skills.CodeInternal, skills.SeverityError); problem.Line != want {
+			t.Errorf("%q: want line %d, got %+v", text, want, problem)
+		}
 	}
 }
 

@@ -33,18 +33,6 @@ func flowJSON(text string) ([]byte, error) {
 	return nodeJSON(document.Content[0])
 }
 
-// flowItemError places err at an item of the list of parameters or of steps.
-func flowItemError(text, item string, index int, err error) error {
-	placed := &Error{Code: CodeInvalidFlowTemplate, Message: fmt.Sprintf("%s %d: %v", item, index+1, err)}
-	var document yaml.Node
-	if yaml.Unmarshal([]byte(text), &document) == nil {
-		if list := fieldsOf(document.Content[0]).value(item + "s"); list != nil && index < len(list.Content) {
-			placed.Line = list.Content[index].Line
-		}
-	}
-	return placed
-}
-
 // prepareFlowNode makes text of unquoted placeholders, and refuses the keys
 // whose meaning would be lost in JSON.
 func prepareFlowNode(node *yaml.Node) error {
