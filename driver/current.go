@@ -5,9 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/skills"
 	"github.com/skilldriver/skilldriver/skills/watch"
 )
@@ -78,47 +75,5 @@ func (w *watcher) follow(ctx context.Context) {
 func (w *watcher) stop() {
 	if w.end != nil {
 		w.end()
-	}
-}
-
-// refresh reads the specs and fetches again, and swaps the results in at once.
-func (r *Run) refresh(ctx context.Context) {
-	last, next := r.asked, r.plan(ctx, r.asked)
-	var group errgroup.Group
-	group.SetLimit(maxParallelFetches)
-	for _, f := range next.fetches {
-		group.Go(func() error { f.take(r.fetch(ctx, f)); return nil })
-	}
-	_ = group.Wait() // no task fails
-	replaced := next.fetches
-	if ctx.Err() == nil {
-		for _, f := range next.fetches {
-			r.keepOnFailure(f, last.fetches)
-		}
-		replaced, r.asked = last.fetches, next
-		r.update(func(l *layers) { l.fetches, l.planProblems = next.fetches, next.problems })
-		r.selectOnDisk(ctx, next)
-		r.reportUnanswered(ctx, next)
-	}
-	if err := closeFetches(replaced); err != nil {
-		r.cfg.Logger.Warn("a cache entry could not be released", "error", err)
-	}
-}
-
-// keepOnFailure gives a fetch that failed the skills of the one before it. The
-// cache does this by itself in an outage, unless it could not be written. A
-// refusal, or a copy older than MaxStale, must still take the skills away.
-func (r *Run) keepOnFailure(f *fetch, before []*fetch) {
-	failed := slices.ContainsFunc(f.set.Problems(), func(p skills.Problem) bool { return p.Code == skills.CodeFetchFailed })
-	at := slices.IndexFunc(before, func(b *fetch) bool { return remoteKey(b.Request) == remoteKey(f.Request) })
-	if !failed || at < 0 || r.cfg.MaxStale > 0 {
-		return
-	}
-	old := before[at]
-	if had := globalskills.Filter(old.set, f.Specs).All(); len(had) > len(f.set.All()) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		f.set = skills.NewSet(had, f.set.Problems())
-		f.result, old.result = old.result, f.result // each is closed with the fetch that holds it
 	}
 }

@@ -64,3 +64,25 @@ func TestRefreshKeepsSkillsWithoutACache(t *testing.T) {
 		file.Close()
 	}
 }
+
+func TestARefreshThatBringsNothingIsSilent(t *testing.T) {
+	w := newWorld(t)
+	asked := make(chan struct{})
+	w.cfg.Refresh, w.cfg.Environment.Repos = time.Millisecond, []string{"acme/app"}
+	var started atomic.Bool
+	w.cfg.GlobalSkillsFunc = func(ctx context.Context) ([]string, error) {
+		if started.Swap(true) {
+			select {
+			case asked <- struct{}{}:
+			case <-ctx.Done():
+			}
+		}
+		return []string{"acme/kit:deploy", "acme/app:guide", "absent"}, nil
+	}
+	run := w.start()
+	defer run.Skills().Subscribe(func() { t.Error("subscribers were told of a change") })()
+	for range 3 {
+		<-asked
+	}
+	w.wantFiles(run, "deploy", "SKILL.md steps.md")
+}

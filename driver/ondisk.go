@@ -26,6 +26,9 @@ func (r *Run) selectOnDisk(ctx context.Context, asked *plan) {
 		beyond := slices.ContainsFunc(list, func(spec skills.Spec) bool { return spec.IsAll() || !own.has(ctx, spec) })
 		from := r.scanOf(ctx, p, beyond)
 		selections[p] = &selection{Source: from.source, specs: list, quiet: from == own && !p.selectedOnly}
+		if last := p.selection; last != nil && last.Source == from.source && slices.Equal(last.specs, list) {
+			selections[p] = last
+		}
 	}
 	r.update(func(l *layers) {
 		for _, p := range l.places() {

@@ -51,6 +51,7 @@ func (r *Run) scan(ctx context.Context, p *place) {
 }
 
 func (r *Run) rescan(ctx context.Context, last *scan, cfg skills.ScanConfig) *scan {
+	cfg.Git = r.git
 	scanner := skills.NewScanner(cfg)
 	if last != nil {
 		scanner = last.scanner

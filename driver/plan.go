@@ -39,7 +39,10 @@ type fetch struct {
 
 func (f *fetch) take(result *globalskills.Result) { f.result, f.set = result, result.Set }
 
-func remoteKey(request globalskills.Request) string { return request.Repo.Key() + "\x00" + request.Ref }
+// answers reports whether the fetch is of the request's repo and ref.
+func (f *fetch) answers(request globalskills.Request) bool {
+	return f.Repo.Key() == request.Repo.Key() && f.Ref == request.Ref
+}
 
 // overridesCheckout reports whether the fetch holds another revision than the
 // environment's checkout of the repo, which may also have been edited.
@@ -102,7 +105,7 @@ func (r *Run) fetchAll(ctx context.Context, p *plan) error {
 			result := r.fetch(working, f)
 			r.update(func(*layers) { f.take(result) })
 			for _, request := range required {
-				if remoteKey(request) == remoteKey(f.Request) && working.Err() == nil {
+				if f.answers(request) && working.Err() == nil {
 					return require(request.Specs, result.Set)
 				}
 			}

@@ -13,7 +13,7 @@ import (
 func (r *Run) checkRequired(ctx context.Context, asked *plan) error {
 	requests, local, _ := globalskills.Resolve(r.cfg.RequiredSkills, r.cfg.Host)
 	for _, request := range requests {
-		if slices.ContainsFunc(asked.fetches, func(f *fetch) bool { return remoteKey(f.Request) == remoteKey(request) }) {
+		if slices.ContainsFunc(asked.fetches, func(f *fetch) bool { return f.answers(request) }) {
 			continue
 		}
 		set, err := r.checkoutOf(request).selection.Skills(ctx)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"github.com/skilldriver/skilldriver/environment"
 	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/harness"
+	"github.com/skilldriver/skilldriver/internal/gitfiles"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -19,6 +21,7 @@ import (
 type Run struct {
 	cfg     Config
 	cache   *cache.Dir
+	git     skills.Git
 	lock    *globalskills.Lock
 	manager *skills.Manager
 	steps   *journal
@@ -37,6 +40,7 @@ type Run struct {
 
 	exporting sync.Mutex
 	exported  *cache.Entry
+	closed    bool
 }
 
 // Start runs the start-up sequence and waits for it. ctx bounds only the
@@ -57,7 +61,13 @@ func Begin(ctx context.Context, cfg Config) *Run {
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.DiscardHandler)
 	}
-	r := &Run{cfg: cfg, cache: cache.Open(cfg.CacheDir), manager: skills.NewManager(), steps: newJournal(cfg), ready: make(chan struct{})}
+	if cfg.Home == "" {
+		cfg.Home, _ = os.UserHomeDir() // without one, there are no home skills
+	}
+	r := &Run{
+		cfg: cfg, cache: cache.Open(cfg.CacheDir), git: gitfiles.New(cfg.Home),
+		manager: skills.NewManager(), steps: newJournal(cfg), ready: make(chan struct{}),
+	}
 	r.close = sync.OnceValue(r.release)
 	var life context.Context
 	life, r.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -97,7 +107,8 @@ func (r *Run) Err() error {
 // Pending describes the steps of the start that are under way.
 func (r *Run) Pending() []string { return r.steps.pending() }
 
-// Skills returns the skills of all sources.
+// Skills returns the skills of all sources. A function that subscribes to them
+// must not use the Run.
 func (r *Run) Skills() *skills.Manager { return r.manager }
 
 // WorkDir returns the absolute working directory. Call it after the start.
@@ -122,6 +133,9 @@ func (r *Run) Checkouts() []environment.Checkout {
 func (r *Run) SkillsDir(ctx context.Context) (string, error) {
 	r.exporting.Lock()
 	defer r.exporting.Unlock()
+	if r.closed {
+		return "", errors.New("the run is closed")
+	}
 	if r.exported == nil {
 		entry, err := r.cache.Temp(ctx)
 		if err != nil {
@@ -151,6 +165,7 @@ func (r *Run) release() error {
 	r.trimCache(context.Background())
 	r.exporting.Lock()
 	defer r.exporting.Unlock()
+	r.closed = true
 	return errors.Join(r.exported.Close(), closeFetches(r.layers.fetches))
 }
 

@@ -30,6 +30,9 @@ type Config struct {
 	OnEvent func(context.Context, Event)
 	// Editor, if set, adds the tools that write to a registry.
 	Editor Editor
+	// CanEdit, if set, is asked at each listing of the tools whether to show
+	// those. It may wait briefly, as for a registry to tell whose token it is.
+	CanEdit func(context.Context) bool
 	// Logger gets each event and each transport failure. Nil is silent.
 	Logger *slog.Logger
 	// Version is what the server reports of itself.

@@ -52,6 +52,18 @@ func (s *service) writeTools() []server.ServerTool {
 	}
 }
 
+// withhold returns a hook that applies Config.CanEdit.
+func (s *service) withhold(writers []server.ServerTool) server.OnAfterListToolsFunc {
+	return func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+		if s.cfg.CanEdit == nil || s.cfg.CanEdit(ctx) {
+			return
+		}
+		result.Tools = slices.DeleteFunc(result.Tools, func(tool mcp.Tool) bool {
+			return slices.ContainsFunc(writers, func(writer server.ServerTool) bool { return writer.Tool.Name == tool.Name })
+		})
+	}
+}
+
 // strict holds a tool to its schema's names, so that no part of a change is
 // dropped without a word.
 func strict(call server.ToolHandlerFunc, tool mcp.Tool) server.ServerTool {

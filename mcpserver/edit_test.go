@@ -64,6 +64,18 @@ func TestWriteTools(t *testing.T) {
 	}
 }
 
+func TestWriteToolsCanBeWithheld(t *testing.T) {
+	t.Parallel()
+	for can, want := range map[bool]int{false: len(ToolNames()), true: len(ToolNames()) + 4} {
+		server := New(Config{Skills: skills.NewManager(), Editor: &recorder{}, CanEdit: func(context.Context) bool { return can }})
+		defer server.Close()
+		answer := server.MCPServer().HandleMessage(t.Context(), []byte(`{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}`))
+		if data, _ := compactJSON(answer); strings.Count(string(data), `"inputSchema"`) != want {
+			t.Errorf("want %d tools in %s", want, data)
+		}
+	}
+}
+
 func TestHiddenSkillCannotBeChanged(t *testing.T) {
 	t.Parallel()
 	secret := manySkills(t, 1)

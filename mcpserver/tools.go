@@ -15,6 +15,9 @@ const (
 	toolResolve = "resolve_flow_template"
 )
 
+// ToolNames returns the tools that every server has, which a flow template may name.
+func ToolNames() []string { return []string{toolList, toolSearch, toolGet, toolRead, toolResolve} }
+
 // AddTools adds the skill tools to a harness's own server. Call it before the
 // server takes requests. The description of get_skill carries the caller's
 // skills, and if the server announces changes to its tool list, it does so when
@@ -33,7 +36,9 @@ func (s *service) addTools() {
 	s.host.GetHooks().AddAfterListTools(s.describeTools)
 	tools := s.readTools()
 	if s.cfg.Editor != nil {
-		tools = append(tools, s.writeTools()...)
+		writers := s.writeTools()
+		tools = append(tools, writers...)
+		s.host.GetHooks().AddAfterListTools(s.withhold(writers))
 	}
 	s.host.AddTools(tools...)
 }

@@ -26,8 +26,10 @@ type Explanation struct {
 // runs the harness: unlike the rest of a view, it tells of hidden skills.
 func (v *View) Why(ref string) Explanation {
 	e := Explanation{Query: Redact(ref)}
-	i := v.find(ref, v.passes)
-	if e.Found = i >= 0; !e.Found {
+	i := v.find(ref, v.allowed)
+	if e.Found = i >= 0; e.Found {
+		i = v.listedAs(i)
+	} else {
 		i = v.find(ref, func(int) bool { return true })
 		e.Near = v.near(ref)
 	}
@@ -53,11 +55,15 @@ func (v *View) describe(e *Explanation, i int) {
 	for _, twin := range v.rows[i].twins {
 		e.AlsoAt = append(e.AlsoAt, twin.Origin)
 	}
-	if e.Found && skill.ShadowedBy == "" {
-		for other, end := v.namesakes(v.rows[i].key.Name); other < end; other++ {
-			if other != i && v.passes(other) {
-				e.Shadows = append(e.Shadows, v.skillAt(other, i))
+	for other, end := v.namesakes(v.rows[i].key.Name); other < end; other++ {
+		switch r := &v.rows[other]; {
+		case other == i:
+		case r.family() == v.rows[i].family():
+			for _, twin := range append([]*Skill{r.skill}, r.twins...) {
+				e.AlsoAt = append(e.AlsoAt, twin.Origin)
 			}
+		case e.Found && skill.ShadowedBy == "" && v.passes(other):
+			e.Shadows = append(e.Shadows, v.skillAt(other, i))
 		}
 	}
 	if !v.visible(i) {

@@ -20,6 +20,7 @@ type folder struct {
 	// bound is the real directory, besides dir, within which links may lead.
 	bound string
 	skip  map[string]bool
+	git   Git
 	// committed is true when every file came out of git.
 	committed bool
 

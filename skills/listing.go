@@ -100,34 +100,3 @@ func (ls *listings) prefetch(ctx context.Context) {
 	group.Go(func() error { read(ls.root, 0); return nil })
 	_ = group.Wait() // no task fails
 }
-
-// census is a quick count of a skill's other files, ignored ones included.
-type census struct {
-	files int
-	size  int64
-	links bool
-}
-
-// doubtful reports whether the skill needs a closer look.
-func (c *census) doubtful() bool {
-	return c.links || c.files >= MaxSkillFiles || c.size > MaxSkillSize-MaxDocumentSize
-}
-
-func (c *census) count(ls *listings, dir string, depth int) {
-	l := ls.list(dir)
-	c.files += len(l.files) + len(l.dirs)
-	c.links = c.links || len(l.links) > 0 || depth > MaxDepth
-	for _, name := range l.files {
-		if c.doubtful() {
-			return
-		}
-		if info, err := fs.Lstat(ls.fsys, join(dir, name)); err == nil {
-			c.size += info.Size()
-		}
-	}
-	for _, name := range l.dirs {
-		if below := join(dir, name); !c.doubtful() && !ls.skip[below] {
-			c.count(ls, below, depth+1)
-		}
-	}
-}

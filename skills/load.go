@@ -3,16 +3,12 @@ package skills
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"hash/maphash"
-	"io/fs"
 	"path"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 )
 
 // loaded is what a scan made of one real directory with a SKILL.md.
@@ -160,110 +156,4 @@ func (s *Scanner) loadOne(w *walk, c candidate, dirty changes, lean bool) *loade
 		return before
 	}
 	return l
-}
-
-// locate finds the real SKILL.md and the real directory of a candidate.
-func (s *Scanner) locate(w *walk, c candidate, into *loaded) (*folder, error) {
-	l := w.list(c.dir)
-	f := &folder{tree: w.tree, dir: c.dir, main: join(c.dir, l.main), skip: w.skip, committed: s.cfg.Origin.Source == SourceGlobal}
-	if s.cfg.Layout != ProvidersOnly && within(c.dir, w.root) {
-		f.bound = w.root
-	}
-	if l.mainType.IsRegular() {
-		return f, nil
-	}
-	target, mode, err := w.resolve(c.dir, l.main)
-	if err == nil {
-		into.linkedTo = path.Dir(target)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		into.linkedTo = target
-	}
-	ownLink := s.cfg.FollowOutside && strings.EqualFold(path.Ext(target), ".md")
-	if err == nil && !ownLink && !f.reaches(target) {
-		err = errLinkLeaves
-	}
-	if err == nil && mode.IsRegular() && !ownLink && path.Base(target) != MainFile && (&ignorer{folder: f}).ignores(target, false) {
-		err = errLinkToIgnored
-	}
-	if err != nil {
-		return nil, &Error{Code: CodeBadLink, Message: linkProblem(c.path, err).Message}
-	}
-	if !mode.IsRegular() {
-		return nil, errNotRegular
-	}
-	// A lone link to another skill's SKILL.md stands for that whole skill.
-	if f.main = target; len(l.files)+len(l.links)+len(l.dirs) == 0 && path.Base(target) == MainFile {
-		f.dir = path.Dir(target)
-	}
-	return f, nil
-}
-
-var errNotASkill = errors.New("a page about skills, not a skill")
-
-func (s *Scanner) readMain(f *folder, c candidate, last *folder) error {
-	f.readAt = time.Now()
-	raw, info, err := f.read(f.main)
-	if err != nil {
-		return err
-	}
-	f.mainFile = File{Path: MainFile, Size: info.Size(), Executable: info.Mode()&0o100 != 0, ModTime: info.ModTime()}
-	if f.sum = maphash.String(sumSeed, raw); last != nil && last.sum == f.sum {
-		f.doc, f.lean = last.doc, last.lean
-		return nil
-	}
-	name := dirName(c.path)
-	if name == "." {
-		name = path.Base(cmp.Or(s.cfg.Origin.Repo, f.root))
-	}
-	f.doc, err = parse(raw, name)
-	if err == nil && !within(f.main, f.root) && !within(f.main, c.dir) && path.Base(f.main) != MainFile && f.doc.HasFault(FaultNoHeader, FaultNoDescription) {
-		return &Error{Code: CodeBadLink, Message: linkProblem(c.path, errLinkLeaves).Message} // somebody's notes, not a skill
-	}
-	if path.Base(c.path) == MainFile {
-		return err
-	}
-	// Documentation has pages called skill.md, so that spelling must prove itself.
-	if err == nil && f.doc.HasFault(FaultNoHeader) || !inProvider(c.path) && (err != nil || f.doc.HasFault(FaultNoName, FaultNoDescription)) {
-		return errNotASkill
-	}
-	return err
-}
-
-func (l *loaded) add(name string, err error) {
-	p := ProblemOf(reason(err), CodeInvalidSkill, SeverityWarning)
-	p.Path = name
-	l.problems = append(l.problems, p)
-}
-
-// addFaults reports the faults after which the skill may not be what its
-// author meant. Validation reports the others.
-func (l *loaded) addFaults(main string) {
-	for _, f := range l.content.doc.Faults {
-		if f.Kind != FaultYAML && f.Kind != FaultComment && f.Kind != FaultFence {
-			l.add(main, &Error{Code: CodeInvalidSkill, Line: f.Line, Message: f.Message})
-		}
-	}
-}
-
-// inspect checks the skill's other files, where the listings show a reason to.
-func (l *loaded) inspect(w *walk) {
-	var quick census
-	if quick.count(w.listings, l.content.dir, 0); quick.doubtful() {
-		found, err := l.content.survey(w.ctx)
-		if CodeOf(err) == CodeTooLarge {
-			l.content = nil
-			l.add(MainFile, err)
-			return
-		}
-		l.problems = append(l.problems, found.problems...)
-	}
-	if w.list(l.content.dir).flow {
-		flow, err := LoadFlow(w.ctx, l.content)
-		if err != nil {
-			l.add(FlowFile, err)
-			l.problems[len(l.problems)-1].Message += fmt.Sprintf(" (the skill is served as %s)", KindKnowledge)
-			return
-		}
-		l.isFlow, l.tools = true, flow.Tools()
-	}
 }

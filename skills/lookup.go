@@ -14,8 +14,8 @@ import (
 // directory name, a path, a spec or an id without its prefix. The error has
 // the code [CodeSkillNotFound] and suggests near names.
 func (v *View) Get(ref string) (Skill, error) {
-	if i := v.find(ref, v.passes); i >= 0 {
-		return v.skill(i), nil
+	if i := v.find(ref, v.allowed); i >= 0 {
+		return v.skill(v.listedAs(i)), nil
 	}
 	return Skill{}, Errorf(CodeSkillNotFound, "there is no skill %q%s", Shorten(Redact(ref), MaxNameLength), DidYouMean(v.near(ref)))
 }

@@ -39,17 +39,23 @@ func TestCopiesAreListedOnce(t *testing.T) {
 }
 
 func TestHiddenIsLikeMissing(t *testing.T) {
-	public := setOf("b", map[string]string{"x/SKILL.md": skillText("audit", "Public billing")})
-	private := setOf("a", map[string]string{"x/SKILL.md": skillText("audit", "Private billing"), "y/SKILL.md": skillText("payroll", "Private")})
+	copied := skillText("copied", "Billing, in both")
+	public := setOf("b", map[string]string{"x/SKILL.md": skillText("audit", "Public billing"), "z/SKILL.md": copied})
+	private := setOf("a", map[string]string{"x/SKILL.md": skillText("audit", "Private billing"), "y/SKILL.md": skillText("payroll", "Private"), "z/SKILL.md": copied})
 	answers := func(v *skills.View) string {
 		hits, total := v.Search(t.Context(), "billing", 10)
 		_, byID := v.Get("a:payroll")
+		_, copyByID := v.Get("a:copied")
 		_, nearly := v.Get("payrol")
-		return fmt.Sprint(slices.Collect(v.All()), v.Len(), hits, total, byID, nearly, get(t, v, "audit"))
+		return fmt.Sprint(slices.Collect(v.All()), v.Len(), hits, total, byID, nearly, copyByID, get(t, v, "audit"), get(t, v, "copied"))
 	}
 	filtered := skills.NewManager(private, public).View(t.Context(), skills.Filter{Visible: func(s *skills.Skill) bool { return s.Repo == "b" }})
 	if got, want := answers(filtered), answers(viewOf(t, public)); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
+	}
+	reversed := skills.NewManager(public, private).View(t.Context(), skills.Filter{Visible: func(s *skills.Skill) bool { return s.Repo == "b" }})
+	if got, want := answers(reversed), answers(viewOf(t, public)); got != want {
+		t.Errorf("with the hidden source last, got %s\nwant %s", got, want)
 	}
 	if why := filtered.Why("payroll"); why.Found || !strings.Contains(why.Reasons[0], "filtered out") {
 		t.Errorf("got %+v", why)

@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -23,15 +24,21 @@ type merged struct {
 	index func() *rank.Index[*Skill]
 }
 
-// row is one listed skill.
+// row is one skill under one id.
 type row struct {
 	skill *Skill
 	key   Key
 	// order is the skill's precedence; lower wins. set is where it came from.
 	order, set int32
-	// twins are the other places at which the same skill was reached.
+	// twins are the other places at which the skill was reached under this id.
 	twins []*Skill
+	// original is the skill of a better row that this one repeats under another
+	// id, if there is one. A caller gets the best of them that it may see.
+	original *Skill
 }
+
+// family is equal for the rows that hold the same skill.
+func (r *row) family() *Skill { return cmp.Or(r.original, r.skill) }
 
 func mergeSets(ctx context.Context, sets []*Set) *merged {
 	total := 0
@@ -59,7 +66,7 @@ func mergeSets(ctx context.Context, sets []*Set) *merged {
 		m.rows = append(m.rows, settle(ctx, rows[start:end], taken)...)
 	}
 	for i := range m.rows {
-		if s := m.rows[i].skill; s.ModelHidden || len(s.Tools) > 0 {
+		if s := m.rows[i].skill; s.ModelHidden || len(s.Tools) > 0 || m.rows[i].original != nil {
 			m.restricted = append(m.restricted, i)
 		}
 	}
@@ -68,18 +75,26 @@ func mergeSets(ctx context.Context, sets []*Set) *merged {
 }
 
 // settle takes namesakes in order of precedence. It folds together those that
-// are the same skill, gives the others distinct ids, and orders them by id.
+// are the same skill under one id, gives the others distinct ids, and orders them by id.
 func settle(ctx context.Context, group []row, taken map[string]bool) []row {
 	if len(group) == 1 {
 		return group
 	}
 	kept := group[:0]
 	twins := twinFinder{ctx: ctx}
+	type identity struct {
+		family *Skill
+		id     string
+	}
+	rowOf := map[identity]int{}
 	for _, r := range group {
-		if at := twins.find(kept, r); at >= 0 {
+		r.original = twins.original(r)
+		same := identity{r.family(), r.skill.ID}
+		if at, ok := rowOf[same]; ok {
 			kept[at].twins = append(kept[at].twins, r.skill)
 			continue
 		}
+		rowOf[same] = len(kept)
 		r.key.ID = freeID(r, taken)
 		taken[r.key.ID] = true
 		kept = append(kept, r)
@@ -107,13 +122,6 @@ func (m *merged) mapIDs() map[string]int {
 	ids := make(map[string]int, len(m.rows))
 	for i := range m.rows {
 		ids[m.rows[i].key.ID] = i
-	}
-	for i := range m.rows {
-		for _, twin := range m.rows[i].twins {
-			if _, taken := ids[twin.ID]; !taken {
-				ids[twin.ID] = i
-			}
-		}
 	}
 	return ids
 }

@@ -33,6 +33,9 @@ type ScanConfig struct {
 	// as people's own links do. Leave it off for a cloned repo. Links inside a
 	// skill stay confined either way.
 	FollowOutside bool
+	// Git, if set, completes the rules by which ignored files are kept out of
+	// a skill. Without it, .gitignore and .git/info/exclude alone decide.
+	Git Git
 	// WorkDir is a directory below Dir in which a provider directory is likely
 	// to appear. It only affects [Scanner.WatchDirs].
 	WorkDir string
@@ -182,36 +185,4 @@ func (s *Scanner) WatchDirs() []string {
 		dirs[i] = t.toOS(dir)
 	}
 	return dirs
-}
-
-// changes is a set of real paths that have changed.
-type changes struct {
-	all     bool
-	paths   map[string]bool
-	parents map[string]bool
-	// above holds every directory with a change below it, other than one to
-	// its own SKILL.md.
-	above map[string]bool
-}
-
-func (c *changes) add(name string) {
-	if c.paths == nil {
-		c.paths, c.parents, c.above = map[string]bool{}, map[string]bool{}, map[string]bool{}
-	}
-	c.paths[name], c.parents[path.Dir(name)] = true, true
-	if path.Base(name) == MainFile {
-		name = path.Dir(name)
-	}
-	for name != "." && name != "/" {
-		name = path.Dir(name)
-		c.above[name] = true
-	}
-}
-
-// covers reports whether name, or a directory above it, has changed.
-func (c *changes) covers(name string) bool {
-	for !c.all && name != "." && !c.paths[name] {
-		name = path.Dir(name)
-	}
-	return c.all || c.paths[name]
 }

@@ -208,6 +208,19 @@ func TestIgnoredFilesAreNeverServed(t *testing.T) {
 	}
 }
 
+func TestAnIgnoredSkillKeepsTheOtherRules(t *testing.T) {
+	for _, rule := range []string{"*.md", "*", "/.claude/skills/own", ".claude/**"} {
+		v := layout{
+			".git/info/exclude": "notes.txt", ".gitignore": rule + "\n.env\n/.claude/skills/own/key\n",
+			".claude/skills/own/SKILL.md": "", ".claude/skills/own/a.md": "x",
+			".claude/skills/own/.env": "x", ".claude/skills/own/key": "x", ".claude/skills/own/notes.txt": "x",
+		}.scan(t, skills.ScanConfig{Layout: skills.CodeRepo})
+		if got := filesOf(t, get(t, v, "own")); got != "SKILL.md a.md" {
+			t.Errorf("under %s the skill has %s", rule, got)
+		}
+	}
+}
+
 func TestLimits(t *testing.T) {
 	fsys := fstest.MapFS{"good/SKILL.md": {Data: []byte(skillText("good", "d"))}, "many/SKILL.md": {Data: []byte(skillText("many", "d"))}}
 	for i := range skills.MaxSkillFiles {

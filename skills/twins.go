@@ -6,29 +6,28 @@ import "context"
 // link, or as a copy whose whole directory is equal.
 type twinFinder struct {
 	ctx context.Context
-	// alike lists the kept rows by description.
-	alike   map[string][]int
+	// alike lists the different skills so far, by description.
+	alike   map[string][]row
 	digests map[*Skill]string
 }
 
-// find returns the kept row that r is a twin of. If there is none it returns
-// -1, and expects r to be kept next.
-func (t *twinFinder) find(kept []row, r row) int {
+// original returns the skill of an earlier row that r repeats, or nil.
+func (t *twinFinder) original(r row) *Skill {
 	if t.alike == nil {
-		t.alike, t.digests = map[string][]int{}, map[*Skill]string{}
+		t.alike, t.digests = map[string][]row{}, map[*Skill]string{}
 	}
 	key := r.skill.Description
-	for _, at := range t.alike[key] {
+	for _, earlier := range t.alike[key] {
 		// Where one source gave two skills two ids, it has called them different.
-		if kept[at].set == r.set && kept[at].skill.ID != r.skill.ID {
+		if earlier.set == r.set && earlier.skill.ID != r.skill.ID {
 			break
 		}
-		if t.same(kept[at].skill, r.skill) {
-			return at
+		if t.same(earlier.skill, r.skill) {
+			return earlier.skill
 		}
 	}
-	t.alike[key] = append(t.alike[key], len(kept))
-	return -1
+	t.alike[key] = append(t.alike[key], r)
+	return nil
 }
 
 func (t *twinFinder) same(a, b *Skill) bool {

@@ -37,11 +37,13 @@ func (v *Validation) Count(severity Severity) int {
 //
 // target is a SKILL.md, the flow file beside one, or a directory to search at any depth; the
 // paths of problems start with it. The error is for a target that holds no skill at all.
-func Validate(ctx context.Context, target string) (*Validation, error) {
+// git may be nil, as in [ScanConfig].
+func Validate(ctx context.Context, target string, git Git) (*Validation, error) {
 	cfg, err := validationScan(target)
 	if err != nil {
 		return nil, err
 	}
+	cfg.Git = git
 	set := Scan(ctx, cfg)
 	list := distinctFiles(set.All())
 	found := make([][]Problem, len(list))
@@ -116,9 +118,6 @@ func judgeScan(problems []Problem) []Problem {
 		if p.Code == CodeBadLink {
 			p.Message += "; mend or remove the link"
 		}
-		if _, rest, ok := strings.Cut(p.Message, "line "); ok && p.Code == CodeInvalidFlowTemplate {
-			_, _ = fmt.Sscanf(rest, "%d:", &p.Line) // Without a number it stays on the first line.
-		}
 	}
 	return problems
 }
@@ -163,6 +162,11 @@ func checkSkill(ctx context.Context, skill *Skill, scanned string) []Problem {
 	// Through a link a skill has two directories, and may be named like either.
 	seenAs, _ := filepath.Abs(filepath.Join(scanned, path.Dir(skill.Path)))
 	c := &fileCheck{path: skill.Path}
-	c.checkDocument(skill.Content.(*folder).doc, filepath.Base(seenAs), filepath.Base(skill.Dir))
+	doc, err := skill.Content.Document(ctx)
+	if err != nil {
+		c.fail(1, "%s", ProblemOf(err, CodeInvalidSkill, SeverityError).Message)
+		return c.problems
+	}
+	c.checkDocument(doc, filepath.Base(seenAs), filepath.Base(skill.Dir))
 	return append(c.problems, checkFiles(ctx, skill)...)
 }

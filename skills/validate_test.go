@@ -24,7 +24,7 @@ func ExampleValidate() {
 	_ = os.Mkdir(filepath.Join(dir, "pdf"), 0o755)
 	_ = os.WriteFile(filepath.Join(dir, "pdf", "SKILL.md"), []byte(skills.Compose("merge", "Merge PDFs.", nil, "Steps.")), 0o644)
 
-	result, err := skills.Validate(context.Background(), dir)
+	result, err := skills.Validate(context.Background(), dir, nil)
 	if err != nil {
 		fmt.Println(err)
 		return
@@ -53,7 +53,7 @@ func dirToValidate(t *testing.T, files map[string]string) string {
 // wantFindings matches each problem, as "path:line: severity: message", with one pattern.
 func wantFindings(t *testing.T, target string, count int, patterns ...string) {
 	t.Helper()
-	v, err := skills.Validate(t.Context(), target)
+	v, err := skills.Validate(t.Context(), target, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -164,7 +164,7 @@ func TestValidateTargets(t *testing.T) {
 	for target, want := range map[string]skills.Code{
 		"docs": skills.CodeSkillNotFound, "docs/a.md": skills.CodeSkillNotFound, "nowhere": skills.CodeFileNotFound,
 	} {
-		if _, err := skills.Validate(t.Context(), filepath.Join(dir, target)); skills.CodeOf(err) != want {
+		if _, err := skills.Validate(t.Context(), filepath.Join(dir, target), nil); skills.CodeOf(err) != want {
 			t.Errorf("%s: got %v, want %s", target, err, want)
 		}
 	}
@@ -174,7 +174,7 @@ func FuzzValidate(f *testing.F) {
 	f.Add(validTide)
 	f.Add("---\nName: &a [*a]\nmetadata: *a\n---\n\u202E")
 	f.Fuzz(func(t *testing.T, text string) {
-		v, err := skills.Validate(t.Context(), dirToValidate(t, map[string]string{"tide/SKILL.md": text}))
+		v, err := skills.Validate(t.Context(), dirToValidate(t, map[string]string{"tide/SKILL.md": text}), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -189,4 +189,13 @@ func FuzzValidate(f *testing.F) {
 			t.Errorf("valid, yet a strict parser says %v", err)
 		}
 	})
+}
+
+// A scan of this size keeps no text.
+func TestValidateALargeCollection(t *testing.T) {
+	files := map[string]string{"wrong/SKILL.md": validTide}
+	for i := range 1000 {
+		files[fmt.Sprintf("%d/tide/SKILL.md", i)] = validTide
+	}
+	wantFindings(t, dirToValidate(t, files), 1001, "wrong/SKILL.md:2: error: .*must match its directory")
 }

@@ -29,7 +29,21 @@ type View struct {
 	mask func() ([]bool, int)
 }
 
-func (v *View) passes(i int) bool {
+// passes reports whether row i is listed.
+func (v *View) passes(i int) bool { return v.allowed(i) && v.listedAs(i) == i }
+
+// listedAs returns the row under which the skill of an allowed row is listed.
+func (v *View) listedAs(i int) int {
+	original := v.rows[i].original
+	if original == nil {
+		return i
+	}
+	start, end := v.namesakes(v.rows[i].key.Name)
+	return v.best(start, end, func(j int) bool { return j == i || v.rows[j].family() == original && v.allowed(j) })
+}
+
+// allowed applies the filter.
+func (v *View) allowed(i int) bool {
 	s := v.rows[i].skill
 	if v.filter.ForModel && s.ModelHidden || len(v.missingTools(s)) > 0 {
 		return false
@@ -86,7 +100,7 @@ func (v *View) computeMask() (hidden []bool, count int) {
 // winner returns the row that a folded name means to this caller, or -1.
 func (v *View) winner(name string) int {
 	start, end := v.namesakes(name)
-	return v.best(start, end, v.passes)
+	return v.best(start, end, v.allowed)
 }
 
 // skillAt returns row i as the caller sees it, given the winner of its name.
@@ -164,7 +178,7 @@ func (v *View) Search(_ context.Context, query string, limit int) ([]Skill, int)
 func (v *View) Unusable() []Problem {
 	var problems []Problem
 	for _, i := range v.restricted {
-		if s := v.rows[i].skill; len(v.missingTools(s)) > 0 && v.visible(i) {
+		if s := v.rows[i].skill; len(v.missingTools(s)) > 0 && v.rows[i].original == nil && v.visible(i) {
 			problems = append(problems, Problem{
 				Code: CodeInvalidFlowTemplate, Severity: SeverityWarning, Repo: s.Repo, Path: s.Path, Subscription: s.Subscription,
 				Message: v.rows[i].key.ID + " is left out: " + v.needsTools(s),

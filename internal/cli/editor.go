@@ -3,15 +3,16 @@ package cli
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/skilldriver/skilldriver/registry/client"
 )
 
-// identityWait is how long the handshake is held to learn whether the token is
-// an agent's. A client may read the list of tools only once, so if the registry
-// is slower than this the write tools are offered, and explain any refusal.
-const identityWait = 250 * time.Millisecond
+// identityWait is how long after the launch a listing of the tools waits to
+// learn whether the token is an agent's. A client may list them only once, so if
+// the registry is slower the write tools are offered, and explain any refusal.
+const identityWait = time.Second
 
 // editor changes the agent's skills, and syncs after each change so that the
 // next listing shows it.
@@ -19,9 +20,13 @@ type editor struct {
 	registry *client.Client
 	catalog  *pluggedCatalog
 	log      *slog.Logger
+	// asking ends when the registry has told whose the token is, or took too long.
+	asking   context.Context
+	notAgent atomic.Bool
 }
 
-// newEditor returns nil unless the settings give an agent's identity.
+// newEditor returns nil unless the settings give a registry and a token. It asks
+// whose that is in the background, until ctx ends.
 func (a *app) newEditor(ctx context.Context, s *session) *editor {
 	plugged, ok := s.catalog.(*pluggedCatalog)
 	if !ok || a.settings.offline {
@@ -32,12 +37,19 @@ func (a *app) newEditor(ctx context.Context, s *session) *editor {
 		return nil // there is no registry, or no token
 	}
 	feed, _ := a.catalogConfig() // it made the catalog
-	ctx, cancel := context.WithTimeout(ctx, identityWait)
-	defer cancel()
-	if who, err := feed.Client.WhoAmI(ctx); err == nil && who.AgentID == "" {
-		return nil // the registry only has a feed, or the token is a human's
-	}
-	return &editor{registry: registry, catalog: plugged, log: a.log}
+	asking, answered := context.WithTimeout(ctx, identityWait)
+	e := &editor{registry: registry, catalog: plugged, log: a.log, asking: asking}
+	go func() {
+		defer answered()
+		who, err := feed.Client.WhoAmI(ctx)
+		e.notAgent.Store(err == nil && who.AgentID == "") // the registry only has a feed, or the token is a human's
+	}()
+	return e
+}
+
+func (e *editor) canEdit(context.Context) bool {
+	<-e.asking.Done()
+	return !e.notAgent.Load()
 }
 
 func (e *editor) Create(ctx context.Context, request client.CreateRequest) (*client.Skill, error) {

@@ -11,6 +11,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -81,15 +84,31 @@ func writeJSON(w io.Writer, value any) error {
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
-// escapeControls replaces the characters with which a text could command a
-// terminal or reorder what it shows.
-func escapeControls(text string, escape func(rune) string) string {
-	isControl := func(r rune) bool {
-		if r < 0x7f {
-			return r < ' ' && r != '\n' && r != '\t'
-		}
-		return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+// isControl reports the characters with which a text could command a terminal
+// or reorder what it shows.
+func isControl(r rune) bool {
+	if r < 0x7f {
+		return r < ' ' && r != '\n' && r != '\t'
 	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+}
+
+// withoutControls is for the output of a repo's commands. It shows ESC as ␛, and
+// so on, but keeps the carriage returns with which they redraw a line.
+func withoutControls(w io.Writer) io.Writer {
+	const firstPicture = '␀'
+	return transform.NewWriter(w, runes.Map(func(r rune) rune {
+		switch {
+		case r == '\r' || !isControl(r):
+			return r
+		case r < ' ':
+			return firstPicture + r
+		}
+		return utf8.RuneError
+	}))
+}
+
+func escapeControls(text string, escape func(rune) string) string {
 	text = strings.ToValidUTF8(text, "\uFFFD")
 	var out strings.Builder
 	for {

@@ -21,6 +21,10 @@ const progressDelay = 150 * time.Millisecond
 type progress struct {
 	out io.Writer
 
+	// What one command leaves running writes beside the next.
+	writing  sync.Mutex
+	commands io.Writer
+
 	mu sync.Mutex
 	// off is true without a terminal, and once setup output or the result may appear.
 	off    bool
@@ -34,7 +38,10 @@ type progress struct {
 
 func newProgress(out io.Writer, verbose bool) *progress {
 	file, ok := out.(*os.File)
-	p := &progress{out: out, off: verbose || !ok || !term.IsTerminal(int(file.Fd())), latest: map[int]driver.Event{}, bars: map[int]*mpb.Bar{}}
+	p := &progress{
+		out: out, commands: withoutControls(out), off: verbose || !ok || !term.IsTerminal(int(file.Fd())),
+		latest: map[int]driver.Event{}, bars: map[int]*mpb.Bar{},
+	}
 	if !p.off {
 		p.timer = time.AfterFunc(progressDelay, p.reveal)
 	}
@@ -96,7 +103,9 @@ func sweep() []string {
 // Write takes the bars away first: a command's own output shows its progress.
 func (p *progress) Write(data []byte) (int, error) {
 	p.finish()
-	return p.out.Write(data)
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	return p.commands.Write(data)
 }
 
 // finish clears the bars for good. It can be called again.

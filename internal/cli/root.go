@@ -42,6 +42,10 @@ func Main(version string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
+	if cause := context.Cause(ctx); cause != nil && (errors.Is(err, context.Canceled) || errors.Is(err, cause)) {
+		a.note("skilldriver: stopped: %v", cause) // whichever step noticed first is not at fault
+		return 1
+	}
 	a.note("skilldriver: %v", err)
 	if _, wrong := errors.AsType[usageError](err); wrong || a.log == nil { // no log: the command never began
 		a.note("Run '%s --help' for usage.", cmd.CommandPath())

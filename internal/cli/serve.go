@@ -109,7 +109,7 @@ func (a *app) serverConfig(ctx context.Context, s *session) mcpserver.Config {
 		cfg.Visible = func(_ context.Context, skill *skills.Skill) bool { return visible(skill) }
 	}
 	if editor := a.newEditor(ctx, s); editor != nil {
-		cfg.Editor = editor
+		cfg.Editor, cfg.CanEdit = editor, editor.canEdit
 	}
 	return cfg
 }

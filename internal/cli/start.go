@@ -13,12 +13,9 @@ import (
 
 	"github.com/skilldriver/skilldriver/driver"
 	"github.com/skilldriver/skilldriver/environment"
-	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/mcpserver"
 	"github.com/skilldriver/skilldriver/skills"
 )
-
-// servedTools are the tools that serve always has, which a flow template may name.
-var servedTools = []string{"list_skills", "search_skills", "get_skill", "read_skill_file", "resolve_flow_template"}
 
 // session is a run that the source flags describe, with its catalog.
 type session struct {
@@ -39,10 +36,15 @@ func (a *app) launch(ctx context.Context, live bool) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
+	specs, err := a.globalSpecs(ctx)
+	if err != nil {
+		return nil, err
+	}
 	s := &session{app: a, filter: skills.Filter{Visible: visible}, progress: newProgress(a.stderr, a.verbose)}
-	s.filter.HasTool = func(name string) bool { return slices.Contains(set.tools, name) || slices.Contains(servedTools, name) }
+	tools := slices.Concat(set.tools, mcpserver.ToolNames())
+	s.filter.HasTool = func(name string) bool { return slices.Contains(tools, name) }
 	cfg := driver.Config{
-		WorkDir: set.workDir, RequiredSkills: set.required, LockFile: set.lock, GlobalSkills: set.skills,
+		WorkDir: set.workDir, RequiredSkills: set.required, LockFile: set.lock, GlobalSkills: specs,
 		Environment: environment.Config{Repos: set.repos, SetupTimeout: set.setupTimeout, Output: s.progress},
 		Dirs:        set.dirs, NoHome: set.noHome, Visible: s.filter.Visible,
 		Host: set.host(), CacheDir: set.cacheDir, CacheMaxBytes: int64(set.cacheMaxSize), FetchTimeout: set.fetchTimeout, MaxStale: set.maxStale,
@@ -51,11 +53,8 @@ func (a *app) launch(ctx context.Context, live bool) (*session, error) {
 	if !set.noSetup {
 		cfg.Environment.Setup = set.setup
 	}
-	if live {
-		cfg.Refresh = set.refresh
-	}
-	if set.skillsFrom != "" || cfg.Refresh > 0 {
-		cfg.GlobalSkills, cfg.GlobalSkillsFunc = nil, a.globalSpecs
+	if live && set.refresh > 0 {
+		cfg.Refresh, cfg.GlobalSkills, cfg.GlobalSkillsFunc = set.refresh, nil, a.rereadSpecs(specs)
 	}
 	source, closer, err := a.catalogSource(live)
 	if err != nil {
@@ -67,23 +66,6 @@ func (a *app) launch(ctx context.Context, live bool) (*session, error) {
 	}
 	s.Run = driver.Begin(ctx, cfg)
 	return s, nil
-}
-
-// globalSpecs reads the spec list afresh from the files that hold it.
-func (a *app) globalSpecs(context.Context) ([]string, error) {
-	specs := a.settings.skills
-	if a.settings.config != "" && !a.flags.Changed("skill") {
-		file, err := readConfig(a.settings.config)
-		if err != nil {
-			return nil, err
-		}
-		specs = file["skill"]
-	}
-	if a.settings.skillsFrom == "" {
-		return specs, nil
-	}
-	more, err := globalskills.ReadSpecList(a.settings.skillsFrom)
-	return slices.Concat(specs, more), err
 }
 
 // start is launch and wait. On an error there is nothing to close.
@@ -114,7 +96,7 @@ func (s *session) wait(ctx context.Context) error {
 	if file := s.app.settings.report; file != "" {
 		var report bytes.Buffer
 		// Not by rename: the file may be a pipe or /dev/stderr.
-		if failed := errors.Join(writeJSON(&report, s.Report(ctx)), os.WriteFile(file, report.Bytes(), 0o644)); failed != nil {
+		if failed := errors.Join(writeJSON(&report, s.Report(context.WithoutCancel(ctx))), os.WriteFile(file, report.Bytes(), 0o644)); failed != nil {
 			return errors.Join(err, fmt.Errorf("the report cannot be written: %w", failed))
 		}
 	}

@@ -3,10 +3,12 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/skilldriver/skilldriver/internal/gitfiles"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -24,8 +26,10 @@ PATH is a SKILL.md, or a directory to search at any depth. The exit status is 1 
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			all := &skills.Validation{Problems: []skills.Problem{}}
+			home, _ := os.UserHomeDir() // without one, the user has no ignore rules
+			git := gitfiles.New(home)
 			for _, path := range paths {
-				one, err := skills.Validate(cmd.Context(), path)
+				one, err := skills.Validate(cmd.Context(), path, git)
 				if err != nil {
 					return err
 				}

@@ -1,0 +1,35 @@
+package skills
+
+import "path"
+
+// changes is a set of real paths that have changed.
+type changes struct {
+	all     bool
+	paths   map[string]bool
+	parents map[string]bool
+	// above holds every directory with a change below it, other than one to
+	// its own SKILL.md.
+	above map[string]bool
+}
+
+func (c *changes) add(name string) {
+	if c.paths == nil {
+		c.paths, c.parents, c.above = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	}
+	c.paths[name], c.parents[path.Dir(name)] = true, true
+	if path.Base(name) == MainFile {
+		name = path.Dir(name)
+	}
+	for name != "." && name != "/" {
+		name = path.Dir(name)
+		c.above[name] = true
+	}
+}
+
+// covers reports whether name, or a directory above it, has changed.
+func (c *changes) covers(name string) bool {
+	for !c.all && name != "." && !c.paths[name] {
+		name = path.Dir(name)
+	}
+	return c.all || c.paths[name]
+}
