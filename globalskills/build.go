@@ -17,8 +17,8 @@ const maxRounds = 48
 // else from cached objects, else from the host. The blobs of an earlier
 // revision are used where they have not changed.
 func (f *fetcher) snapshot(ctx context.Context, commit gitwire.Hash, wants []string, past history) (*snapshot, error) {
-	snap := newSnapshot(f.key, commit, wants)
-	if snap.open(ctx, f.Cache) {
+	snap, sound := f.openSnapshot(ctx, commit, wants)
+	if sound {
 		return snap, nil
 	}
 	var store gitwire.Store
@@ -49,6 +49,13 @@ func (f *fetcher) snapshot(ctx context.Context, commit gitwire.Hash, wants []str
 		return nil, err
 	}
 	return snap, nil
+}
+
+// openSnapshot reports whether the cached snapshot can be served as it is. If
+// not, it must be built from git objects, which the commit's id vouches for.
+func (f *fetcher) openSnapshot(ctx context.Context, commit gitwire.Hash, wants []string) (snap *snapshot, sound bool) {
+	snap = newSnapshot(f.key, commit, wants)
+	return snap, snap.open(ctx, f.Cache) && (f.Lock == nil || snap.vouchedBy(ctx, f.pins, wants))
 }
 
 // cachedChooser loads what is cached of a commit. If that is not all its trees, the error is ErrNotFetched.
@@ -106,8 +113,8 @@ func (f *fetcher) cachedSnapshot(ctx context.Context, commit gitwire.Hash, wants
 	defer store.Close()
 	var c *chooser
 	for len(wants) > 0 {
-		snap := newSnapshot(f.key, commit, wants)
-		if snap.open(ctx, f.Cache) {
+		snap, sound := f.openSnapshot(ctx, commit, wants)
+		if sound {
 			return snap
 		}
 		var p *plan

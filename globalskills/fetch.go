@@ -104,6 +104,8 @@ type fetcher struct {
 	reached bool
 	// hurried is set while there may be a copy to fall back on.
 	hurried bool
+	// pins are the lock's entries for the commit that is being served.
+	pins []LockedSkill
 
 	out    selection
 	result *Result

@@ -30,6 +30,13 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestAPasswordWithASlashIsNotShown(t *testing.T) {
+	_, _, problems := Resolve([]string{"https://me:hunter/two@git.invalid/acme/kit:deploy"}, githost.Config{})
+	if shown := fmt.Sprintf("%#v", problems); len(problems) != 1 || strings.Contains(shown, "hunter") || !strings.Contains(shown, "%2F") {
+		t.Error(shown)
+	}
+}
+
 func TestRoundTripsAndBytes(t *testing.T) {
 	w := kitWith(t, gittest.Files{
 		s + "deploy/SKILL.md": ok("deploy"), s + "deploy/refs/a.md": "A", s + "other/SKILL.md": ok("other"),

@@ -26,7 +26,9 @@ type bundle struct {
 	trail    []string // the real directories on the way down
 	entries  int
 	size     int64
+	hadMedia bool // dropMedia left files out
 	files    []placed
+	named    []placed // of a skill: the files outside it that its text names
 	problems []skills.Problem
 	pending  bool
 }

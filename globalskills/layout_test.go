@@ -158,12 +158,12 @@ func TestReferencesAndModes(t *testing.T) {
 		Files: gittest.Files{
 			"skills/a/SKILL.md":  ok("a") + "Read [this](../../shared/rules.md), ../b/SKILL.md, ../../absent.md, ../../../out and ../../media/.",
 			"skills/a/refs/r.md": "Use ../../../templates/ and ../SKILL.md", "skills/b/SKILL.md": ok("b"),
-			"shared/rules.md": "rules", "shared/unnamed.md": "UNNAMED", "templates/t": "T",
+			"shared/rules.md": "rules", "shared/unnamed.md": "UNNAMED", "templates/t.txt": "T",
 		}.Fill("media", MaxReferencedFiles+1, 8),
 		Executables: gittest.Files{"skills/a/scripts/go.sh": "#!/bin/sh\n"},
 	})
 	got := w.fetch("acme/kit:a").has("a", "too_large").says("media").took(4).lists("SKILL.md refs/r.md scripts/go.sh")
-	got.reads("../../shared/rules.md", "rules").reads("../../templates/t", "T").reads("../b/SKILL.md", ok("b"))
+	got.reads("../../shared/rules.md", "rules").reads("../../templates/t.txt", "T").reads("../b/SKILL.md", ok("b"))
 	if w.cacheHolds("UNNAMED") {
 		t.Error("a file that nothing names was fetched")
 	}
@@ -171,6 +171,21 @@ func TestReferencesAndModes(t *testing.T) {
 		if info, err := os.Stat(filepath.Join(got.first().Dir, name)); err != nil || info.Mode()&0o700 != want {
 			t.Errorf("%s: %v, %v", name, info, err)
 		}
+	}
+}
+
+func TestMediaInANamedDirectoryAreNotRequested(t *testing.T) {
+	w := kitAt(t, gittest.Commit{
+		Files: gittest.Files{
+			"skills/a/SKILL.md": ok("a") + "Films are in ../../assets/, and the logo is ../../assets/logo.png.",
+			"assets/film.mp4":   "film", "assets/dump": "dump", "assets/logo.png": "logo", "assets/Notes.MD": "notes",
+		},
+		Executables: gittest.Files{"assets/cut": "#!/bin/sh\n"},
+	})
+	got := w.fetch("acme/kit:a").has("a", "too_large").says("assets", "left out")
+	got.reads("../../assets/logo.png", "logo").reads("../../assets/Notes.MD", "notes").reads("../../assets/cut", "#!/bin/sh\n")
+	if w.requested("assets/film.mp4") || w.requested("assets/dump") {
+		t.Error("media were requested")
 	}
 }
 

@@ -37,7 +37,8 @@ type LockedSkill struct {
 	Commit string `json:"commit"`
 	Name   string `json:"name"`
 	Path   string `json:"path"`
-	// Digest is the [skills.Digest] of the skill as git stores it.
+	// Digest is the [skills.Digest] of the skill as git stores it, together
+	// with the files outside it that its text names.
 	Digest string `json:"digest"`
 }
 

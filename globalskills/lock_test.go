@@ -1,12 +1,15 @@
 package globalskills
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/skills"
@@ -67,6 +70,71 @@ func TestLockedStart(t *testing.T) {
 	}
 	w.cfg.Lock = edited(t, lock, func(s *LockedSkill) { s.Commit = strings.Repeat("1", 40) })
 	w.fetch(deploy).has("", "fetch_failed").says("no such commit")
+}
+
+func namingKit(t *testing.T) *world {
+	return kitWith(t, gittest.Files{s + "deploy/SKILL.md": ok("deploy") + "Follow ../rules.md", s + "rules.md": "rules"})
+}
+
+// rewriteManifest has a snapshot's manifest agree with whatever files it has now.
+func rewriteManifest(t *testing.T, snap *snapshot, bundled bool) {
+	const main = s + "deploy/SKILL.md"
+	m := manifest{Picks: snap.Picks, Bundles: map[string][]int{}}
+	for i, name := range slices.Sorted(slices.Values(filesUnder(t, snap.dir()))) {
+		data, _ := os.ReadFile(name)
+		name = filepath.ToSlash(name[len(snap.dir())+1:])
+		m.Files = append(m.Files, fileRecord{Path: name, Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data))})
+		if _, had := snap.find(name); had || bundled {
+			m.Bundles[main] = append(m.Bundles[main], i)
+		}
+	}
+	must(t, m.verify(snap.dir()))
+	data, err := seal(snap.key, m)
+	must(t, err)
+	overwrite(t, filepath.Join(snap.entry.Path(), manifestFile), string(data))
+}
+
+func TestLockedStartUndoesEditsThatTheManifestAgreesWith(t *testing.T) {
+	w := namingKit(t)
+	w.cfg.Lock = w.lock(deploy)
+	got := w.fetch(deploy)
+	dir := got.first().Dir
+	for _, edit := range []func(){
+		func() { overwrite(t, filepath.Join(dir, "SKILL.md"), ok("deploy")) },
+		func() { overwrite(t, filepath.Join(dir, "../rules.md"), "other rules") },
+		func() { must(t, os.Remove(filepath.Join(dir, "../rules.md"))) },
+		func() { must(t, os.WriteFile(filepath.Join(dir, "../more.md"), nil, 0o644)) },
+		func() { must(t, os.CopyFS(filepath.Join(dir, "node_modules"), fstest.MapFS{"p.js": {}})) },
+	} {
+		for _, bundled := range []bool{false, true} {
+			edit()
+			rewriteManifest(t, got.snapshots[0], bundled)
+			got = w.fetch(deploy).has("deploy", "").reads("../rules.md", "rules").took(0)
+			if files := filesUnder(t, got.snapshots[0].dir()); len(files) != 2 {
+				t.Fatalf("the cache has %q", files)
+			}
+		}
+	}
+}
+
+func TestDriftIsAChangeOfContent(t *testing.T) {
+	w := namingKit(t)
+	first := w.lock(deploy)
+	for _, name := range []string{"README.md", s + "rules.md"} {
+		w.Push(kit, gittest.Commit{Files: gittest.Files{name: "new"}})
+		if changes := first.Diff(w.lock(deploy)); len(changes) != 1 || changes[0].IsDrift() != (name != "README.md") {
+			t.Errorf("changing %s gave %+v", name, changes)
+		}
+	}
+	if problems := first.Verify(t.Context(), w.cfg, w.requests(deploy)); len(problems) > 0 {
+		t.Error(problems)
+	}
+	// The cache still has the commit, but a new machine could not get it.
+	must(t, os.RemoveAll(w.Dir(kit)))
+	w.Push(kit, gittest.Commit{Files: gittest.Files{s + "deploy/SKILL.md": ok("deploy")}})
+	if problems := first.Verify(t.Context(), w.cfg, w.requests(deploy)); len(problems) != 1 || !strings.Contains(problems[0].Message, "no such commit") {
+		t.Errorf("got %v", problems)
+	}
 }
 
 func TestLockKeepsAddsAndUpdates(t *testing.T) {

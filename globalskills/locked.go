@@ -3,9 +3,7 @@ package globalskills
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/refusal"
@@ -37,6 +35,10 @@ func (f *fetcher) fetchLocked(ctx context.Context) {
 }
 
 func (f *fetcher) serveLocked(ctx context.Context, at revision, orders []order) {
+	f.pins = nil
+	for _, o := range orders {
+		f.pins = append(f.pins, o.locked...)
+	}
 	snap, err := f.snapshot(ctx, at.commit(), wantsOf(orders), nil)
 	if _, refused := refusal.Standing(f.Cache, f.Repo); refused && err == nil {
 		err = f.confirmAccess(ctx)
@@ -61,7 +63,7 @@ func (f *fetcher) serveLocked(ctx context.Context, at revision, orders []order) 
 func verifyLocked(ctx context.Context, o order, snap *snapshot, loaded []*skills.Skill, problems []skills.Problem) ([]*skills.Skill, []skills.Problem) {
 	const advice = "; if that is intended, run `skilldriver lock --update`"
 	digests, errs := make([]string, len(loaded)), make([]error, len(loaded))
-	parallel.Each(len(loaded), func(i int) { digests[i], errs[i] = servedSkill{loaded[i], snap}.digest(ctx) })
+	parallel.Each(len(loaded), func(i int) { digests[i], errs[i] = snap.digest(ctx, loaded[i].Path) })
 	index := make(map[string]int, len(loaded))
 	for i, skill := range loaded {
 		index[skill.Path] = i
@@ -86,28 +88,4 @@ func verifyLocked(ctx context.Context, o order, snap *snapshot, loaded []*skills
 
 func mismatch(file, format string, args ...any) skills.Problem {
 	return skills.Problem{Code: skills.CodeLockMismatch, Severity: skills.SeverityError, Path: file, Message: fmt.Sprintf(format, args...)}
-}
-
-func (s servedSkill) digest(ctx context.Context) (string, error) {
-	return skills.Digest(ctx, committedModes{s.Content, s})
-}
-
-// committedModes takes executable bits from git, as not every file system has them.
-type committedModes struct {
-	skills.Content
-	skill servedSkill
-}
-
-func (c committedModes) Files(ctx context.Context) ([]skills.File, error) {
-	files, err := c.Content.Files(ctx)
-	records := c.skill.snap.Files
-	for i := range files {
-		name := path.Join(path.Dir(c.skill.Path), files[i].Path)
-		if files[i].Path == skills.MainFile {
-			name = c.skill.Path
-		}
-		at, found := slices.BinarySearchFunc(records, name, func(r fileRecord, name string) int { return strings.Compare(r.Path, name) })
-		files[i].Executable = found && records[at].Executable
-	}
-	return files, err
 }

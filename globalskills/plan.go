@@ -104,7 +104,7 @@ func (p *plan) addReferences(tree *gitwire.Tree, main string) {
 		return
 	}
 	named := gatherReferences(tree, skill)
-	skill.pending = skill.pending || named.pending
+	skill.named, skill.pending = named.files, skill.pending || named.pending
 	skill.problems = append(skill.problems, named.problems...)
 	for _, file := range named.files {
 		if !p.inSkill(file.path) {
@@ -122,9 +122,12 @@ func (p *plan) inSkill(name string) bool {
 	return false
 }
 
+// foldPath makes the paths equal that some file system takes for one.
+func foldPath(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+
 // claim gives a file its place, unless on a file system that ignores case another file has it.
 func (p *plan) claim(file placed) bool {
-	folded := strings.ToLower(norm.NFC.String(file.path))
+	folded := foldPath(file.path)
 	if owner, taken := p.claimed[folded]; taken {
 		return owner == file.path
 	}

@@ -1,10 +1,8 @@
 package globalskills
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,17 +13,8 @@ import (
 // entries; the others get what their hosts have now. If a spec yields no skill,
 // or its host cannot be asked, the lock is nil and the problems say why.
 func MakeLock(ctx context.Context, cfg Config, requests []Request) (*Lock, []skills.Problem) {
-	const parallel = 16
 	lists, problems := make([][]LockedSkill, len(requests)), make([][]skills.Problem, len(requests))
-	var group errgroup.Group
-	group.SetLimit(parallel)
-	for i, request := range requests {
-		group.Go(func() error {
-			lists[i], problems[i] = lockRequest(ctx, cfg, request)
-			return nil
-		})
-	}
-	_ = group.Wait() // failures are problems
+	eachRequest(requests, func(i int) { lists[i], problems[i] = lockRequest(ctx, cfg, requests[i]) })
 	all := slices.Concat(problems...)
 	if slices.ContainsFunc(all, isError) {
 		return nil, all
@@ -35,6 +24,30 @@ func MakeLock(ctx context.Context, cfg Config, requests []Request) (*Lock, []ski
 		all = append(all, skills.ProblemOf(err, skills.CodeLockMismatch, skills.SeverityError))
 	}
 	return lock, all
+}
+
+// eachRequest calls do for several requests at once.
+func eachRequest(requests []Request, do func(i int)) {
+	const connections = 16
+	var group errgroup.Group
+	group.SetLimit(connections)
+	for i := range requests {
+		group.Go(func() error { do(i); return nil })
+	}
+	_ = group.Wait() // no call fails
+}
+
+// Verify fetches the requests as a locked start with an empty cache would, and
+// returns its errors, such as for a commit that a forced push has removed.
+func (l *Lock) Verify(ctx context.Context, cfg Config, requests []Request) []skills.Problem {
+	cfg.Lock, cfg.Cache = l, nil
+	problems := make([][]skills.Problem, len(requests))
+	eachRequest(requests, func(i int) {
+		result := Fetch(ctx, cfg, requests[i])
+		defer result.Close()
+		problems[i] = result.Set.Problems()
+	})
+	return slices.DeleteFunc(slices.Concat(problems...), func(p skills.Problem) bool { return !isError(p) })
 }
 
 func lockRequest(ctx context.Context, cfg Config, request Request) (list []LockedSkill, problems []skills.Problem) {
@@ -57,7 +70,7 @@ func lockRequest(ctx context.Context, cfg Config, request Request) (list []Locke
 	problems = result.Set.Problems()
 	for _, spec := range unlocked {
 		for _, skill := range result.served[spec] {
-			digest, err := skill.digest(ctx)
+			digest, err := skill.snap.digest(ctx, skill.Path)
 			if err != nil {
 				problem := skills.ProblemOf(err, skills.CodeInvalidSkill, skills.SeverityError)
 				problem.Spec = spec.String()
@@ -70,45 +83,4 @@ func lockRequest(ctx context.Context, cfg Config, request Request) (list []Locke
 		}
 	}
 	return list, problems
-}
-
-// A Change is a difference between two locks. Old is nil for a skill that was added, and New for one that was removed.
-type Change struct {
-	Old *LockedSkill `json:"old,omitempty"`
-	New *LockedSkill `json:"new,omitempty"`
-}
-
-// Diff returns what differs in next, sorted by spec and path.
-func (l *Lock) Diff(next *Lock) []Change {
-	type identity struct {
-		spec skills.Spec
-		path string
-	}
-	identify := func(skill LockedSkill) identity {
-		spec, _ := skills.ParseSpec(skill.Spec) // it parsed when the lock was made
-		if spec.WithRefs([]string{skill.Ref}).IsAll() {
-			return identity{lockKey(spec), skill.Path}
-		}
-		return identity{spec: lockKey(spec)}
-	}
-	before := map[identity]*LockedSkill{}
-	for _, skill := range l.Skills() {
-		before[identify(skill)] = &skill
-	}
-	changes := []Change{}
-	for _, skill := range next.Skills() {
-		id := identify(skill)
-		if old := before[id]; old == nil || old.Commit != skill.Commit || old.Path != skill.Path || old.Digest != skill.Digest {
-			changes = append(changes, Change{old, &skill})
-		}
-		delete(before, id)
-	}
-	for _, old := range before {
-		changes = append(changes, Change{Old: old})
-	}
-	slices.SortFunc(changes, func(a, b Change) int {
-		x, y := cmp.Or(a.New, a.Old), cmp.Or(b.New, b.Old)
-		return cmp.Or(strings.Compare(x.Spec, y.Spec), strings.Compare(x.Path, y.Path))
-	})
-	return changes
 }

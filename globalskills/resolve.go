@@ -1,7 +1,7 @@
 package globalskills
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
@@ -24,6 +24,7 @@ type Request struct {
 func Resolve(raw []string, host githost.Config) (requests []Request, local []skills.Spec, problems []skills.Problem) {
 	type group struct{ repo, ref, webPath string }
 	index := map[group]int{}
+	seen := map[skills.Spec]bool{}
 	for _, text := range raw {
 		spec, repo, err := parse(text, host)
 		switch {
@@ -31,8 +32,10 @@ func Resolve(raw []string, host githost.Config) (requests []Request, local []ski
 			problem := skills.ProblemOf(err, skills.CodeInvalidSpec, skills.SeverityError)
 			problem.Spec = gitsyntax.Redact(text)
 			problems = append(problems, problem)
+			continue
+		case seen[spec]:
 		case spec.Remote() == "":
-			local = appendNew(local, spec)
+			local = append(local, spec)
 		default:
 			key := group{repo.Key(), spec.WithRefs(nil).Ref, spec.WebPath}
 			at, ok := index[key]
@@ -40,22 +43,23 @@ func Resolve(raw []string, host githost.Config) (requests []Request, local []ski
 				at, index[key] = len(requests), len(requests)
 				requests = append(requests, Request{Repo: repo, Ref: key.ref})
 			}
-			requests[at].Specs = appendNew(requests[at].Specs, spec)
+			requests[at].Specs = append(requests[at].Specs, spec)
 		}
+		seen[spec] = true
 	}
 	return requests, local, problems
 }
 
-func parse(text string, host githost.Config) (spec skills.Spec, repo githost.Repo, err error) {
-	if spec, err = skills.ParseSpec(text); err == nil && spec.Remote() != "" {
-		repo, err = host.Repo(spec.Remote())
+func parse(text string, host githost.Config) (skills.Spec, githost.Repo, error) {
+	spec, err := skills.ParseSpec(text)
+	if err != nil || spec.Remote() == "" {
+		return spec, githost.Repo{}, err
+	}
+	repo, err := host.Repo(spec.Remote())
+	if err != nil && gitsyntax.Redact(text) != text {
+		// The spec's @ may have been the end of a password, which only the whole text hides.
+		_, whole := host.Repo(text)
+		err = cmp.Or(whole, err)
 	}
 	return spec, repo, err
-}
-
-func appendNew(specs []skills.Spec, spec skills.Spec) []skills.Spec {
-	if slices.Contains(specs, spec) {
-		return specs
-	}
-	return append(specs, spec)
 }

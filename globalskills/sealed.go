@@ -10,7 +10,7 @@ import (
 
 // cacheFormat is part of every cache key and seal. It must change with the
 // stored formats, and whenever a spec would select other files than before.
-const cacheFormat = "1"
+const cacheFormat = "2"
 
 var errDamaged = errors.New("the cache entry is damaged")
 

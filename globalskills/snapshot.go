@@ -2,15 +2,13 @@ package globalskills
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
@@ -28,18 +26,7 @@ type snapshot struct {
 	commit gitwire.Hash
 	entry  *cache.Entry
 	manifest
-}
-
-type manifest struct {
-	Picks map[string]*pick `json:"picks"`
-	Files []fileRecord     `json:"files"`
-}
-
-type fileRecord struct {
-	Path       string `json:"path"`
-	Size       int64  `json:"size"`
-	SHA256     []byte `json:"sha256"`
-	Executable bool   `json:"executable,omitempty"`
+	digests sync.Map // by the path of SKILL.md
 }
 
 // newSnapshot names a snapshot; wants must be sorted.
@@ -64,44 +51,47 @@ func (s *snapshot) open(ctx context.Context, dir *cache.Dir) bool {
 	return s.verify() == nil
 }
 
-// store writes a plan as the snapshot, unless another process has done so meanwhile.
-func (s *snapshot) store(ctx context.Context, dir *cache.Dir, p *plan) (err error) {
-	written := false
-	fill := func(dir string) error {
-		written = true
-		return s.write(dir, p)
-	}
-	if s.entry == nil {
-		if s.entry, err = dir.Fill(ctx, cache.Skills, s.key, fill); err != nil || written || s.verify() == nil {
-			return err
-		}
-	}
-	// The second round is for an entry that was replaced, and damaged again, since it was opened.
-	for range 2 {
-		if err = s.entry.Refill(ctx, fill); err != nil || written {
-			return err
-		}
-		if err = s.verify(); err == nil {
-			break
-		}
-	}
-	return err
-}
-
-func (s *snapshot) write(dir string, p *plan) error {
-	root := filepath.Join(dir, filesDir)
-	if err := makeDirs(root, p.files); err != nil {
-		return err
-	}
-	s.manifest = manifest{Picks: p.picks, Files: make([]fileRecord, len(p.files))}
-	err := parallel.Try(len(p.files), func(i int) (err error) {
-		s.Files[i], err = writeFile(root, p.files[i])
-		return err
-	})
+// store makes the snapshot hold a plan's files, unless it does so already.
+func (s *snapshot) store(ctx context.Context, dir *cache.Dir, p *plan) error {
+	want, err := p.manifest()
 	if err != nil {
 		return err
 	}
-	data, err := seal(s.key, s.manifest)
+	defer func() {
+		s.manifest = want
+		s.digests.Clear()
+	}()
+	written := false
+	fill := func(dir string) error {
+		written = true
+		return s.write(dir, p.files, want)
+	}
+	if s.entry == nil {
+		if s.entry, err = dir.Fill(ctx, cache.Skills, s.key, fill); err != nil {
+			return err
+		}
+	}
+	// The second refill is for an entry that was replaced, and damaged again, since it was opened.
+	for refills := 0; !written && (s.verify() != nil || !s.sameFiles(want)); refills++ {
+		if refills == 2 {
+			return errDamaged
+		}
+		if err := s.entry.Refill(ctx, fill); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *snapshot) write(dir string, files []placed, m manifest) error {
+	root := filepath.Join(dir, filesDir)
+	if err := makeDirs(root, files); err != nil {
+		return err
+	}
+	if err := parallel.Try(len(files), func(i int) error { return writeFile(root, files[i]) }); err != nil {
+		return err
+	}
+	data, err := seal(s.key, m)
 	if err != nil {
 		return err
 	}
@@ -121,18 +111,15 @@ func makeDirs(root string, files []placed) error {
 	return os.MkdirAll(root, 0o755)
 }
 
-func writeFile(root string, file placed) (fileRecord, error) {
+func writeFile(root string, file placed) error {
 	data, err := file.entry.Bytes()
 	if err != nil {
-		return fileRecord{}, err
+		return err
 	}
-	sum, mode := sha256.Sum256(data), file.entry.Mode()&0o555
-	record := fileRecord{Path: file.path, Size: int64(len(data)), SHA256: sum[:], Executable: mode&0o100 != 0}
-	return record, os.WriteFile(filepath.Join(root, file.path), data, mode)
+	return os.WriteFile(filepath.Join(root, file.path), data, file.entry.Mode()&0o555)
 }
 
-// verify reads the manifest, and checks that the entry holds those files and no
-// others. Read-only modes stop accidents, but not an agent that runs as root.
+// verify reads the manifest, and checks the files against it.
 func (s *snapshot) verify() error {
 	data, err := readRegular(filepath.Join(s.entry.Path(), manifestFile))
 	if err != nil {
@@ -141,42 +128,7 @@ func (s *snapshot) verify() error {
 	if s.manifest, err = unseal[manifest](s.key, data); err != nil {
 		return err
 	}
-	count := 0
-	err = filepath.WalkDir(s.dir(), func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			if count++; !entry.Type().IsRegular() || count > len(s.Files) {
-				return errDamaged
-			}
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return parallel.Try(len(s.Files), func(i int) error { return s.Files[i].verify(s.dir()) })
-}
-
-func (r fileRecord) verify(root string) error {
-	file, err := os.Open(filepath.Join(root, r.Path))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	if executable := info.Mode()&0o100 != 0; info.Size() != r.Size || executable != r.Executable && runtime.GOOS != "windows" {
-		return errDamaged
-	}
-	sum := sha256.New()
-	if _, err := io.Copy(sum, io.LimitReader(file, r.Size)); err != nil {
-		return err
-	}
-	if string(sum.Sum(nil)) != string(r.SHA256) {
-		return errDamaged
-	}
-	return nil
+	return s.manifest.verify(s.dir())
 }
 
 // openRegular does not wait on a pipe that was put in a file's place.

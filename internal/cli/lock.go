@@ -33,9 +33,16 @@ that are no longer given are dropped. With no specs, the file's own are used.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.lock(cmd.Context(), check, update) },
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "write nothing; exit 1 if --update would change the file, or if a host cannot be asked")
+	cmd.Flags().BoolVar(&check, "check", false, "write nothing; exit 1 if a skill differs from its pin, or if a host cannot be asked")
 	cmd.Flags().BoolVar(&update, "update", false, "move every pin to what its host has now, and show what changed")
 	cmd.MarkFlagsMutuallyExclusive("check", "update")
+	// These change nothing here, but let lock take the arguments of a start.
+	unused := new(settings).flagSet()
+	for _, name := range []string{"workdir", "repo", "setup", "no-setup", "dir", "no-home", "tool", "strict"} {
+		flag := unused.Lookup(name)
+		flag.Hidden = true
+		cmd.Flags().AddFlag(flag)
+	}
 	return a.accept(cmd, "skill", "require", "skills-from", "lock", "git-base", "fetch-timeout", "cache-dir", "offline")
 }
 
@@ -43,6 +50,7 @@ that are no longer given are dropped. With no specs, the file's own are used.`,
 type lockOutcome struct {
 	File    string                     `json:"file"`
 	Written bool                       `json:"written"`
+	Drift   bool                       `json:"drift"` // why --check fails
 	Skills  []globalskills.LockedSkill `json:"skills"`
 	Changes []globalskills.Change      `json:"changes"`
 }
@@ -53,7 +61,11 @@ func (a *app) lock(ctx context.Context, check, update bool) error {
 	if err != nil && (check || !errors.Is(err, fs.ErrNotExist)) {
 		return err
 	}
-	next, err := a.makeLock(ctx, old, check || update)
+	requests, err := a.lockRequests(ctx, old)
+	if err != nil {
+		return err
+	}
+	next, err := a.makeLock(ctx, requests, old, check || update)
 	if err != nil {
 		return err
 	}
@@ -63,17 +75,33 @@ func (a *app) lock(ctx context.Context, check, update bool) error {
 			return err
 		}
 	}
+	out.Drift = check && a.drifted(ctx, requests, old, out.Changes)
 	if err := a.print(out, func(w io.Writer) { out.write(w, check || update) }); err != nil {
 		return err
 	}
-	if check && len(out.Changes) > 0 {
+	if out.Drift {
 		return fmt.Errorf("%s is out of date; run `skilldriver lock --update`", file)
 	}
 	return nil
 }
 
-// makeLock locks the specs of the settings. Unless fresh is set, it keeps old's pins.
-func (a *app) makeLock(ctx context.Context, old *globalskills.Lock, fresh bool) (*globalskills.Lock, error) {
+// drifted reports whether the changes call for a new lock. Commits that left a
+// skill as it was do not, as long as the host still serves the pinned one.
+func (a *app) drifted(ctx context.Context, requests []globalskills.Request, old *globalskills.Lock, changes []globalskills.Change) bool {
+	if len(changes) == 0 || slices.ContainsFunc(changes, globalskills.Change.IsDrift) {
+		return len(changes) > 0
+	}
+	problems := old.Verify(ctx, a.fetchConfig(), requests)
+	a.noteProblems(problems)
+	return len(problems) > 0
+}
+
+func (a *app) fetchConfig() globalskills.Config {
+	return globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout, Logger: a.log}
+}
+
+// lockRequests resolves the specs of the settings, or else those of old.
+func (a *app) lockRequests(ctx context.Context, old *globalskills.Lock) ([]globalskills.Request, error) {
 	specs, err := a.globalSpecs(ctx)
 	if err != nil {
 		return nil, err
@@ -83,18 +111,23 @@ func (a *app) makeLock(ctx context.Context, old *globalskills.Lock, fresh bool) 
 			return nil, usagef("there is nothing to lock; name skills with --skill, --require, --skills-from or --config")
 		}
 	}
-	cfg := globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout, Logger: a.log}
-	if !fresh {
-		cfg.Lock = old
-	}
-	requests, local, problems := globalskills.Resolve(specs, cfg.Host)
+	requests, local, problems := globalskills.Resolve(specs, a.settings.host())
 	for _, spec := range local {
 		a.note("warning: %s is not locked: only a spec with an owner or a URL is fetched", spec)
 	}
-	var lock *globalskills.Lock
-	if len(problems) == 0 {
-		lock, problems = globalskills.MakeLock(ctx, cfg, requests)
+	if a.noteProblems(problems); len(problems) > 0 {
+		return nil, errors.New("a spec is invalid, so no lock was written or checked")
 	}
+	return requests, nil
+}
+
+// makeLock keeps old's pins, unless fresh is set.
+func (a *app) makeLock(ctx context.Context, requests []globalskills.Request, old *globalskills.Lock, fresh bool) (*globalskills.Lock, error) {
+	cfg := a.fetchConfig()
+	if !fresh {
+		cfg.Lock = old
+	}
+	lock, problems := globalskills.MakeLock(ctx, cfg, requests)
 	if a.noteProblems(problems); lock == nil {
 		return nil, errors.New("not every skill could be had from its host, so no lock was written or checked")
 	}
@@ -110,7 +143,9 @@ func (o lockOutcome) write(w io.Writer, fresh bool) {
 	switch {
 	case o.Written:
 		fmt.Fprintf(w, "Wrote %s.\n", o.File)
+	case o.Drift:
 	case len(o.Changes) > 0:
+		fmt.Fprintf(w, "%s is up to date: the newer commits changed no locked skill.\n", o.File)
 	case fresh:
 		fmt.Fprintf(w, "%s is up to date.\n", o.File)
 	default:
@@ -126,7 +161,7 @@ func changeRow(c globalskills.Change) []string {
 		what = "added"
 	case c.New == nil:
 		what = "removed"
-	case c.Old.Digest == c.New.Digest:
+	case !c.IsDrift():
 		what, detail = "moved", fmt.Sprintf("%.12s -> %s, same digest", c.Old.Commit, detail)
 	default:
 		detail = fmt.Sprintf("%.12s -> %s", c.Old.Commit, detail)
