@@ -164,15 +164,42 @@ func TestUncheckedNamesNeverBecomeOptions(t *testing.T) {
 func TestParallelClonesIntoOneDirectory(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
-	var clones errgroup.Group
-	for range 6 {
-		clones.Go(func() error {
-			_, err := r.try("acme/app")
-			return err
-		})
+	for _, made := range []bool{false, true} {
+		if r.anew(); made {
+			must(t, os.Mkdir(r.app(), 0o755))
+		}
+		var clones errgroup.Group
+		for range 6 {
+			clones.Go(func() error {
+				_, err := r.try("acme/app")
+				return err
+			})
+		}
+		must(t, clones.Wait())
+		r.holds("app")
+		r.isNormal("main")
 	}
-	must(t, clones.Wait())
-	r.holds("app")
+}
+
+func TestAnEmptyDirectoryIsFilledNotReplaced(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	volume := t.TempDir()
+	must(t, os.Symlink(volume, r.app()))
+	before, _ := os.Stat(volume)
+	_ = r.fails("acme/app@nope", "nope")
+	equal(t, len(filesUnder(t, volume, "")), 0)
+	equal(t, r.clone("acme/app", "one").Reused, false)
+	r.isNormal("main")
+	after, _ := os.Stat(r.app())
+	entries, _ := os.ReadDir(volume)
+	equal(t, fmt.Sprint(os.SameFile(before, after), entries), "true [d .git/ - VERSION]")
+
+	// A process was killed before it had moved everything up.
+	ready := filepath.Join(volume, skills.PrivatePrefix+"clone-here", "ready")
+	must(t, os.MkdirAll(ready, 0o755))
+	must(t, os.Rename(filepath.Join(volume, ".git"), filepath.Join(ready, ".git")))
+	r.clone("acme/app", "one")
 	r.isNormal("main")
 }
 
@@ -234,7 +261,10 @@ func TestAKilledCloneDoesNotBlockTheNext(t *testing.T) {
 		if round%2 == 0 {
 			r.Cache = cache.Open(t.TempDir())
 		}
-		process := r.anew().startProcess()
+		if r.anew(); round%3 == 0 {
+			must(t, os.Mkdir(r.app(), 0o755))
+		}
+		process := r.startProcess()
 		time.Sleep(whole * time.Duration(round) / rounds)
 		_ = process.Process.Kill()
 		_ = process.Wait()

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -108,12 +106,16 @@ func (j *job) run(ctx context.Context) (err error) {
 	}
 	j.result.Dir = filepath.Join(j.WorkDir, j.repo.Dir())
 	sweepStages(j.WorkDir)
-	if vacant(j.result.Dir) {
-		if err := j.connected(ctx, j.create); !errors.Is(err, errTaken) {
-			return err
-		}
-		j.result.Problems = nil // another process was faster
+	err = errTaken
+	if !exists(j.result.Dir) {
+		err = j.connected(ctx, j.create)
+	} else if fillable(j.result.Dir) {
+		err = j.connected(ctx, j.fill)
 	}
+	if !errors.Is(err, errTaken) {
+		return err
+	}
+	j.result.Problems = nil // of a clone that another process was faster with
 	return j.reuse(ctx)
 }
 
@@ -137,30 +139,17 @@ func (j *job) create(ctx context.Context) error {
 		return fmt.Errorf("the working directory cannot be written: %w", err)
 	}
 	defer stage.remove()
-	if githost.HasGit() {
-		err = j.cloneWithGit(ctx, stage)
-	} else {
-		err = j.cloneInProcess(ctx, stage.checkout())
-	}
-	if err != nil {
+	if err := j.build(ctx, stage); err != nil {
 		return err
 	}
 	return stage.publish(j.result.Dir)
 }
 
-// vacant reports whether nothing, or an empty directory, is at path.
-func vacant(path string) bool {
-	info, err := os.Lstat(path)
-	if err != nil || !info.IsDir() {
-		return errors.Is(err, fs.ErrNotExist)
+func (j *job) build(ctx context.Context, stage *stage) error {
+	if githost.HasGit() {
+		return j.cloneWithGit(ctx, stage)
 	}
-	dir, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	_, err = dir.Readdirnames(1)
-	return errors.Is(err, io.EOF)
+	return j.cloneInProcess(ctx, stage.checkout())
 }
 
 // git runs git in dir. It reaches the host, as any command in a partial clone
@@ -172,6 +161,10 @@ func (j *job) git(ctx context.Context, dir string, args ...string) (string, erro
 		Args: append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "checkout.workers=0"}, args...),
 		// A damaged checkout must not be mistaken for the repository around it.
 		Env: []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)},
+	}
+	if j.result.Reused {
+		// Setup commands point hooks at the repository's own code, which must not see the token.
+		call.Args = append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, call.Args...)
 	}
 	if j.endpoint != nil {
 		return j.endpoint.Git(ctx, call)

@@ -23,7 +23,7 @@ const (
 // are warnings.
 func (j *job) complete(ctx context.Context, checkout, sub string) {
 	dir := filepath.Join(checkout, sub)
-	if _, err := os.Lstat(filepath.Join(dir, ".gitmodules")); err == nil {
+	if exists(filepath.Join(dir, ".gitmodules")) {
 		j.updateSubmodules(ctx, checkout, sub)
 	}
 	// git's LFS filter has fetched these during the checkout, if it is set up.

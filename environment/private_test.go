@@ -63,6 +63,23 @@ func TestSecretsReachNoFileLogOrArgument(t *testing.T) {
 	}
 }
 
+func TestMovingACheckoutRunsNoneOfItsHooks(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{Token: secret})
+	r.withToken(secret)
+	ran := filepath.Join(t.TempDir(), "ran")
+	hook := "#!/bin/sh\necho $0 >> " + ran + "\n"
+	r.host.Push("acme/app", gittest.Commit{Executables: gittest.Files{"hooks/post-checkout": hook, "hooks/reference-transaction": hook, "hooks/watch": hook}})
+	r.clone("acme/app", "one")
+	r.git("config", "core.hooksPath", "hooks")
+	r.git("config", "core.fsmonitor", "hooks/watch")
+	r.host.Push("acme/app", version("two"))
+	r.clone("acme/app@main", "two")
+	if names, err := os.ReadFile(ran); err == nil {
+		t.Errorf("these ran with the token in their environment:\n%s", names)
+	}
+}
+
 func TestCloneWithGitsOwnCredentials(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{Token: secret})

@@ -1,15 +1,15 @@
 package environment
 
 import (
+	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/skilldriver/skilldriver/internal/filelock"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -18,71 +18,99 @@ const stagePrefix = skills.PrivatePrefix + "clone-"
 // errTaken means that something took the checkout's place during the clone.
 var errTaken = errors.New("the directory is taken")
 
-// A stage is the private directory, inside the working directory, in which a
-// clone is built. Its owner holds a lock, so that others can tell it from what a
-// killed process left.
+// A stage is the private directory in which a clone is built. Its owner holds a
+// lock, so that others can tell it from what a killed process left.
 type stage struct {
 	dir  string
-	lock *flock.Flock
+	lock *filelock.Lock
 }
-
-func stageAt(dir string) *stage { return &stage{dir, flock.New(filepath.Join(dir, "lock"))} }
 
 func newStage(workDir string) (*stage, error) {
 	dir, err := os.MkdirTemp(workDir, stagePrefix)
 	if err != nil {
 		return nil, err
 	}
-	s := stageAt(dir)
-	_ = s.lock.Lock() // where locks do not work, no sweep gets one either
-	// This hides the stage from a repository around it, and says that it is locked.
-	if err := os.WriteFile(s.marker(), []byte("*\n"), 0o644); err != nil {
-		s.remove()
-		return nil, err
-	}
-	return s, nil
+	s := &stage{dir: dir}
+	_ = s.tryLock() // where locks do not work, no sweep gets one either
+	return s, s.mark()
 }
 
+// waitForStage takes the stage of that name, as its last owner left it.
+func waitForStage(ctx context.Context, dir string) (s *stage, err error) {
+	s = &stage{dir: dir}
+	// An owner that is done removes the directory, between any two steps of ours.
+	for range 100 {
+		if err = os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			break
+		}
+		if s.lock, err = filelock.Wait(ctx, s.lockFile(), filelock.Mode{Exclusive: true, Create: true}); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, s.mark()
+}
+
+func (s *stage) lockFile() string { return filepath.Join(s.dir, "lock") }
 func (s *stage) marker() string   { return filepath.Join(s.dir, ".gitignore") }
 func (s *stage) checkout() string { return filepath.Join(s.dir, "checkout") }
 func (s *stage) seed() string     { return filepath.Join(s.dir, "seed.git") }
 
-func (s *stage) publish(dest string) error {
-	if vacant(dest) {
-		_ = os.Remove(dest) // if an empty directory stays, the rename says so
-	}
-	err := os.Rename(s.checkout(), dest)
-	switch {
-	case err == nil:
-		return nil
-	case !vacant(dest):
-		return errTaken
-	}
-	return fmt.Errorf("the clone cannot be moved to %s, which must not be a mount point: %w", dest, err)
+func (s *stage) tryLock() bool {
+	s.lock, _ = filelock.Try(s.lockFile(), filelock.Mode{Exclusive: true, Create: true})
+	return s.lock != nil
 }
 
-// remove leaves what it cannot delete to the next sweep.
-func (s *stage) remove() {
+// mark hides the stage from a repository around it, and says that it is locked.
+func (s *stage) mark() error {
+	err := os.WriteFile(s.marker(), []byte("*\n"), 0o644)
+	if err != nil {
+		s.remove()
+	}
+	return err
+}
+
+func (s *stage) publish(dest string) error {
+	err := os.Rename(s.checkout(), dest)
+	if err != nil && exists(dest) {
+		return errTaken
+	}
+	return err
+}
+
+func (s *stage) clear() {
 	_ = os.RemoveAll(s.checkout())
 	_ = os.RemoveAll(s.seed())
-	_ = s.lock.Unlock() // Windows deletes no open file
-	_ = os.RemoveAll(s.dir)
+}
+
+// remove leaves what it cannot delete to the next start.
+func (s *stage) remove() {
+	s.clear()
+	_ = os.Remove(s.marker())
+	if s.lock != nil {
+		_ = s.lock.Remove()
+	} else {
+		_ = os.Remove(s.lockFile())
+	}
+	_ = os.Remove(s.dir) // it stays if another process has moved in
 }
 
 // sweepStages removes the stages of processes that were killed.
 func sweepStages(workDir string) {
 	entries, _ := os.ReadDir(workDir) // Clone reports a directory that cannot be used
 	for _, entry := range entries {
-		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), stagePrefix) {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), stagePrefix) || entry.Name() == innerStageName {
 			continue
 		}
-		s := stageAt(filepath.Join(workDir, entry.Name()))
-		if _, err := os.Lstat(s.marker()); err != nil {
+		s := &stage{dir: filepath.Join(workDir, entry.Name())}
+		if !exists(s.marker()) {
 			if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < time.Minute {
 				continue // its owner may be about to lock it
 			}
 		}
-		if abandoned, _ := s.lock.TryLock(); abandoned {
+		if s.tryLock() {
 			s.remove()
 		}
 	}

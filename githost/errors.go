@@ -28,6 +28,9 @@ var (
 	// ErrUnreachable means that the host gave no verdict: it is down, overloaded,
 	// or not trusted.
 	ErrUnreachable = errors.New("host unreachable")
+	// ErrRejected means that the host would not serve a request of this form, but
+	// may serve another. For an HTTP status it comes with ErrUnreachable.
+	ErrRejected = errors.New("the host rejected the request")
 	// ErrTimeout means that the host was too slow.
 	ErrTimeout = errors.New("timed out")
 	// ErrOffline means that [Config.Offline] forbade the request.
@@ -104,6 +107,8 @@ func statusFailure(status int, header http.Header, cause error) *failure {
 		f.kind, f.cause = ErrDenied, fmt.Errorf("%w; %s", cause, accessHint)
 	case status == http.StatusNotFound, status == http.StatusGone:
 		f.kind, f.cause = ErrMissing, fmt.Errorf("%w; %s", cause, accessHint)
+	case status >= 400 && status != http.StatusProxyAuthRequired:
+		f.cause = fmt.Errorf("%w: %w", ErrRejected, cause)
 	}
 	return f
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -64,22 +65,19 @@ type transport struct {
 	headers  http.Header // git's http.extraHeader, for the endpoint's own origin
 	follow   bool
 
-	mu     sync.Mutex
-	base   string // where redirects said that the repository is
-	logins map[string]attempt
-}
-
-// An attempt is the current way to log in at one origin.
-type attempt struct {
-	login  *url.Userinfo
-	helped bool // git's credential helpers have been asked
+	// Only a request that succeeds changes base and accepted: a host may refuse
+	// one kind of request whatever the login, and grant the next.
+	mu       sync.Mutex
+	base     string                   // where redirects said that the repository is
+	accepted map[string]*url.Userinfo // by origin; nil is no login
+	helped   map[string]*url.Userinfo // what git's credential helpers said, by origin
 }
 
 func newTransport(e *Endpoint) *transport {
 	follow, set := e.settings.http(e.at, "followredirects")
 	t := &transport{
 		endpoint: e, network: newNetwork(e), headers: http.Header{}, follow: !set || isTrue(follow),
-		base: e.URL, logins: map[string]attempt{e.at.origin(): {login: e.login}},
+		base: e.URL, accepted: map[string]*url.Userinfo{e.at.origin(): e.login}, helped: map[string]*url.Userinfo{},
 	}
 	for _, line := range e.settings.httpValues(e.at, "extraheader") {
 		if name, value, ok := strings.Cut(line, ":"); ok {
@@ -109,9 +107,6 @@ func (t *transport) roundTrip(req *http.Request) (*http.Response, error) {
 		if base, err = movedBase(resp, service); err != nil {
 			return nil, err
 		}
-		t.mu.Lock()
-		t.base = base
-		t.mu.Unlock()
 	}
 	return nil, permanent(fmt.Errorf("more than %d redirects", maxRedirects))
 }
@@ -138,49 +133,47 @@ func movedBase(resp *http.Response, service string) (string, error) {
 }
 
 // authenticated sends a request until the host takes a login or none is left.
-func (t *transport) authenticated(req *http.Request, base, service string) (*http.Response, error) {
+// After the token comes no login, since an expired token must not hide a public
+// repository, and then whatever git's helpers know.
+func (t *transport) authenticated(req *http.Request, base, service string) (resp *http.Response, err error) {
 	at, err := parseAddress(base)
 	if err != nil {
 		return nil, permanent(fmt.Errorf("redirected to a bad URL: %w", err))
 	}
 	t.mu.Lock()
-	try := t.logins[at.origin()]
+	login := t.accepted[at.origin()]
 	t.mu.Unlock()
-	for {
-		resp, err := t.send(req, base+service, at, try.login)
-		if err != nil || resp.StatusCode != http.StatusUnauthorized {
-			return resp, err
+	for tried := []*url.Userinfo{}; !slices.Contains(tried, login); {
+		if resp, err = t.send(req, base+service, at, login); err != nil {
+			return nil, err
 		}
-		next, ok := t.after(req.Context(), at, try)
-		if !ok && req.Context().Err() == nil {
+		if resp.StatusCode == http.StatusOK {
+			t.mu.Lock()
+			t.base, t.accepted[at.origin()] = base, login
+			t.mu.Unlock()
+		}
+		if resp.StatusCode != http.StatusUnauthorized {
 			return resp, nil
 		}
 		discard(resp)
-		if !ok {
-			return nil, req.Context().Err()
+		if tried, login = append(tried, login), nil; slices.Contains(tried, nil) {
+			login = t.helpersLogin(req.Context(), at)
 		}
-		try = next
 	}
+	return resp, req.Context().Err()
 }
 
-// after returns what to try once an attempt has failed. After the token comes
-// no login, since an expired token must not hide a public repository, and then
-// whatever git's helpers know.
-func (t *transport) after(ctx context.Context, at address, failed attempt) (attempt, bool) {
+// helpersLogin asks git's helpers once for each origin.
+func (t *transport) helpersLogin(ctx context.Context, at address) *url.Userinfo {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	next := t.logins[at.origin()]
-	switch {
-	case next != failed: // a parallel request has moved on already
-	case failed.helped:
-		return next, false
-	case failed.login != nil:
-		next = attempt{}
-	default:
-		next = attempt{login: t.endpoint.askHelpers(ctx, at), helped: true}
+	login, asked := t.helped[at.origin()]
+	if !asked {
+		if login = t.endpoint.askHelpers(ctx, at); ctx.Err() == nil {
+			t.helped[at.origin()] = login
+		}
 	}
-	t.logins[at.origin()] = next
-	return next, !next.helped || next.login != nil
+	return login
 }
 
 func (t *transport) send(original *http.Request, target string, at address, login *url.Userinfo) (*http.Response, error) {

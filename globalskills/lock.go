@@ -85,18 +85,18 @@ func newLock(list []LockedSkill) (*Lock, error) {
 	})
 	lock := &Lock{list: list, bySpec: map[skills.Spec][]LockedSkill{}}
 	for _, skill := range list {
-		if err := lock.add(skill); err != nil {
-			return nil, fmt.Errorf("the entry for %.200q: %w", gitsyntax.Redact(skill.Spec), err)
+		spec, err := skills.ParseSpec(skill.Spec)
+		if err != nil {
+			return nil, err
+		}
+		if err := lock.add(spec, skill); err != nil {
+			return nil, fmt.Errorf("the entry for %.200q: %w", spec, err)
 		}
 	}
 	return lock, nil
 }
 
-func (l *Lock) add(skill LockedSkill) error {
-	spec, err := skills.ParseSpec(skill.Spec)
-	if err != nil {
-		return err
-	}
+func (l *Lock) add(spec skills.Spec, skill LockedSkill) error {
 	key := lockKey(spec)
 	earlier := l.bySpec[key]
 	switch _, isHash := gitwire.ParseHash(skill.Commit); {

@@ -2,11 +2,14 @@ package globalskills
 
 import (
 	"context"
+	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
@@ -155,10 +158,51 @@ func TestCancel(t *testing.T) {
 	outcome{Result: Fetch(ctx, w.cfg, w.requests(deploy)[0]), t: t}.has("", "fetch_failed").says("canceled")
 }
 
+func answer(text string) gittest.Fault {
+	return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { _, _ = io.WriteString(w, text) }
+}
+
+// The first request skips discovery, which git never does. However a host turns
+// that down, the fetch goes on as git would, with its token, and no refusal stands.
 func TestHostThatInsistsOnDiscovery(t *testing.T) {
 	w := deployKit(t)
-	w.SetFault(gittest.Status(http.StatusBadRequest).When(func(*http.Request) bool {
-		return !strings.HasSuffix(w.Requests("")[min(1, len(w.Requests(""))-1)].Path, "/info/refs")
-	}))
+	w.Set(func(o *gittest.Options) { o.Token = "secret" })
+	w.cfg.Host.Token = githost.HostTokens(w.URL, "secret", "")
+	lock := w.lock(deploy)
+	faults := map[string]gittest.Fault{
+		"nothing": answer(""), "flush": answer("0000"), "NAK": answer("0008NAK\n"), "page": answer("<html>Sign in</html>"),
+		"ERR": answer("0016ERR access denied\n"), "advertisement": answer("000eversion 2\n000cls-refs\n0000"),
+		"moved": gittest.Redirect(w.URL + "/elsewhere"),
+		"sign-in": func(rw http.ResponseWriter, r *http.Request, _ http.Handler) {
+			http.Redirect(rw, r, "/login", http.StatusFound)
+		},
+		"hang up": func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) },
+	}
+	for _, status := range []int{400, 401, 403, 404, 405, 415, 422, 500, 501} {
+		faults[http.StatusText(status)] = gittest.Status(status)
+	}
+	undiscovered := func(*http.Request) bool {
+		return !slices.ContainsFunc(w.Requests(""), func(r gittest.Request) bool { return strings.HasSuffix(r.Path, "/info/refs") })
+	}
+	for name, fault := range faults {
+		t.Log(name)
+		w.SetFault(fault.When(undiscovered))
+		w.fetch(deploy).has("deploy", "")
+	}
+	w.SetFault(gittest.Status(http.StatusBadRequest).When(undiscovered))
+	w.emptyCache()
 	w.fetch(deploy).has("deploy", "").took(5)
+	w.SetFault(gittest.Status(http.StatusUnauthorized).When(undiscovered))
+	w.emptyCache()
+	w.cfg.Lock = lock
+	w.fetch(deploy).has("deploy", "")
+}
+
+func TestHostThatRejectsRequestsForBlobs(t *testing.T) {
+	w := deployKit(t)
+	blob := gittest.MustGit(t, w.Dir(kit), "rev-parse", "main:"+s+"deploy/a")
+	w.SetFault(gittest.Status(http.StatusUnprocessableEntity).When(func(*http.Request) bool {
+		return strings.Contains(w.Requests("")[len(w.Requests(""))-1].Body, blob)
+	}))
+	w.fetch(deploy).has("deploy", "").reads("a", "A")
 }

@@ -44,6 +44,7 @@ func TestRedact(t *testing.T) {
 		"https://me:pa/ss@host/a/b:deploy":             "https://host/a/b:deploy",
 		"https://host:8443/a/b@v1 and http://u:p@h/x":  "https://host:8443/a/b@v1 and http://h/x",
 		"ssh://git@host:22/a/b@v1:deploy":              "ssh://git@host:22/a/b@v1:deploy",
+		"https://me:Pa://ss@host/a/b":                  "https://host/a/b",
 		"ssh://git:secret@host/a/b":                    "ssh://host/a/b",
 		"acme/kit@v1:deploy":                           "acme/kit@v1:deploy",
 		"no login for 'https://host': ask me@example":  "no login for 'https://host': ask me@example",

@@ -25,10 +25,14 @@ func Redact(text string) string {
 
 // loginLength measures the "user:password@" at the start of a URL's remainder.
 func loginLength(rest string) int {
-	if next := strings.Index(rest, "://"); next >= 0 {
-		rest = rest[:next]
+	const longestURL = 8 << 10
+	rest, _, _ = strings.Cut(rest[:min(len(rest), longestURL)], "\n")
+	// Another URL starts with its scheme as a word; a password may hold "://" too.
+	if before, _, found := strings.Cut(rest, "://"); found {
+		if lead := strings.TrimRight(before, "abcdefghijklmnopqrstuvwxyz+"); lead != before && strings.TrimRight(lead, ` '"(,=`) != lead {
+			rest = lead
+		}
 	}
-	rest, _, _ = strings.Cut(rest, "\n")
 	authority, _, _ := strings.Cut(rest, "/")
 	word, _, _ := strings.Cut(authority, " ")
 	// A colon that no port follows starts a password, which may hold a bare

@@ -22,9 +22,6 @@ const (
 	agent     = "skilldriver"
 )
 
-// errRejected marks a request that the host would not serve, though it may serve another.
-var errRejected = errors.New("the host rejected the request")
-
 // An advertisement is what a host says about itself. Version 0 includes all its refs.
 type advertisement struct {
 	version2 bool
@@ -78,9 +75,9 @@ func (r *lineReader) next() (string, error) {
 	}
 	switch {
 	case errors.Is(err, pktline.ErrInvalidPktLen):
-		return "", fmt.Errorf("%w: its answer is not in git's smart protocol", errRejected)
+		return "", fmt.Errorf("%w: its answer is not in git's smart protocol", githost.ErrRejected)
 	case err == nil && r.read == len(delimiter):
-		return "", fmt.Errorf("%w: its answer was empty", errRejected)
+		return "", fmt.Errorf("%w: its answer was empty", githost.ErrRejected)
 	case err == nil || errors.Is(err, io.ErrUnexpectedEOF):
 		return "", githost.Transient(errors.New("the answer ends early"))
 	}
@@ -89,7 +86,7 @@ func (r *lineReader) next() (string, error) {
 
 // refusal classifies an ERR line, which is how git daemon and some SSH hosts withhold a repository.
 func refusal(text string) error {
-	kind := errRejected
+	kind := githost.ErrRejected
 	for _, phrase := range []string{"access denied", "permission denied", "not exported", "repository not found", "no such repository"} {
 		if strings.Contains(strings.ToLower(text), phrase) {
 			kind = githost.ErrDenied

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/githost"
 )
 
 // A Ref is a full ref name, or HEAD, and the commit that it names. Annotated tags are peeled.
@@ -58,7 +60,7 @@ func (r *Refs) addLine(line string) error {
 	fields := strings.Split(line, " ")
 	id, ok := ParseHash(fields[0])
 	if !ok || len(fields) < 2 {
-		return fmt.Errorf("%w: %.80q is not a ref", errRejected, line)
+		return fmt.Errorf("%w: %.80q is not a ref", githost.ErrRejected, line)
 	}
 	if name, peeled := strings.CutSuffix(fields[1], "^{}"); peeled {
 		if last := len(*r) - 1; last >= 0 && (*r)[last].Name == name {

@@ -53,9 +53,11 @@ func (r *Remote) Close() { r.link.close() }
 
 // Refs returns at least the refs whose full names start with one of the prefixes.
 func (r *Remote) Refs(ctx context.Context, prefixes ...string) (Refs, error) {
-	arguments := []string{"peel"}
+	arguments := []string{"peel", "ref-prefix HEAD"}
 	for _, prefix := range prefixes {
-		arguments = append(arguments, "ref-prefix "+prefix)
+		if prefix != "HEAD" {
+			arguments = append(arguments, "ref-prefix "+prefix)
+		}
 	}
 	var refs Refs
 	err := r.do(ctx, func(host *advertisement) error {
@@ -63,7 +65,12 @@ func (r *Remote) Refs(ctx context.Context, prefixes ...string) (Refs, error) {
 			return nil
 		}
 		return r.exchange(ctx, host, host.command("ls-refs", arguments), func(in *bufio.Reader) error {
-			return newLineReader(in).section(refs.addLine)
+			err := newLineReader(in).section(refs.addLine)
+			if err == nil && len(refs) == 0 && r.host == nil {
+				// Without even HEAD, the repository is empty or the question was not understood.
+				return githost.ErrRejected
+			}
+			return err
 		})
 	})
 	return refs, err
@@ -79,7 +86,7 @@ func (r *Remote) FetchTree(ctx context.Context, commit Hash, store *Store) (*Tre
 
 func (r *Remote) fetchCommit(ctx context.Context, commit Hash, filter string, store *Store) error {
 	err := r.fetch(ctx, packRequest{wants: []Hash{commit}, shallow: true, filter: filter}, store)
-	if !errors.Is(err, errRejected) || r.host == nil {
+	if !errors.Is(err, githost.ErrRejected) || r.host == nil {
 		return err
 	}
 	if r.host.version2 && strings.Contains(err.Error(), "not our ref") {
@@ -98,11 +105,11 @@ func (r *Remote) fetchCommit(ctx context.Context, commit Hash, filter string, st
 // FetchBlobs adds blobs of a commit to the store.
 func (r *Remote) FetchBlobs(ctx context.Context, commit Hash, ids []Hash, store *Store) error {
 	for batch := range slices.Chunk(ids, maxWants) {
-		err := errRejected
+		err := githost.ErrRejected
 		if r.host == nil || r.host.filters() {
 			err = r.fetch(ctx, packRequest{wants: batch}, store)
 		}
-		if errors.Is(err, errRejected) && r.host != nil {
+		if errors.Is(err, githost.ErrRejected) && r.host != nil {
 			if err = r.fetchCommit(ctx, commit, "", store); err == nil {
 				break
 			}
@@ -128,7 +135,7 @@ func (r *Remote) Expand(ctx context.Context, prefix string) (Hash, error) {
 	var store Store
 	defer store.Close()
 	err := r.fetchHistory(ctx, "tree:0", &store)
-	if errors.Is(err, errRejected) {
+	if errors.Is(err, githost.ErrRejected) {
 		err = r.fetchHistory(ctx, "blob:none", &store)
 	}
 	if err != nil {
