@@ -46,7 +46,10 @@ func raceCatalog(l *lab) error {
 		}
 		defer raw.Close()
 		ours := l.fullSync(c.start, skills)
-		floor := &measure.Row{Name: "floor: decode and insert", Once: true, Run: func(int) (measure.Sample, error) {
+		floor := &measure.Row{Name: "floor: decode and insert", Minor: true, Run: func(int) (measure.Sample, error) {
+			if _, err := raw.ExecContext(l.ctx, `DELETE FROM skills`); err != nil {
+				return measure.Sample{}, err
+			}
 			return measure.Timed(func() error { return raw.sync(c.feed) })
 		}}
 		table := l.Race(fmt.Sprintf("A full sync of %s skills%s", count(skills), note), min(l.runs, 3), ours, floor)
@@ -87,13 +90,13 @@ func (l *lab) fullSync(s start, skills int) *measure.Row {
 func (l *lab) raceWarmStart(c synced, raw rawCatalog) {
 	floor := func() *measure.Row {
 		row := raw.list("floor: read every name and description", c.feed.Len)
-		row.Once = true
+		row.Minor = true
 		return row
 	}
-	rows := l.startRows(allFaces, c.start, listAll(c.feed.Len, ""))
+	rows := l.startRows(c.start, listAll(c.feed.Len, ""))
 	l.Race("A warm start to the first listing", l.runs, append(rows, floor())...).Takes(rows[0], 150*time.Millisecond)
 
-	rows = l.startRows(allFaces, c.start, searchFor(c.feed.Sample(1)[0]))
+	rows = l.startRows(c.start, searchFor(c.feed.Sample(1)[0]))
 	table := l.Race("A warm start to the first search", l.runs, append(rows, floor())...)
 	table.Takes(rows[0], time.Second)
 	table.Memory(rows[0], 300e6)

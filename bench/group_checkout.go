@@ -44,7 +44,7 @@ func raceCheckout(l *lab) error {
 	if _, err := status.Run(0); err != nil { // refreshes the index
 		return err
 	}
-	rows := l.startRows(allFaces, s, listAll(all.Len, all.At(0).Name))
+	rows := l.startRows(s, listAll(all.Len, all.At(0).Name))
 	title := fmt.Sprintf("Finding %d skills among %s files%s", all.Len, count(size), note)
 	l.Race(title, l.runs, append(rows, status)...).Within(rows[0], status, 1)
 	return nil

@@ -60,8 +60,9 @@ func (h *gitHost) raceClone() error {
 	}
 	var rows []*measure.Row
 	changes := 1000
-	for _, f := range allFaces {
+	for i, f := range allFaces {
 		row := h.checksOut(f.name, f, warm, q, &r)
+		row.Minor = i > 0
 		run := row.Run
 		row.Run = func(round int) (_ measure.Sample, err error) {
 			changes++
@@ -73,13 +74,14 @@ func (h *gitHost) raceClone() error {
 		rows = append(rows, row)
 	}
 	local := l.commands("floor: `git clone` from a local path", []string{r.last}, []string{"git", "-c", "checkout.workers=0", "clone", "-q", h.Dir(r.name), "."})
+	local.Minor = true
 	h.race("Warm, in a new working directory", append(rows, local)...).Faster(rows[0], clone, 10)
 	return nil
 }
 
 // download is the floor of a cold clone.
 func (h *gitHost) download(r repo) *measure.Row {
-	return &measure.Row{Name: "floor: download the pack and discard it", Once: true, Run: func(int) (measure.Sample, error) {
+	return &measure.Row{Name: "floor: download the pack and discard it", Minor: true, Run: func(int) (measure.Sample, error) {
 		web := h.lab.webClient(h.CloneURL(r.name), "")
 		defer web.CloseIdleConnections()
 		web.header = http.Header{"Content-Type": {"application/x-git-upload-pack-request"}}

@@ -44,8 +44,7 @@ func (h *gitHost) named(repos ...repo) start {
 	return s
 }
 
-// raceCold runs npm skills only once if slow is set.
-func (h *gitHost) raceCold(kind string, r repo, slow bool) coldRace {
+func (h *gitHost) raceCold(kind string, r repo) coldRace {
 	l, url, main := h.lab, h.CloneURL(r.name), r.skillDir+"/SKILL.md"
 	shallow := []string{"git", "clone", "-q", "--depth=1", "--filter=blob:none", "--no-tags", url, "."}
 	sparse := l.commands("hand-tuned git", []string{main},
@@ -54,8 +53,8 @@ func (h *gitHost) raceCold(kind string, r repo, slow bool) coldRace {
 		append(slices.Clip(shallow), "--no-checkout"), []string{"git", "sparse-checkout", "set", "--no-cone", "/" + r.skillDir + "/"}, []string{"git", "checkout", "-q"})
 	npm := l.npmRow(l.commands("npm `skills add`", []string{".agents/skills/" + r.skill.Name + "/SKILL.md"},
 		[]string{l.npm, "add", url, "--skill", r.skill.Name, "--agent", "codex", "--yes"}))
-	npm.Once = slow
-	ours, clone := l.startRows(allFaces, h.named(r), listAll(1, r.skill.Name)), h.clone(r)
+	npm.Minor = true
+	ours, clone := l.startRows(h.named(r), listAll(1, r.skill.Name)), h.clone(r)
 	table := h.race(fmt.Sprintf("Cold, from %s (%s)", kind, r.about), append(ours, clone, sparse, sparser, npm, h.roundTrips(r, 3))...)
 	table.Count(ours[0], "round trips", ours[0].RoundTrips, 3)
 	return coldRace{table, ours[0], clone, sparse}
@@ -81,7 +80,7 @@ func (h *gitHost) raceSkillsRepo() error {
 	if err != nil {
 		return err
 	}
-	cold := h.raceCold("a skills repo", r, false)
+	cold := h.raceCold("a skills repo", r)
 	cold.Faster(cold.ours, cold.clone, 4)
 	cold.Faster(cold.ours, cold.sparse, 1.6)
 	return h.raceRepeatedStarts(r)
@@ -104,13 +103,13 @@ func (h *gitHost) raceRepeatedStarts(r repo) error {
 		}
 	}
 
-	rows := l.startRows(allFaces, warm, q)
+	rows := l.startRows(warm, q)
 	h.race("Cached and unchanged", append(rows, h.roundTrips(r, 1))...).Count(rows[0], "round trips", rows[0].RoundTrips, 1)
 
-	rows = l.startRows(allFaces, locked, q)
+	rows = l.startRows(locked, q)
 	h.race("Locked, cold", append(rows, h.roundTrips(r, 2))...).Count(rows[0], "round trips", rows[0].RoundTrips, 2)
 
-	rows = l.startRows(allFaces, lockedWarm, q)
+	rows = l.startRows(lockedWarm, q)
 	version := l.prints("`skilldriver --version`", "skilldriver", l.dir, l.skilldriver([]string{"--version"})...)
 	handOver := l.prints("`skilldriver run`, until a command has read the skill", r.skill.Opening(), l.dir, l.skilldriver(
 		[]string{"run", "--harness", "claude"}, lockedWarm.flags(), []string{"--", "cat", ".claude/skills/" + r.skill.Name + "/SKILL.md"})...)
@@ -126,7 +125,7 @@ func (h *gitHost) raceMonorepo() error {
 	if err != nil {
 		return err
 	}
-	cold := h.raceCold("a monorepo", r, true)
+	cold := h.raceCold("a monorepo", r)
 	cold.Faster(cold.ours, cold.clone, 40)
 	cold.Faster(cold.ours, cold.sparse, 2)
 	cold.Size(cold.ours, "moved", cold.ours.Bytes, 1e6)
@@ -139,7 +138,7 @@ func (h *gitHost) raceCollection() error {
 	if err != nil {
 		return err
 	}
-	cold := h.raceCold("a collection", r, true)
+	cold := h.raceCold("a collection", r)
 	cold.Faster(cold.ours, cold.sparse, 1.5)
 	others, err := h.otherSkillsFetched(r)
 	if err == nil {
@@ -153,7 +152,7 @@ var wantLine = regexp.MustCompile(`want ([0-9a-f]{40})`)
 // otherSkillsFetched starts once more, and reads what was asked of the host.
 func (h *gitHost) otherSkillsFetched(r repo) (others int, err error) {
 	h.Reset()
-	if _, err := h.lab.startRows(allFaces, h.named(r), listAll(1, r.skill.Name))[0].Run(0); err != nil {
+	if _, err := h.lab.startRows(h.named(r), listAll(1, r.skill.Name))[0].Run(0); err != nil {
 		return 0, err
 	}
 	blobs, err := gittest.Git(h.Dir(r.name), "ls-tree", "-r", "HEAD", "skills")
@@ -207,15 +206,15 @@ func (h *gitHost) raceTenRepos() error {
 	}
 	race := func(title string) {
 		largest := repos[len(repos)-1]
-		rows := h.lab.startRows(allFaces, h.named(repos...), listAll(len(repos), ""))
-		alone := h.lab.startRows(allFaces, h.named(largest), listAll(1, largest.skill.Name))[0]
+		rows := h.lab.startRows(h.named(repos...), listAll(len(repos), ""))
+		alone := h.lab.startRows(h.named(largest), listAll(1, largest.skill.Name))[0]
 		alone.Name = "the largest alone"
 		h.race(fmt.Sprintf(title, len(repos)), append(rows, alone)...).Within(rows[0], alone, 1.5)
 	}
 	race("Cold, from %d repos at once")
 	h.replaying.Store(true)
 	defer h.replaying.Store(false)
-	if _, err := h.lab.startRows(allFaces, h.named(repos...), listAll(len(repos), ""))[0].Run(0); err != nil {
+	if _, err := h.lab.startRows(h.named(repos...), listAll(len(repos), ""))[0].Run(0); err != nil {
 		return err
 	}
 	race("Cold, from %d repos at once, of a host that replays its answers from memory")

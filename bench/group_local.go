@@ -83,17 +83,17 @@ func raceLocal(l *lab) error {
 	defer os.RemoveAll(p.workDir)
 	skill := p.Sample(1)[0]
 
-	rows, npm := l.startRows(allFaces, p.start, p.list()), l.npmList(p)
+	rows, npm := l.startRows(p.start, p.list()), l.npmList(p)
 	validate := l.prints("`skilldriver validate`", "checked", p.workDir, "sh", "-c", `"$0" validate . | tail -n 1`, l.program("skilldriver"))
 	l.Race("Start to the first listing ("+p.about+")", l.runs, append(rows, npm, l.cat(p), validate)...).Faster(rows[0], npm, 5)
 
-	rows, cat := l.startRows(allFaces, p.start, searchFor(skill)), l.cat(p)
+	rows, cat := l.startRows(p.start, searchFor(skill)), l.cat(p)
 	table := l.Race("Start to the first search", l.runs, append(rows, cat)...)
 	table.Within(rows[0], cat, 5)
 	table.Memory(rows[0], 100e6)
 
 	why := l.prints("`skilldriver why`", skill.Name+"/SKILL.md", p.workDir, l.skilldriver([]string{"why", skill.Name}, p.flags())...)
-	l.Race("Start to the first skill", l.runs, append(l.startRows(allFaces, p.start, getOf(skill)), why)...)
+	l.Race("Start to the first skill", l.runs, append(l.startRows(p.start, getOf(skill)), why)...)
 	return l.raceRunningProject(p)
 }
 

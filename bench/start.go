@@ -73,9 +73,9 @@ func (l *lab) firstAnswer(f face, s start, q question) (measure.Sample, error) {
 
 // startRows has firstAnswer for each face. A working directory or cache that s
 // leaves out is a new, empty one in every run.
-func (l *lab) startRows(faces []face, s start, q question) (rows []*measure.Row) {
-	for _, f := range faces {
-		rows = append(rows, &measure.Row{Name: f.name, Run: l.inNewDir(func(dir string) (measure.Sample, error) {
+func (l *lab) startRows(s start, q question) (rows []*measure.Row) {
+	for i, f := range allFaces {
+		rows = append(rows, &measure.Row{Name: f.name, Minor: i > 0, Run: l.inNewDir(func(dir string) (measure.Sample, error) {
 			return l.firstAnswer(f, s.in(dir), q)
 		})})
 	}

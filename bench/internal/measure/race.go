@@ -45,8 +45,8 @@ type Run func(round int) (Sample, error)
 type Row struct {
 	Name string `json:"name"`
 	Run  Run    `json:"-"`
-	// Once is for a slow contender that no target depends on.
-	Once bool `json:"-"`
+	// Minor gives a contender a tenth of the patience.
+	Minor bool `json:"-"`
 	// Skipped says why the contender does not run.
 	Skipped string `json:"skipped,omitempty"`
 
@@ -85,6 +85,13 @@ type Section struct {
 	Patience time.Duration `json:"-"`
 }
 
+func (s *Section) patience(row *Row) time.Duration {
+	if row.Minor {
+		return s.Patience / 10
+	}
+	return s.Patience
+}
+
 // Race runs the rows in turn, for so many rounds. Each round begins one row
 // later, so that none always follows the same rival. A row that fails stops,
 // and the others go on.
@@ -92,7 +99,7 @@ func (s *Section) Race(title string, rounds int, rows ...*Row) *Table {
 	for round := range rounds {
 		for i := range rows {
 			row := rows[(i+round)%len(rows)]
-			if cmp.Or(row.Skipped, row.Failure) != "" || round > 0 && (row.Once || row.spent >= s.Patience) {
+			if cmp.Or(row.Skipped, row.Failure) != "" || round > 0 && row.spent >= s.patience(row) {
 				continue
 			}
 			sample, err := row.Run(round)
