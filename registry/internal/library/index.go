@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"unique"
 
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
@@ -16,31 +15,53 @@ const loadBatch = 2000
 type index struct {
 	mu      sync.RWMutex
 	version int64
-	entries []*entry
-	byID    map[string]*entry
+	rows    []row
+	keys    map[string]skills.Key // by id
+	plain   map[plainRights]*store.Rights
+}
+
+// row is small, and most rows share their rights, so that counting them stays in the CPU's cache.
+type row struct {
+	rights *store.Rights
+	*entry
 }
 
 type entry struct {
-	rights store.Rights
-	key    skills.Key
-	text   searchable
-	stale  bool
+	text searchable
+	key  skills.Key
 }
 
-func newEntry(s *store.Skill) *entry {
-	return &entry{
-		// The few distinct values are shared, so that a scan finds them in the CPU cache.
-		rights: store.Rights{OwnerID: unique.Make(s.OwnerID).Value(), Visibility: unique.Make(s.Visibility).Value(), Grants: s.Grants},
-		key:    skills.Key{Name: skills.FoldName(s.Name), ID: s.ID},
-		text:   newSearchable(s.Name, s.Slug, s.Description, s.Tags),
+// plainRights are those of a skill without grants.
+type plainRights struct {
+	ownerID    string
+	visibility store.Visibility
+}
+
+func (ix *index) newRow(s *store.Skill) row {
+	plain := plainRights{s.OwnerID, s.Visibility}
+	rights := ix.plain[plain]
+	if rights == nil || len(s.Grants) > 0 {
+		rights = &store.Rights{OwnerID: s.OwnerID, Visibility: s.Visibility, Grants: s.Grants}
 	}
+	if len(s.Grants) == 0 {
+		ix.plain[plain] = rights
+	}
+	return row{rights, &entry{newSearchable(s.Name, s.Slug, s.Description, s.Tags), skills.Key{Name: skills.FoldName(s.Name), ID: s.ID}}}
 }
 
-func (ix *index) each(visit func(*entry)) {
+// each visits the rows whose rights pass.
+func (ix *index) each(passes func(*store.Rights) bool, visit func(*entry)) {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
-	for _, e := range ix.entries {
-		visit(e)
+	var last *store.Rights
+	var passed bool
+	for _, r := range ix.rows {
+		if r.rights != last {
+			last, passed = r.rights, passes(r.rights)
+		}
+		if passed {
+			visit(r.entry)
+		}
 	}
 }
 
@@ -58,10 +79,10 @@ func (ix *index) catchUp(ctx context.Context, db *store.DB, w store.Workspace) e
 		if err != nil {
 			return err
 		}
-		if version < ix.version { // the database was restored from a backup
-			ix.version, ix.entries, ix.byID = 0, nil, nil
+		if ix.keys == nil || version < ix.version { // new, or the database was restored from a backup
+			ix.version, ix.rows, ix.keys, ix.plain = 0, nil, map[string]skills.Key{}, map[plainRights]*store.Rights{}
 		}
-		changed, fresh, err := loadChanges(tx, ix.version)
+		changed, fresh, err := ix.loadChanges(tx)
 		if err == nil {
 			ix.apply(changed, fresh)
 			ix.version = version
@@ -70,10 +91,10 @@ func (ix *index) catchUp(ctx context.Context, db *store.DB, w store.Workspace) e
 	})
 }
 
-// loadChanges returns the ids of the skills that changed after a version, and the entries of
-// those that still exist.
-func loadChanges(tx *store.Tx, after int64) (changed []string, fresh []*entry, err error) {
-	for {
+// loadChanges returns the ids of the skills that changed after the index's version, and the rows
+// of those that still exist.
+func (ix *index) loadChanges(tx *store.Tx) (changed []string, fresh []row, err error) {
+	for after := ix.version; ; {
 		changes, err := tx.Changes(store.Everything, after, loadBatch, false)
 		if err != nil || len(changes) == 0 {
 			return changed, fresh, err
@@ -86,38 +107,33 @@ func loadChanges(tx *store.Tx, after int64) (changed []string, fresh []*entry, e
 			return nil, nil, err
 		}
 		for _, s := range found {
-			fresh = append(fresh, newEntry(s))
+			fresh = append(fresh, ix.newRow(s))
 		}
 	}
 }
 
-func (ix *index) apply(changed []string, fresh []*entry) {
-	before := len(ix.byID)
+func (ix *index) apply(changed []string, fresh []row) {
+	position := func(rows []row, key skills.Key) int {
+		at, _ := slices.BinarySearchFunc(rows, key, func(r row, key skills.Key) int { return r.key.Compare(key) })
+		return at
+	}
 	for _, id := range changed {
-		if old := ix.byID[id]; old != nil {
-			old.stale = true
-			delete(ix.byID, id)
+		if key, ok := ix.keys[id]; ok {
+			ix.rows[position(ix.rows, key)].rights = nil
+			delete(ix.keys, id)
 		}
 	}
-	if len(ix.byID) < before {
-		ix.entries = slices.DeleteFunc(ix.entries, func(e *entry) bool { return e.stale })
+	ix.rows = slices.DeleteFunc(ix.rows, func(r row) bool { return r.rights == nil })
+
+	// The new rows are merged in from the end, in place.
+	slices.SortFunc(fresh, func(a, b row) int { return a.key.Compare(b.key) })
+	end := len(ix.rows)
+	ix.rows = append(ix.rows, fresh...)
+	for i, r := range slices.Backward(fresh) {
+		at := position(ix.rows[:end], r.key)
+		copy(ix.rows[at+i+1:], ix.rows[at:end])
+		// Copies made in listing order lie side by side in memory, where a query wants them.
+		ix.rows[at+i], end = row{r.rights, new(*r.entry)}, at
+		ix.keys[r.key.ID] = r.key
 	}
-	if len(fresh) == 0 {
-		return
-	}
-	if ix.byID == nil {
-		ix.byID = make(map[string]*entry, len(fresh))
-	}
-	compare := func(a, b *entry) int { return a.key.Compare(b.key) }
-	slices.SortFunc(fresh, compare)
-	// Copies made in listing order lie side by side in memory, where a scan wants them.
-	merged, rest := make([]*entry, 0, len(ix.entries)+len(fresh)), ix.entries
-	for _, e := range fresh {
-		e = new(*e)
-		at, _ := slices.BinarySearchFunc(rest, e, compare)
-		merged, rest = append(append(merged, rest[:at]...), e), rest[at:]
-		ix.byID[e.key.ID] = e
-	}
-	merged = append(merged, rest...)
-	ix.entries = merged
 }

@@ -47,8 +47,8 @@ func (l *Lister) List(ctx context.Context, w store.Workspace, humanID string, r 
 		return nil, err
 	}
 	var ids []string
-	ix.each(func(e *entry) {
-		if q.matches(&e.text) && inView(&e.rights, humanID, r.View) && count(list) {
+	ix.each(func(rights *store.Rights) bool { return inView(rights, humanID, r.View) }, func(e *entry) {
+		if q.matches(&e.text) && count(list) {
 			ids = append(ids, e.key.ID)
 		}
 	})
