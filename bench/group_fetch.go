@@ -53,8 +53,11 @@ func (h *gitHost) raceCold(kind string, r repo) coldRace {
 		append(slices.Clip(shallow), "--no-checkout"), []string{"git", "sparse-checkout", "set", "--no-cone", "/" + r.skillDir + "/"}, []string{"git", "checkout", "-q"})
 	npm := l.npmRow(l.commands("npm `skills add`", []string{".agents/skills/" + r.skill.Name + "/SKILL.md"},
 		[]string{l.npm, "add", url, "--skill", r.skill.Name, "--agent", "codex", "--yes"}))
-	npm.Minor = true
+	if npm.Minor = true; r.skills > 20_000 {
+		npm.Skipped = "too slow at this size"
+	}
 	ours, clone := l.startRows(h.named(r), listAll(1, r.skill.Name)), h.clone(r)
+	clone.Minor = l.scale > 1
 	table := h.race(fmt.Sprintf("Cold, from %s (%s)", kind, r.about), append(ours, clone, sparse, sparser, npm, h.roundTrips(r, 3))...)
 	table.Count(ours[0], "round trips", ours[0].RoundTrips, 3)
 	return coldRace{table, ours[0], clone, sparse}
@@ -191,7 +194,7 @@ func (h *gitHost) otherSkillsFetched(r repo) (others int, err error) {
 func (h *gitHost) createMany(prefix string, n int) (repos []repo, err error) {
 	repos = make([]repo, n)
 	for i := 0; i < n && err == nil; i++ {
-		s := shape{skillsDir: "skills", skills: h.lab.few(40) + 2*i, files: h.lab.few(295), fileSize: 1000}
+		s := shape{skillsDir: "skills", skills: h.lab.few(40) + 2*i, skillSize: 2000, files: h.lab.few(295), fileSize: 1000}
 		repos[i], err = h.create(fmt.Sprint(prefix, i), s)
 	}
 	return repos, err

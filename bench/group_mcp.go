@@ -87,7 +87,7 @@ func (l *lab) raceGet(all running, questions []question, about string) (err erro
 // raceCrowd has many clients call without a pause until several edits are
 // listed. One error fails the row.
 func (l *lab) raceCrowd(p *project, server httpSession, questions []question) {
-	clients, note := l.capped(200, 4, 5, "clients")
+	clients, note := l.capped(200, 4, 3, "clients")
 	reloads := l.few(10)
 	var calls atomic.Int64
 	var done atomic.Bool
