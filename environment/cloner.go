@@ -88,6 +88,7 @@ type job struct {
 	repo     Repo
 	endpoint *githost.Endpoint // nil while the host is not to be asked
 	outage   error             // why it is not
+	gitDir   string            // of a checkout that was there already
 	result   Checkout
 }
 

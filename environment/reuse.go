@@ -2,14 +2,12 @@ package environment
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
@@ -30,10 +28,21 @@ func (j *job) reuse(ctx context.Context) error {
 		return fmt.Errorf("git cannot read %s: %w", dir, err)
 	}
 	remote, err := j.findRemote(ctx)
-	if err != nil || j.satisfied() {
+	if err == nil {
+		j.gitDir, err = j.findGitDir(ctx)
+	}
+	if err != nil || j.satisfied() && !exists(filepath.Join(j.gitDir, moveName)) {
 		return err
 	}
-	return j.connected(ctx, func(ctx context.Context) error { return j.move(ctx, remote) })
+	return j.connected(ctx, func(ctx context.Context) error { return j.takeTurn(ctx, remote) })
+}
+
+func (j *job) findGitDir(ctx context.Context) (string, error) {
+	dir := filepath.Join(j.result.Dir, ".git")
+	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		return dir, nil
+	}
+	return j.git(ctx, j.result.Dir, "rev-parse", "--absolute-git-dir")
 }
 
 // satisfied reports whether the checkout is right whatever the host may say.
@@ -77,131 +86,4 @@ func (j *job) resolvedKey(repo githost.Repo) string {
 		repo = resolved
 	}
 	return repo.Key()
-}
-
-// move brings the checkout to the asked ref.
-func (j *job) move(ctx context.Context, remote string) error {
-	dir := j.result.Dir
-	before, err := j.knownRefs(ctx, dir, remote)
-	if err != nil {
-		return err
-	}
-	t, err := j.refresh(ctx, remote, before)
-	if err != nil {
-		return err
-	}
-	current, err := j.git(ctx, dir, "branch", "--show-current")
-	if err != nil || t.commit == j.result.Commit && (t.branch() == "" || t.branch() == current) {
-		return err
-	}
-	if err := j.checkNoWork(ctx, remote, current, t, before); err != nil {
-		return fmt.Errorf("%s was not moved to %s: %w", dir, j.repo.Ref, err)
-	}
-	if err := j.switchTo(ctx, dir, remote, t, "--no-overwrite-ignore"); err != nil {
-		return errors.Join(j.outage, fmt.Errorf("%s was not moved to %s: %w", dir, j.repo.Ref, err))
-	}
-	j.result.Commit = t.commit
-	j.complete(ctx, dir, "")
-	return ctx.Err()
-}
-
-// refresh resolves the ref at the host or, in an outage, by what the checkout knows.
-func (j *job) refresh(ctx context.Context, remote string, known refs) (t target, err error) {
-	if j.outage == nil {
-		j.step("fetch")
-		fetch := func(ctx context.Context) error {
-			t, err = j.fetchRef(ctx, remote)
-			return err
-		}
-		if _, ok := known.find(j.repo.Ref); ok {
-			err = j.unlessSilent(ctx, fetch)
-		} else {
-			err = fetch(ctx)
-		}
-		if !isOutage(err) || ctx.Err() != nil {
-			return t, err
-		}
-		j.endpoint, j.outage = nil, err
-	}
-	t, ok := known.find(j.repo.Ref)
-	if !ok {
-		if t, err = j.findOther(ctx, j.result.Dir, remote); err != nil {
-			return t, j.outage
-		}
-	}
-	return t, j.acceptStale(lastFetch(j.result.Dir))
-}
-
-// fetchRef fetches by explicit refspecs, which also work in a single-branch
-// clone. It changes no local branch or tag.
-func (j *job) fetchRef(ctx context.Context, remote string) (target, error) {
-	dir, fetch := j.result.Dir, []string{"fetch", "--quiet", "--no-recurse-submodules", "--no-prune", "--", remote}
-	out, err := j.gitRetry(ctx, dir, "ls-remote", "--heads", "--tags", "--", remote)
-	if err != nil {
-		return target{}, err
-	}
-	j.forgetRefusal()
-	t, ok := parseRefs(out).find(j.repo.Ref)
-	switch {
-	case !ok && mayBeHash(j.repo.Ref):
-		_, err = j.gitRetry(ctx, dir, append(fetch, "+"+headsPrefix+"*:"+trackingPrefix(remote)+"*")...)
-	case !ok:
-	case t.branch() == "":
-		_, err = j.gitRetry(ctx, dir, append(fetch, "+"+t.name+":"+fetchedPrefix+t.commit)...)
-	default:
-		tracking := trackingPrefix(remote) + t.branch()
-		if _, err = j.gitRetry(ctx, dir, append(fetch, "+"+t.name+":"+tracking)...); err == nil {
-			t.commit, err = j.commitOf(ctx, dir, tracking) // it may have moved meanwhile
-		}
-	}
-	if !ok && err == nil {
-		return j.findOther(ctx, dir, remote)
-	}
-	return t, err
-}
-
-// lastFetch is when the checkout last heard from a remote.
-func lastFetch(dir string) time.Time {
-	for _, name := range []string{"FETCH_HEAD", "packed-refs", ""} {
-		if info, err := os.Stat(filepath.Join(dir, ".git", name)); err == nil && info.Size() > 0 {
-			return info.ModTime()
-		}
-	}
-	return time.Time{}
-}
-
-// checkNoWork fails if the work tree, the current commit or the branch to be
-// reset has anything that the remote lacks.
-func (j *job) checkNoWork(ctx context.Context, remote, current string, t target, before refs) error {
-	dir := j.result.Dir
-	status, err := j.git(ctx, dir, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
-	if err != nil {
-		return err
-	}
-	if first, _, _ := strings.Cut(status, "\n"); len(first) > 3 {
-		return fmt.Errorf("it has uncommitted changes, such as %s; commit and push them, or stash them", first[3:])
-	}
-	// What the remote had before a forced push is not the user's work.
-	pushed := []string{"--not", "--remotes=" + remote, "--glob=" + fetchedPrefix + "*"}
-	if old := before[t.name]; old != "" && t.branch() != "" {
-		pushed = append(pushed, old)
-	}
-	tips := []string{"HEAD"}
-	if t.branch() != "" && t.branch() != current {
-		tips = append(tips, t.name)
-	}
-	for _, tip := range tips {
-		args := append([]string{"rev-list", "--max-count=1", "--abbrev-commit", "--ignore-missing", tip}, pushed...)
-		if tip == "HEAD" && current == "" {
-			args = append(args, "--tags") // leaving a tag loses nothing
-		}
-		commit, err := j.git(ctx, dir, append(args, "--")...)
-		if err != nil {
-			return err
-		}
-		if commit != "" {
-			return fmt.Errorf("%s has unpushed commits, such as %s; push them first", strings.TrimPrefix(tip, headsPrefix), commit)
-		}
-	}
-	return nil
 }

@@ -1,10 +1,13 @@
 package environment_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/skills"
@@ -94,6 +97,61 @@ func TestReuseKeepsEditsWhenAlreadyAtTheRef(t *testing.T) {
 	r.host.Close()
 	r.clone("acme/app@main", "mine", skills.CodeStale)
 	_ = r.fails("acme/app@other", "unreachable")
+}
+
+// halfMoved leaves acme/app as a kill in the middle of git switch does.
+func halfMoved(t *testing.T) *rig {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	from := r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{"kept": "kept"}})
+	r.clone("acme/app", "one")
+	to := r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{"VERSION": "two", "new/whole": "whole", "new/part": "part"}})
+	r.git("fetch")
+	write(t, r.app(), ".git/skilldriver-move", fmt.Sprintf(`{"version": 1, "from": %q, "to": %q, "branch": "main"}`, from, to))
+	must(t, os.Remove(filepath.Join(r.app(), "VERSION")))
+	write(t, r.app(), "new/whole", "whole")
+	write(t, r.app(), "new/part", "pa")
+	return r
+}
+
+func TestAKilledMoveIsMended(t *testing.T) {
+	t.Parallel()
+	for ref, want := range map[string]string{"": "one", "@main": "two"} {
+		t.Run(want, func(t *testing.T) {
+			r := halfMoved(t)
+			write(t, r.app(), ".git/index.lock", "")
+			r.clone("acme/app"+ref, want)
+			equal(t, r.git("status", "--porcelain"), "")
+		})
+	}
+}
+
+func TestWorkAfterAKilledMoveIsKept(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"new/part", "VERSION", "kept", "notes"} {
+		t.Run(name, func(t *testing.T) {
+			r := halfMoved(t)
+			write(t, r.app(), name, "mine")
+			_ = r.fails("acme/app@main", "uncommitted changes")
+			equal(t, read(t, r.app(), name)+read(t, r.app(), "new/whole"), "minewhole")
+		})
+	}
+}
+
+func TestParallelMovesTakeTurns(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	r.clone("acme/app", "one")
+	r.host.Push("acme/app", version("two"))
+	var moves errgroup.Group
+	for range 4 {
+		moves.Go(func() error {
+			_, err := r.try("acme/app@main")
+			return err
+		})
+	}
+	must(t, moves.Wait())
+	r.isNormal("main")
 }
 
 func TestSomethingElseInThePlace(t *testing.T) {

@@ -32,7 +32,7 @@ func HasGit() bool {
 // its output without the last line break. Git and its children end with ctx.
 // When offline, git may use no network.
 func (c Config) Git(ctx context.Context, call Call) (string, error) {
-	return c.run(ctx, c.childEnv(), call)
+	return output(ctx, c.command(ctx, c.childEnv(), call))
 }
 
 // Git is [Config.Git] for a command that speaks to this repository's host. The
@@ -45,7 +45,11 @@ func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	} else {
 		call = e.withUser(call)
 	}
-	out, err := e.config.run(ctx, e.networkEnv(call.Dir), call)
+	cmd := e.config.command(ctx, e.networkEnv(call.Dir), call)
+	if cmd.Stdin == nil {
+		proc.Tether(cmd) // git's transport helpers do not end with git
+	}
+	out, err := output(ctx, cmd)
 	var f *failure
 	if usesLogin && errors.As(err, &f) && e.rejectedIn(f.Error()) {
 		e.refused.Store(true)
@@ -62,20 +66,25 @@ func (e *Endpoint) rejectedIn(message string) bool {
 	return Repo{URL: url}.Key() == Repo{URL: e.URL}.Key()
 }
 
-func (c Config) run(ctx context.Context, env environment, call Call) (string, error) {
+func (c Config) command(ctx context.Context, env environment, call Call) *exec.Cmd {
 	if c.Offline {
 		// GIT_ALLOW_PROTOCOL=file would let a submodule name a local directory.
 		for _, protocol := range []string{"http", "https", "ssh", "git"} {
 			call.Args = append([]string{"-c", "protocol." + protocol + ".allow=never"}, call.Args...)
 		}
 	}
-	var stdout bytes.Buffer
-	var stderr proc.Tail
 	cmd := proc.Command(ctx, "git", call.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = call.Dir, slices.Concat(env, call.Env), &stdout, &stderr
+	cmd.Dir, cmd.Env = call.Dir, slices.Concat(env, call.Env)
 	if call.Stdin != "" {
 		cmd.Stdin = strings.NewReader(call.Stdin)
 	}
+	return cmd
+}
+
+func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	var stdout bytes.Buffer
+	var stderr proc.Tail
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	// A credential daemon or an ssh master that git started may keep its output open.
 	if err := proc.Run(cmd); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", processFailure(ctx, stderr.String(), err)

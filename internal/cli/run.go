@@ -53,6 +53,7 @@ them, and nothing else is overwritten or removed.`,
 }
 
 func (a *app) runHarness(ctx context.Context, h harness.Harness, args []string) error {
+	proc.HideEnvironment()
 	s, err := a.start(ctx, true)
 	if err != nil {
 		return err

@@ -76,7 +76,6 @@ func TestKillDuringClone(t *testing.T) {
 
 // A start moves a clean checkout to the ref that it is asked for.
 func TestKillDuringMove(t *testing.T) {
-	openFault(t, "a checkout that is killed halfway through a move counts as edited")
 	w := newWorld(t)
 	w.recovers(cloneFlags, w.publish(cloned), cloned)
 	for s := newStriker(t, rounds(2, 20)); s.next(); {
@@ -89,7 +88,6 @@ func TestKillDuringMove(t *testing.T) {
 
 // A host that stalls gives a killed start's children no reason to end by themselves.
 func TestKillWhileTheHostStalls(t *testing.T) {
-	openFault(t, "git's HTTP helper outlives a killed start, until its own timeout")
 	w := newWorld(t)
 	w.publish(cloned)
 	asked := w.stallGit()

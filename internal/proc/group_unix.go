@@ -35,6 +35,9 @@ func End(cmd *exec.Cmd) {
 		if !exists(group) {
 			return
 		}
+		if onlyZombies(cmd.Process.Pid) {
+			break
+		}
 	}
 	_ = syscall.Kill(group, syscall.SIGKILL) // fails only if they have just ended
 }

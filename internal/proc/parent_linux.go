@@ -1,7 +1,11 @@
 package proc
 
 import (
+	"bytes"
+	"os"
 	"os/exec"
+	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -12,4 +16,36 @@ func EndWithParent(cmd *exec.Cmd) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM
+}
+
+// Tether makes a [Command] without input take its descendants with it when this
+// program is killed during [Run]. The kernel tells only the child, so that
+// becomes a shell which tells the group.
+func Tether(cmd *exec.Cmd) {
+	const shell, script = "/bin/sh", `trap 'trap "" TERM; kill 0; wait; exit 143' TERM; "$@" & wait $!`
+	if _, err := os.Stat(shell); err == nil {
+		cmd.Path, cmd.Args = shell, append([]string{shell, "-c", script, "sh", cmd.Path}, cmd.Args[1:]...)
+	}
+}
+
+// onlyZombies reports whether all of a process group have ended, and only wait
+// to be reaped, which the first process of a container often never does.
+func onlyZombies(group int) bool {
+	processes, err := os.ReadDir("/proc")
+	for _, process := range processes {
+		stat, _ := os.ReadFile("/proc/" + process.Name() + "/stat")
+		// After the name come the state, the parent and the group.
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if len(fields) > 2 && fields[2] == strconv.Itoa(group) && fields[0] != "Z" {
+			return false
+		}
+	}
+	return err == nil && len(processes) > 0
+}
+
+// HideEnvironment keeps this user's other processes, children included, from
+// reading this one's environment and memory through /proc. Root still can. It
+// also turns core dumps off, so it is for a command to call, not a library.
+func HideEnvironment() {
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0) // fails only for other arguments
 }
