@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -93,28 +91,4 @@ func (s *service) find(ctx context.Context, ref string, views ...func(context.Co
 		}
 	}
 	return skills.Skill{}, s.explainMissing(first, ref, err)
-}
-
-// files lists a skill's files, less those of any hidden skill that lies inside it.
-func (s *service) files(ctx context.Context, skill skills.Skill) ([]skills.File, error) {
-	files, err := skill.Content.Files(ctx)
-	if err != nil || s.cfg.Visible == nil || skill.Dir == "" {
-		return files, err
-	}
-	nested := map[string]string{}
-	for _, file := range files {
-		if dir, name := path.Split(file.Path); dir != "" && strings.EqualFold(name, skills.MainFile) {
-			nested[filepath.Join(skill.Dir, filepath.FromSlash(dir))] = dir
-		}
-	}
-	if len(nested) == 0 {
-		return files, nil
-	}
-	files = slices.Clone(files)
-	for other := range s.cfg.Skills.View(ctx, skills.Filter{}).All() {
-		if dir, inside := nested[other.Dir]; inside && !s.cfg.Visible(ctx, &other) {
-			files = slices.DeleteFunc(files, func(f skills.File) bool { return strings.HasPrefix(f.Path, dir) })
-		}
-	}
-	return files, nil
 }

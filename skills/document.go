@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // Document is a parsed SKILL.md.
@@ -100,7 +102,7 @@ func (d *Document) decode() (string, error) {
 		return "", Errorf(CodeInvalidSkill, "the file is empty")
 	case strings.Contains(text[:min(len(text), 256)], "\x00"):
 		return "", Errorf(CodeInvalidSkill, "the file holds NUL bytes, so it is binary or UTF-16 without a byte-order mark; save it as UTF-8")
-	case isLFSPointer(text):
+	case len(text) < gitsyntax.MaxPointerSize && gitsyntax.IsLFSPointer([]byte(text)):
 		return "", Errorf(CodeLFSPointer, "the file is a Git LFS pointer; commit SKILL.md as a plain file")
 	case utf8.ValidString(text):
 		return text, nil

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // Explanation tells where a skill came from, or why it is missing.
@@ -25,7 +27,7 @@ type Explanation struct {
 // Why explains a skill, which ref names as for [View.Get]. It is for whoever
 // runs the harness: unlike the rest of a view, it tells of hidden skills.
 func (v *View) Why(ref string) Explanation {
-	e := Explanation{Query: Redact(ref)}
+	e := Explanation{Query: gitsyntax.Redact(ref)}
 	i := v.find(ref, v.allowed)
 	if e.Found = i >= 0; e.Found {
 		i = v.listedAs(i)
@@ -52,18 +54,12 @@ func (v *View) Why(ref string) Explanation {
 func (v *View) describe(e *Explanation, i int) {
 	skill := v.skill(i)
 	e.Skill = &skill
-	for _, twin := range v.rows[i].twins {
-		e.AlsoAt = append(e.AlsoAt, twin.Origin)
-	}
-	for other, end := v.namesakes(v.rows[i].key.Name); other < end; other++ {
-		switch r := &v.rows[other]; {
-		case other == i:
-		case r.family() == v.rows[i].family():
-			for _, twin := range append([]*Skill{r.skill}, r.twins...) {
-				e.AlsoAt = append(e.AlsoAt, twin.Origin)
+	e.AlsoAt = v.AlsoAt(&skill)
+	if e.Found && skill.ShadowedBy == "" {
+		for other, end := v.namesakes(v.rows[i].key.Name); other < end; other++ {
+			if other != i && v.passes(other) {
+				e.Shadows = append(e.Shadows, v.skillAt(other, i))
 			}
-		case e.Found && skill.ShadowedBy == "" && v.passes(other):
-			e.Shadows = append(e.Shadows, v.skillAt(other, i))
 		}
 	}
 	if !v.visible(i) {
@@ -77,11 +73,34 @@ func (v *View) describe(e *Explanation, i int) {
 	}
 }
 
+// AlsoAt returns the other places at which one of the view's skills was reached.
+// Like [View.Why], it is not filtered.
+func (v *View) AlsoAt(skill *Skill) []Origin {
+	i, found := v.position(skill.Key())
+	if !found {
+		return nil
+	}
+	var places []Origin
+	for other, end := v.namesakes(v.rows[i].key.Name); other < end; other++ {
+		r := &v.rows[other]
+		if r.family() != v.rows[i].family() {
+			continue
+		}
+		if other != i {
+			places = append(places, r.skill.Origin)
+		}
+		for _, twin := range r.twins {
+			places = append(places, twin.Origin)
+		}
+	}
+	return places
+}
+
 // concerns reports whether the problem is about this skill or its source.
 func (p Problem) concerns(s *Skill) bool {
 	switch {
 	case p.Path != "":
-		return p.Repo == s.Repo && s.Path != "" && within(p.Path, path.Dir(s.Path))
+		return p.Repo == s.Repo && s.Path != "" && gitsyntax.Within(p.Path, path.Dir(s.Path))
 	case p.Spec != "":
 		return p.Spec == s.Spec
 	}

@@ -127,7 +127,7 @@ func TestFlowErrorsHaveTheirLine(t *testing.T) {
 		step + "  - args: {}\n":                                    3,
 		step + "    argz: {}\n":                                    3,
 		step + "    args: {x: 1,\n      x: 2}\n":                   4,
-		step + "paramters: []\n":                                   3,
+		step + "inputs: []\n":                                      3,
 		step + "parameters: none\n":                                3,
 		step + "parameters:\n  - name: n\n    type: text\n":        5,
 		step + "parameters:\n  - name: n\n    required: perhaps\n": 5,

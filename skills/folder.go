@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // folder is the [Content] of a scanned skill. Its files other than SKILL.md
@@ -60,19 +62,19 @@ func (f *folder) Open(_ context.Context, name string) (io.ReadCloser, error) {
 
 func (f *folder) openFile(name, target string) (io.ReadCloser, error) {
 	fenceDir := f.bound
-	if within(target, f.dir) {
+	if gitsyntax.Within(target, f.dir) {
 		fenceDir = f.dir
 	}
 	file, info, err := f.openWithin(fenceDir, target)
 	if err != nil {
 		return nil, Errorf(CodeFileNotFound, "the skill's file %q cannot be read: %w", name, reason(err))
 	}
-	if info.Size() >= maxPointerSize {
+	if info.Size() >= gitsyntax.MaxPointerSize {
 		return file, nil
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, MaxSkillSize))
-	if IsLFSPointer(data) {
+	if gitsyntax.IsLFSPointer(data) {
 		return nil, Errorf(CodeLFSPointer, "%q is a Git LFS pointer, not the file itself; install git-lfs and run `git lfs pull`", name)
 	}
 	return smallFile{bytes.NewReader(data)}, err
@@ -85,7 +87,7 @@ func (smallFile) Close() error { return nil }
 
 // reaches reports whether a link of the skill may lead to this real path.
 func (f *folder) reaches(target string) bool {
-	return within(target, f.dir) || f.bound != "" && within(target, f.bound)
+	return gitsyntax.Within(target, f.dir) || f.bound != "" && gitsyntax.Within(target, f.bound)
 }
 
 var (
@@ -109,7 +111,7 @@ func (f *folder) enter(rules *ignorer, dir, name string, mode fs.FileMode) (stri
 		return "", 0, err
 	case !f.reaches(target):
 		return "", 0, errLinkLeaves
-	case within(dir, target) || within(f.dir, target):
+	case gitsyntax.Within(dir, target) || gitsyntax.Within(f.dir, target):
 		return "", 0, errLinkLoop
 	case rules.ignores(target, mode.IsDir()):
 		return "", 0, errLinkToIgnored

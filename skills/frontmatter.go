@@ -8,28 +8,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Field is one top-level entry of the frontmatter.
-type Field struct {
-	Key  string
-	Line int
-	// Value is as written: 1.10 stays 1.10, and a date stays a string.
-	Value json.RawMessage
-}
-
-// Fields returns the frontmatter's entries in the order of the file.
-func (d *Document) Fields() ([]Field, error) {
-	parsed, _ := d.header.fields()
-	fields := make([]Field, len(parsed))
-	for i, f := range parsed {
-		value, err := nodeJSON(f.value)
-		if err != nil {
-			return nil, err
-		}
-		fields[i] = Field{Key: f.key, Line: f.line, Value: value}
-	}
-	return fields, nil
-}
-
 // Frontmatter returns every field as one JSON object, with the repairs that
 // [Parse] made.
 func (d *Document) Frontmatter() (json.RawMessage, error) {

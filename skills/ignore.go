@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/git-pkgs/gitignore"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // Git tells what a scan cannot see in the files of a work tree, whose root is
@@ -43,11 +45,11 @@ func (ig *ignorer) ignores(target string, isDir bool) bool {
 	if ig.all == nil {
 		ig.start()
 	}
-	if ig.top == "" || target == ig.top || !within(target, ig.top) {
+	if ig.top == "" || target == ig.top || !gitsyntax.Within(target, ig.top) {
 		return false
 	}
 	rules := ig.all
-	if within(target, ig.dir) {
+	if gitsyntax.Within(target, ig.dir) {
 		rules = ig.own
 	}
 	return ig.match(rules, target, isDir) && (!ig.askGit || !ig.git.Tracks(ig.toOS(ig.top), relative(target, ig.top)))
@@ -77,7 +79,7 @@ func (ig *ignorer) workTree() (top string, found bool) {
 			break
 		}
 	}
-	if within(ig.dir, ig.root) {
+	if gitsyntax.Within(ig.dir, ig.root) {
 		return ig.root, false
 	}
 	return ig.dir, false

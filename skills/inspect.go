@@ -3,6 +3,7 @@ package skills
 import (
 	"fmt"
 	"io/fs"
+	"slices"
 )
 
 func (l *loaded) add(name string, err error) {
@@ -33,7 +34,10 @@ func (l *loaded) inspect(w *walk) {
 		}
 		l.problems = append(l.problems, found.problems...)
 	}
-	if w.list(l.content.dir).flow {
+	if listing := w.list(l.content.dir); listing.flow {
+		if l.linkedFlow = slices.Contains(listing.links, FlowFile); l.linkedFlow {
+			_, _, _ = w.trace(l.content.dir, FlowFile, l.dependOn) // the survey has reported a bad link
+		}
 		flow, err := LoadFlow(w.ctx, l.content)
 		if err != nil {
 			l.add(FlowFile, err)

@@ -49,6 +49,10 @@ func TestLinksInASkillStayInTheRepo(t *testing.T) {
 	}
 }
 
+func TestABadLinkIsReportedOnce(t *testing.T) {
+	wantProblems(t, layout{"a/SKILL.md": "", "a/b/SKILL.md": "", "a/b/gone": "-> nothing"}.scan(t, skills.ScanConfig{}), "a/b/gone")
+}
+
 func TestOwnLinksMayLeave(t *testing.T) {
 	files := layout{
 		"src/a/SKILL.md": "", "src/a/key": "-> ../../home/.ssh/id", "home/.ssh/id": "x", "home/.claude/skills/a": "-> ../../../src/a",

@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
+
+	"github.com/skilldriver/skilldriver/internal/parallel"
 )
 
 // loaded is what a scan made of one real directory with a SKILL.md.
@@ -17,13 +16,18 @@ type loaded struct {
 	content *folder
 	tools   []string
 	isFlow  bool
-	// linkedTo is the real directory that a linked SKILL.md is, or should be, in.
-	linkedTo string
+	// linkedFlow is true if the flow file is a link, so that it can change
+	// without a change in the skill's directory.
+	linkedFlow bool
+	// depends lists the real directories that links to those two files lead through.
+	depends []string
 	// problems have paths that are relative to the skill's directory.
 	problems []Problem
 	// skills holds the value for each path that reaches this directory.
 	skills map[string]*Skill
 }
+
+func (l *loaded) dependOn(dir string) { l.depends = append(l.depends, dir) }
 
 // load turns what a walk found into skills, in order of precedence.
 func (s *Scanner) load(w *walk, dirty changes) ([]*Skill, []Problem) {
@@ -37,34 +41,35 @@ func (s *Scanner) load(w *walk, dirty changes) ([]*Skill, []Problem) {
 	}
 	lean := w.onDisk() && len(firsts) > maxKeptTexts
 	results := make([]*loaded, len(firsts))
-	inParallel(len(firsts), func(i int) { results[i] = s.loadOne(w, firsts[i], dirty, lean) })
+	parallel.Each(len(firsts), func(i int) { results[i] = s.loadOne(w, firsts[i], dirty, lean) })
 
-	problems := w.problems
 	s.loaded = make(map[string]*loaded, len(firsts))
+	problems := w.problems
 	for i, c := range firsts {
 		s.loaded[c.dir] = results[i]
 		for _, p := range results[i].problems {
 			p.Path = path.Join(path.Dir(c.path), p.Path)
 			problems = append(problems, p)
 		}
-		if results[i].linkedTo != "" {
-			w.watch.need(results[i].linkedTo)
+		for _, dir := range results[i].depends {
+			w.watchLinked(dir)
 		}
 	}
-	return s.rank(w.found), problems
+	return s.rank(w.found), withoutRepeatedLinks(problems)
 }
 
-func inParallel(n int, do func(i int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				do(i)
-			}
-		})
-	}
-	workers.Wait()
+// withoutRepeatedLinks reports a bad link once, although a skill inside another
+// shares its files with that.
+func withoutRepeatedLinks(problems []Problem) []Problem {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(problems, func(p Problem) bool {
+		if p.Code != CodeBadLink {
+			return false
+		}
+		repeated := seen[p.Path]
+		seen[p.Path] = true
+		return repeated
+	})
 }
 
 // rank makes a skill of each candidate that loaded, and orders them.
@@ -114,6 +119,8 @@ func (s *Scanner) skillAt(file string, l *loaded) *Skill {
 	return skill
 }
 
+// loadOne returns what the last scan made of a directory, if that still holds.
+// With lean, the text of SKILL.md is not kept.
 func (s *Scanner) loadOne(w *walk, c candidate, dirty changes, lean bool) *loaded {
 	l := &loaded{skills: map[string]*Skill{}}
 	if w.ctx.Err() != nil {
@@ -125,25 +132,17 @@ func (s *Scanner) loadOne(w *walk, c candidate, dirty changes, lean bool) *loade
 		l.add(main, err)
 		return l
 	}
-	var last *folder
 	before := s.loaded[c.dir]
-	if before != nil && before.content != nil && before.content.main == content.main && before.content.dir == content.dir {
-		last = before.content
-		if !dirty.covers(content.main) && !dirty.above[content.dir] {
-			return before
-		}
+	last := before.contentAt(content)
+	if last != nil && !dirty.above[content.dir] && !dirty.covers(content.main) && !before.linkedFlow {
+		before.depends = l.depends
+		return before
 	}
+
 	if dirty.all && last != nil && len(before.problems) == 0 && last.untouched() {
 		content.snapshot = last.snapshot
-	} else if err := s.readMain(content, c, last); errors.Is(err, errNotASkill) {
+	} else if err := s.readMain(content, c, last); err != nil && !l.fallBack(main, err, content, last) {
 		return l
-	} else if err != nil {
-		l.add(main, err)
-		if last == nil {
-			return l
-		}
-		l.problems[0].Message += " (the last good copy is served)"
-		content.snapshot = last.snapshot
 	}
 	if lean && (last == nil || last.doc != content.doc) {
 		content.shed()
@@ -151,9 +150,35 @@ func (s *Scanner) loadOne(w *walk, c candidate, dirty changes, lean bool) *loade
 	l.content = content
 	l.addFaults(main)
 	l.inspect(w)
-	if last != nil && last.doc == content.doc && !dirty.above[content.dir] &&
-		slices.Equal(l.problems, before.problems) && slices.Equal(l.tools, before.tools) && l.isFlow == before.isFlow {
+	if last != nil && last.doc == content.doc && !dirty.above[content.dir] && l.sameFindings(before) {
+		before.depends = l.depends
 		return before
 	}
 	return l
+}
+
+// contentAt returns the content, if there is one, and it is at the same real paths as f.
+func (l *loaded) contentAt(f *folder) *folder {
+	if l == nil || l.content == nil || l.content.main != f.main || l.content.dir != f.dir {
+		return nil
+	}
+	return l.content
+}
+
+// fallBack reports why SKILL.md could not be read, and whether the last good
+// copy now stands in for it.
+func (l *loaded) fallBack(main string, err error, content, last *folder) bool {
+	if errors.Is(err, errNotASkill) {
+		return false
+	}
+	if l.add(main, err); last == nil {
+		return false
+	}
+	l.problems[0].Message += " (the last good copy is served)"
+	content.snapshot = last.snapshot
+	return true
+}
+
+func (l *loaded) sameFindings(other *loaded) bool {
+	return slices.Equal(l.problems, other.problems) && slices.Equal(l.tools, other.tools) && l.isFlow == other.isFlow && l.linkedFlow == other.linkedFlow
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // Get returns the skill that ref means: an id, a name, or failing those a
@@ -17,7 +19,7 @@ func (v *View) Get(ref string) (Skill, error) {
 	if i := v.find(ref, v.allowed); i >= 0 {
 		return v.skill(v.listedAs(i)), nil
 	}
-	return Skill{}, Errorf(CodeSkillNotFound, "there is no skill %q%s", Shorten(Redact(ref), MaxNameLength), DidYouMean(v.near(ref)))
+	return Skill{}, Errorf(CodeSkillNotFound, "there is no skill %q%s", Shorten(gitsyntax.Redact(ref), MaxNameLength), DidYouMean(v.near(ref)))
 }
 
 // find returns the row that ref means among those that are ok, or -1.

@@ -4,28 +4,24 @@ import (
 	"cmp"
 	"errors"
 	"hash/maphash"
-	"io/fs"
 	"path"
 	"strings"
 	"time"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // locate finds the real SKILL.md and the real directory of a candidate.
 func (s *Scanner) locate(w *walk, c candidate, into *loaded) (*folder, error) {
 	l := w.list(c.dir)
 	f := &folder{tree: w.tree, dir: c.dir, main: join(c.dir, l.main), skip: w.skip, git: s.cfg.Git, committed: s.cfg.Origin.Source == SourceGlobal}
-	if s.cfg.Layout != ProvidersOnly && within(c.dir, w.root) {
+	if s.cfg.Layout != ProvidersOnly && gitsyntax.Within(c.dir, w.root) {
 		f.bound = w.root
 	}
 	if l.mainType.IsRegular() {
 		return f, nil
 	}
-	target, mode, err := w.resolve(c.dir, l.main)
-	if err == nil {
-		into.linkedTo = path.Dir(target)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		into.linkedTo = target
-	}
+	target, mode, err := w.trace(c.dir, l.main, into.dependOn)
 	ownLink := s.cfg.FollowOutside && strings.EqualFold(path.Ext(target), ".md")
 	if err == nil && !ownLink && !f.reaches(target) {
 		err = errLinkLeaves
@@ -64,7 +60,7 @@ func (s *Scanner) readMain(f *folder, c candidate, last *folder) error {
 		name = path.Base(cmp.Or(s.cfg.Origin.Repo, f.root))
 	}
 	f.doc, err = parse(raw, name)
-	if err == nil && !within(f.main, f.root) && !within(f.main, c.dir) && path.Base(f.main) != MainFile && f.doc.HasFault(FaultNoHeader, FaultNoDescription) {
+	if err == nil && !gitsyntax.Within(f.main, f.root) && !gitsyntax.Within(f.main, c.dir) && path.Base(f.main) != MainFile && f.doc.HasFault(FaultNoHeader, FaultNoDescription) {
 		return &Error{Code: CodeBadLink, Message: linkProblem(c.path, errLinkLeaves).Message} // somebody's notes, not a skill
 	}
 	if path.Base(c.path) == MainFile {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 const pluginDir = ".claude-plugin"
@@ -55,7 +57,7 @@ func (w *walk) declare(pluginRoot string, plugin pluginManifest) {
 	for _, place := range append(plugin.Skills, skillsDir) {
 		w.declared[Spec{Skill: path.Join(pluginRoot, place)}.Dir()] = true
 	}
-	if dir, _, err := w.resolve(w.root, pluginRoot); err == nil && within(dir, w.root) && pluginRoot != "." && w.list(dir).main != "" {
+	if dir, _, err := w.resolve(w.root, pluginRoot); err == nil && gitsyntax.Within(dir, w.root) && pluginRoot != "." && w.list(dir).main != "" {
 		w.declared[pluginRoot] = true // the plugin is itself a skill
 	}
 }

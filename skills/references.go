@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 var upwardPath = sync.OnceValue(func() *regexp.Regexp {
@@ -36,18 +38,12 @@ func References(skillPath, text string) []string {
 			match = strings.TrimRight(match, ".")
 		}
 		target := path.Join(dir, match)
-		if fs.ValidPath(target) && !within(target, dir) && !within(dir, target) && !inGitDir(target) {
+		if fs.ValidPath(target) && !gitsyntax.Within(target, dir) && !gitsyntax.Within(dir, target) && !inGitDir(target) {
 			found = append(found, target)
 		}
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
-}
-
-// within reports whether the clean path name is dir or lies below it.
-func within(name, dir string) bool {
-	rest, ok := strings.CutPrefix(name, dir)
-	return dir == "." || ok && (rest == "" || rest[0] == '/')
 }
 
 func inGitDir(name string) bool {

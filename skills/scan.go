@@ -112,7 +112,15 @@ func (s *Scanner) openTree() (tree, error) {
 	if s.cfg.FS != nil {
 		return tree{fsys: s.cfg.FS, root: "."}, nil
 	}
-	return diskTree(s.cfg.Dir)
+	t, err := diskTree(s.cfg.Dir)
+	if err != nil {
+		return t, err
+	}
+	dir, err := os.OpenRoot(t.toOS(t.root)) // fails for a file, and without permission
+	if err != nil {
+		return t, err
+	}
+	return t, dir.Close()
 }
 
 // forget drops the listings that the changes have outdated.

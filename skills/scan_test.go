@@ -238,6 +238,7 @@ func TestLimits(t *testing.T) {
 
 func TestMissingDirectory(t *testing.T) {
 	wantProblems(t, layout{}.scan(t, skills.ScanConfig{Dir: "nowhere"}), "nowhere cannot be scanned")
+	wantProblems(t, layout{"a/SKILL.md": ""}.scan(t, skills.ScanConfig{Dir: "a/SKILL.md"}), "SKILL.md cannot be scanned: not a directory")
 }
 
 func TestRescan(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // Spec names skills: [[OWNER/]REPO[@REF]:]SKILL, where a clone URL may stand
@@ -43,11 +45,11 @@ func (s Spec) String() string {
 	case repo == "":
 		return s.Skill
 	case s.WebPath != "":
-		return Redact(repo) + "/tree/" + s.WebPath
+		return gitsyntax.Redact(repo) + "/tree/" + s.WebPath
 	case s.Ref != "":
-		return Redact(repo) + "@" + s.Ref + ":" + s.Skill
+		return gitsyntax.Redact(repo) + "@" + s.Ref + ":" + s.Skill
 	}
-	return Redact(repo) + ":" + s.Skill
+	return gitsyntax.Redact(repo) + ":" + s.Skill
 }
 
 // IsAll reports whether the spec names every skill.
@@ -75,7 +77,7 @@ func (s Spec) WithRefs(refs []string) Spec {
 	s.Ref, _, _ = strings.Cut(s.WebPath, "/")
 	for _, ref := range refs {
 		ref = strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/tags/")
-		if len(ref) > len(s.Ref) && within(s.WebPath, ref) {
+		if len(ref) > len(s.Ref) && gitsyntax.Within(s.WebPath, ref) {
 			s.Ref = ref
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 const maxSpecLength = 2048
@@ -25,20 +27,9 @@ func ParseSpec(raw string) (Spec, error) {
 		err = spec.check()
 	}
 	if err != nil {
-		return Spec{}, Errorf(CodeInvalidSpec, "%q is not a skill spec: %w", Redact(raw), err)
+		return Spec{}, Errorf(CodeInvalidSpec, "%q is not a skill spec: %w", gitsyntax.Redact(raw), err)
 	}
 	return spec, nil
-}
-
-// Redact removes the credentials from a URL, or from a spec that holds one.
-func Redact(raw string) string {
-	scheme, rest, ok := strings.Cut(raw, "://")
-	host, _, _ := strings.Cut(rest, "/")
-	at := strings.LastIndex(host, "@")
-	if !ok || at < 0 || scheme == "ssh" && !strings.Contains(host[:at], ":") {
-		return raw
-	}
-	return scheme + "://" + rest[at+1:]
 }
 
 func splitSpec(raw string) (Spec, error) {
@@ -46,13 +37,16 @@ func splitSpec(raw string) (Spec, error) {
 		return Spec{}, errors.New("it holds a control character")
 	}
 	location := raw[:locationEnd(raw)]
+	if !strings.HasPrefix(gitsyntax.Redact(raw), gitsyntax.Redact(location)) {
+		return Spec{}, errors.New("its password holds a slash; write that as %2F, or better, pass a token")
+	}
 	if spec, ok := webSpec(location, raw[len(location):]); ok {
 		return spec, nil
 	}
 	repo, skill, qualified := strings.Cut(raw[len(location):], ":")
 	repo, ref, hasRef := strings.Cut(repo, "@")
 	repo = strings.TrimRight(repo, "/")
-	switch whole := Redact(location + repo); {
+	switch whole := gitsyntax.Redact(location + repo); {
 	case !qualified && hasRef && (location != "" || strings.Contains(repo, "/")):
 		return Spec{}, fmt.Errorf("write %[1]s:%[2]s for the skill %[2]s, or %[1]s@%[2]s:SKILL for a skill at that ref", whole, ref)
 	case !qualified && location != "":
@@ -65,7 +59,7 @@ func splitSpec(raw string) (Spec, error) {
 		return Spec{}, errors.New("it names no repo before the colon; the form is OWNER/REPO:SKILL")
 	}
 	if name, late, ok := strings.Cut(skill, "@"); ok && !hasRef && name != "" && !strings.Contains(name, "/") {
-		return Spec{}, fmt.Errorf("the ref goes before the colon; write %s@%s:%s", Redact(location+repo), late, name)
+		return Spec{}, fmt.Errorf("the ref goes before the colon; write %s@%s:%s", gitsyntax.Redact(location+repo), late, name)
 	}
 	spec := Spec{Ref: ref, Skill: cleanSkill(skill), Repo: strings.TrimSuffix(path.Base(filepath.ToSlash(repo)), ".git")}
 	if location != "" {
@@ -142,15 +136,15 @@ func cleanSkill(skill string) string {
 }
 
 func (s Spec) check() error {
-	switch {
+	switch ref := s.WithRefs(nil).Ref; {
 	case s.Skill == "":
 		return errors.New("it names no skill; end it with a name, a path, or * for all")
 	case !fs.ValidPath(s.Skill) || inGitDir(s.Skill) || strings.ContainsFunc(s.WebPath, unicode.IsControl):
 		return errors.New("the skill's path must lie inside the repo")
 	case strings.Contains(s.Skill, "*") && !s.IsAll():
 		return errors.New("* stands for all skills and cannot be part of a name or path")
-	case !validRef(s.WithRefs(nil).Ref):
-		return fmt.Errorf("%q is not a branch, tag or commit", s.WithRefs(nil).Ref)
+	case ref != "" && gitsyntax.CheckRef(ref) != nil:
+		return gitsyntax.CheckRef(ref)
 	case strings.HasPrefix(s.URL, "-"):
 		return errors.New("a URL cannot start with -")
 	case s.URL != "" || s.Repo == "" && s.Owner == "":
@@ -168,11 +162,4 @@ func validSegment(segment string) bool {
 	return strings.Trim(segment, ".") != "" && segment[0] != '-' && !strings.ContainsFunc(segment, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.~", r)
 	})
-}
-
-// validRef follows git check-ref-format, and refuses what git would take for
-// an option.
-func validRef(ref string) bool {
-	return !strings.HasPrefix(ref, "-") && !strings.ContainsAny(ref, ` ~^:?*[\`) &&
-		!strings.Contains(ref, "..") && !strings.Contains(ref, "@{")
 }

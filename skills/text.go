@@ -21,14 +21,3 @@ func decodeText(raw string) (string, error) {
 
 // lineAt returns the number of the line that holds the byte at offset.
 func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }
-
-// IsLFSPointer reports whether data is the stand-in that Git LFS commits in
-// place of a file.
-func IsLFSPointer(data []byte) bool { return len(data) < maxPointerSize && isLFSPointer(string(data)) }
-
-// maxPointerSize is the bound that the Git LFS specification puts on a pointer.
-const maxPointerSize = 1024
-
-func isLFSPointer(text string) bool {
-	return strings.HasPrefix(text, "version https://git-lfs.github.com/spec/") && strings.Contains(text, "\noid ")
-}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"unsafe"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // tree is the file system that a scan reads. On disk, fsys is the whole
@@ -23,15 +25,6 @@ type tree struct {
 	// volume is the OS path of fsys, or "" if that is not on disk.
 	volume string
 }
-
-var (
-	errLinkLoop   = errors.New("is part of a loop of links")
-	errLinkLeaves = errors.New("leads outside the repo or directory that was scanned")
-	errLinkToGit  = errors.New("leads into .git")
-)
-
-// maxLinkHops is the bound that Linux uses.
-const maxLinkHops = 40
 
 func diskTree(dir string) (tree, error) {
 	dir, err := realPath(dir)
@@ -84,52 +77,6 @@ func relative(name, dir string) string {
 		return name
 	}
 	return name[len(dir)+1:]
-}
-
-// resolve follows name from the real directory dir, and returns the real path
-// and the type of what it reaches. If a part is missing, the path is that of the
-// directory that lacks it.
-func (t tree) resolve(dir, name string) (string, fs.FileMode, error) {
-	todo, mode, hops := strings.Split(name, "/"), fs.ModeDir, 0
-	for len(todo) > 0 {
-		segment := todo[0]
-		todo = todo[1:]
-		switch {
-		case segment == "" || segment == ".":
-			continue
-		case segment == ".." && dir == ".":
-			return "", 0, errLinkLeaves
-		case segment == "..":
-			dir, mode = path.Dir(dir), fs.ModeDir
-			continue
-		case strings.EqualFold(segment, ".git"):
-			return "", 0, errLinkToGit
-		}
-		next := join(dir, segment)
-		info, err := fs.Lstat(t.fsys, next)
-		if err != nil {
-			return dir, 0, err
-		}
-		if mode = info.Mode().Type(); mode != fs.ModeSymlink {
-			dir = next
-			continue
-		}
-		if hops++; hops > maxLinkHops {
-			return "", 0, errLinkLoop
-		}
-		target, err := fs.ReadLink(t.fsys, next)
-		if err != nil {
-			return "", 0, err
-		}
-		if path.IsAbs(target) || filepath.IsAbs(target) {
-			if !t.onDisk() || !strings.HasPrefix(target, t.volume) {
-				return "", 0, errLinkLeaves
-			}
-			dir, target = ".", target[len(t.volume):]
-		}
-		todo, mode = append(strings.Split(filepath.ToSlash(target), "/"), todo...), fs.ModeDir
-	}
-	return dir, mode, nil
 }
 
 // open opens a regular file by its real path. It does not wait on a pipe that
@@ -199,7 +146,7 @@ func (t tree) readLinked(dir, name string) (string, error) {
 		return "", err
 	case !mode.IsRegular():
 		return "", errNotRegular
-	case !within(target, t.root) && !within(target, dir):
+	case !gitsyntax.Within(target, t.root) && !gitsyntax.Within(target, dir):
 		return "", errLinkLeaves
 	}
 	text, _, err := t.read(target)
@@ -212,14 +159,4 @@ func reason(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-func linkProblem(link string, err error) Problem {
-	why := reason(err).Error()
-	if errors.Is(err, fs.ErrNotExist) {
-		why = "leads to nothing"
-	} else if _, ok := errors.AsType[*fs.PathError](err); ok {
-		why = "cannot be followed: " + why
-	}
-	return Problem{Code: CodeBadLink, Severity: SeverityWarning, Path: link, Message: fmt.Sprintf("the link %s %s, so it is left out", link, why)}
 }

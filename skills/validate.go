@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/parallel"
 )
 
 // Validation is the result of [Validate].
@@ -47,7 +49,7 @@ func Validate(ctx context.Context, target string, git Git) (*Validation, error) 
 	set := Scan(ctx, cfg)
 	list := distinctFiles(set.All())
 	found := make([][]Problem, len(list))
-	inParallel(len(list), func(i int) { found[i] = checkSkill(ctx, list[i], cfg.Dir) })
+	parallel.Each(len(list), func(i int) { found[i] = checkSkill(ctx, list[i], cfg.Dir) })
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // Layout says where in a tree skills are looked for.
@@ -148,15 +150,11 @@ func (w *walk) followLink(at spot, name string) {
 	if !ok || !expected {
 		return
 	}
-	w.watch.need(at.real)
-	target, mode, err := w.resolve(at.real, name)
-	if err == nil && !w.followOutside && !within(target, w.root) {
+	target, mode, err := w.trace(at.real, name, w.watchLinked)
+	if err == nil && !w.followOutside && !gitsyntax.Within(target, w.root) {
 		err = errLinkLeaves
 	}
 	if err != nil {
-		if errors.Is(err, fs.ErrNotExist) {
-			w.watch.need(target)
-		}
 		// A skill's own links are reported when it is loaded.
 		holdsSkills := path.Base(at.path) == skillsDir || name == skillsDir || at.depth == 0 && at.open && w.list(at.real).main == ""
 		if !at.inSkill && (holdsSkills || slices.Contains(providers, name)) {
@@ -164,21 +162,27 @@ func (w *walk) followLink(at spot, name string) {
 		}
 		return
 	}
-	leaves := !within(target, w.root) && !within(target, at.real)
-	loops := slices.ContainsFunc(w.trail, func(above string) bool { return within(above, target) })
+	leaves := !gitsyntax.Within(target, w.root) && !gitsyntax.Within(target, at.real)
+	loops := slices.ContainsFunc(w.trail, func(above string) bool { return gitsyntax.Within(above, target) })
 	if !mode.IsDir() || loops || leaves && at.inSkill || w.skipped(target) {
 		return
 	}
 	if w.entered[target]++; w.entered[target] <= maxEntriesByLink {
-		w.watch.need(path.Dir(target))
 		below.real = target
 		w.visit(below)
 	}
 }
 
+// watchLinked watches a directory that a link leads through, if links may go there.
+func (w *walk) watchLinked(dir string) {
+	if w.followOutside || gitsyntax.Within(dir, w.root) {
+		w.watch.need(dir)
+	}
+}
+
 func (w *walk) skipped(target string) bool {
 	for dir := range w.skip {
-		if within(target, dir) && !within(w.root, dir) {
+		if gitsyntax.Within(target, dir) && !gitsyntax.Within(w.root, dir) {
 			return true
 		}
 	}
@@ -189,7 +193,7 @@ func (w *walk) skipped(target string) bool {
 func (w *walk) pick(paths []string) {
 	for _, file := range paths {
 		dir, _, err := w.resolve(w.root, path.Dir(file))
-		if err == nil && !w.followOutside && !within(dir, w.root) {
+		if err == nil && !w.followOutside && !gitsyntax.Within(dir, w.root) {
 			err = errLinkLeaves
 		}
 		if err == nil && w.list(dir).main == "" {

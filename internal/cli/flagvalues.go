@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
@@ -32,6 +34,27 @@ func expandHome(name string) string {
 	}
 	return filepath.Join(home, name[1:])
 }
+
+// duration is a flag such as "30s", which cannot be negative.
+type duration time.Duration
+
+func (d *duration) Set(value string) error {
+	parsed, err := time.ParseDuration(value)
+	if err != nil || parsed < 0 {
+		return errors.New("write a duration such as 30s, 5m or 24h")
+	}
+	*d = duration(parsed)
+	return nil
+}
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return ""
+	}
+	return time.Duration(*d).String()
+}
+
+func (d *duration) Type() string { return "duration" }
 
 // byteSize is a flag such as "500MB" or "2 GiB".
 type byteSize int64

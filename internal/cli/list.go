@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -12,11 +15,11 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// listing is the JSON of list and search.
+// listing is the result of list and search.
 type listing struct {
-	Skills   []skills.Skill   `json:"skills"`
-	Total    int              `json:"total"`
-	Problems []skills.Problem `json:"problems"`
+	skills   iter.Seq[skills.Skill]
+	total    int
+	problems []skills.Problem
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -28,8 +31,7 @@ func (a *app) listCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, s *session, _ []string) error {
 		view := s.view(ctx)
-		all := slices.AppendSeq(make([]skills.Skill, 0, view.Len()), view.All())
-		return a.printListing(listing{all, len(all), append(view.Problems(), view.Unusable()...)}, "No skills. Add one under .agents/skills, or name some with --skill or --dir.")
+		return a.printListing(listing{view.All(), view.Len(), append(view.Problems(), view.Unusable()...)}, "No skills. Add one under .agents/skills, or name some with --skill or --dir.")
 	})
 }
 
@@ -49,7 +51,7 @@ func (a *app) searchCommand() *cobra.Command {
 	}, func(ctx context.Context, s *session, args []string) error {
 		view := s.view(ctx)
 		found, total := view.Search(ctx, strings.Join(args, " "), limit)
-		return a.printListing(listing{found, total, view.Problems()}, "No skill matches.")
+		return a.printListing(listing{slices.Values(found), total, view.Problems()}, "No skill matches.")
 	})
 	cmd.Flags().IntVar(&limit, "limit", 10, "show at most `N` skills")
 	return cmd
@@ -57,21 +59,41 @@ func (a *app) searchCommand() *cobra.Command {
 
 func (a *app) printListing(l listing, ifEmpty string) error {
 	if a.json {
-		l.Problems = append([]skills.Problem{}, l.Problems...)
-		return writeJSON(a.stdout, l)
+		return l.writeJSON(a.stdout)
 	}
-	defer a.noteProblems(l.Problems)
-	if len(l.Skills) == 0 {
+	defer a.noteProblems(l.problems)
+	if l.total == 0 {
 		a.note("%s", ifEmpty)
 		return nil
 	}
-	rows := make([][]string, len(l.Skills))
-	for i, s := range l.Skills {
+	var rows [][]string
+	for s := range l.skills {
 		shadow := ""
 		if s.ShadowedBy != "" {
 			shadow = fmt.Sprintf("(shadowed by %s)", s.ShadowedBy)
 		}
-		rows[i] = []string{s.Name, s.ID, string(s.Source), cmp.Or(shadow, skills.Shorten(oneLine(s.Description), 72))}
+		rows = append(rows, []string{s.Name, s.ID, string(s.Source), cmp.Or(shadow, skills.Shorten(oneLine(s.Description), 72))})
 	}
-	return a.table(l, []string{"NAME", "ID", "SOURCE", "DESCRIPTION"}, rows)
+	return a.table(nil, []string{"NAME", "ID", "SOURCE", "DESCRIPTION"}, rows)
+}
+
+// writeJSON encodes a skill at a time, so that a large catalog is not held twice.
+func (l listing) writeJSON(w io.Writer) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	fmt.Fprint(out, "{\n  \"skills\": [")
+	separator, end := "", ""
+	for s := range l.skills {
+		text, err := indentedJSON(s, "    ")
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(out, separator, "\n    ", text)
+		separator, end = ",", "\n  "
+	}
+	problems, err := indentedJSON(append([]skills.Problem{}, l.problems...), "  ")
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "%s],\n  \"total\": %d,\n  \"problems\": %s\n}\n", end, l.total, problems)
+	return out.Flush()
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -71,15 +70,21 @@ func (a *app) noteProblems(problems []skills.Problem) {
 }
 
 func writeJSON(w io.Writer, value any) error {
-	var out bytes.Buffer
+	text, err := indentedJSON(value, "")
+	if err == nil {
+		_, err = fmt.Fprintln(w, text)
+	}
+	return err
+}
+
+// indentedJSON starts each line but the first with prefix.
+func indentedJSON(value any, prefix string) (string, error) {
+	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, escapeControls(out.String(), jsonControl))
-	return err
+	encoder.SetIndent(prefix, "  ")
+	err := encoder.Encode(value)
+	return escapeControls(strings.TrimSuffix(out.String(), "\n"), jsonControl), err
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -39,7 +39,7 @@ type progress struct {
 func newProgress(out io.Writer, verbose bool) *progress {
 	file, ok := out.(*os.File)
 	p := &progress{
-		out: out, commands: withoutControls(out), off: verbose || !ok || !term.IsTerminal(int(file.Fd())),
+		out: out, commands: withoutControls(out), off: verbose || !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb",
 		latest: map[int]driver.Event{}, bars: map[int]*mpb.Bar{},
 	}
 	if !p.off {
@@ -72,7 +72,7 @@ func (p *progress) show(event driver.Event) {
 }
 
 func (p *progress) draw(event driver.Event) {
-	p.details.Store(event.Index, event.Detail)
+	p.details.Store(event.Index, escapeControls(oneLine(event.Detail), showControl))
 	bar := p.bars[event.Index]
 	if bar == nil && !event.Step.Done {
 		detail := decor.Any(func(decor.Statistics) string {

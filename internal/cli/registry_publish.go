@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/registry"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -75,7 +76,7 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 		}
 		requests, _, _ := globalskills.Resolve([]string{source}, a.settings.host())
 		if !strings.Contains(source, ":") || len(requests) == 0 {
-			return g, usagef("%q is neither a directory nor a spec such as 'acme/kit:*' or acme/kit@v2:deploy", skills.Redact(source))
+			return g, usagef("%q is neither a directory nor a spec such as 'acme/kit:*' or acme/kit@v2:deploy", gitsyntax.Redact(source))
 		}
 		cfg := globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout, Logger: a.log}
 		result := globalskills.Fetch(ctx, cfg, requests[0])

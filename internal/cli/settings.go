@@ -60,7 +60,7 @@ func (s *settings) flagSet() *pflag.FlagSet {
 	f.StringArrayVar(&s.repos, "repo", nil, "an environment repo to clone, as `OWNER/REPO[@REF]` or a clone URL (repeatable)")
 	f.StringArrayVar(&s.setup, "setup", nil, "a shell `COMMAND` to run in the working directory after cloning (repeatable)")
 	f.BoolVar(&s.noSetup, "no-setup", false, "skip the setup commands")
-	f.DurationVar(&s.setupTimeout, "setup-timeout", 0, "the time that each setup command may take")
+	f.Var((*duration)(&s.setupTimeout), "setup-timeout", "the time that each setup command may take")
 	f.Var((*pathList)(&s.dirs), "dir", "a local `DIR` of skills (repeatable)")
 	f.BoolVar(&s.noHome, "no-home", false, "skip the home directory's skills")
 	f.StringArrayVar(&s.include, "include", nil, "offer only skills whose name or id matches a `PATTERN` such as 'acme/*' (repeatable)")
@@ -68,18 +68,18 @@ func (s *settings) flagSet() *pflag.FlagSet {
 	f.StringArrayVar(&s.tools, "tool", nil, "the `NAME` of a tool that the agent has, for flow templates (repeatable)")
 
 	f.StringVar(&s.gitBase, "git-base", "https://github.com", "the `URL` of the host of OWNER/REPO; its token is SKILLDRIVER_GIT_TOKEN")
-	f.DurationVar(&s.fetchTimeout, "fetch-timeout", 0, "the time that fetching one repo's global skills may take")
+	f.Var((*duration)(&s.fetchTimeout), "fetch-timeout", "the time that fetching one repo's global skills may take")
 	f.Var((*pathValue)(&s.cacheDir), "cache-dir", "the cache `DIR` (default: skilldriver in the user's cache directory)")
 	f.Var(&s.cacheMaxSize, "cache-max-size", "keep the cache within this `SIZE` (default 5 GiB)")
 	f.Var((*pathValue)(&s.lock), "lock", "the lock `FILE` with the commit and digest of each global skill")
 	f.BoolVar(&s.offline, "offline", false, "make no request; use the cache and the catalog as they are")
-	f.DurationVar(&s.maxStale, "max-stale", 0, "serve no last good copy that is older than this (default: any age)")
+	f.Var((*duration)(&s.maxStale), "max-stale", "serve no last good copy that is older than this (default: any age)")
 
 	f.Var((*pathValue)(&s.catalog), "catalog", "the SQLite catalog `FILE` (default: in the cache, one per registry and identity)")
 	f.StringVar(&s.registry, "registry", "", "the registry's `URL`; its token is SKILLDRIVER_REGISTRY_TOKEN")
 	f.StringArrayVar(&s.subscriptions, "subscription", nil, "the `ID` of a subscription to sync (repeatable)")
 	f.StringVar(&s.webhook, "webhook", "", "listen at `ADDR` for sync pushes; the secret is SKILLDRIVER_WEBHOOK_SECRET")
-	f.DurationVar(&s.syncInterval, "sync-interval", 0, "how often a running server polls the registry")
+	f.Var((*duration)(&s.syncInterval), "sync-interval", "how often a running server polls the registry")
 
 	f.Var((*pathValue)(&s.report), "report", "write the start-up report to this JSON `FILE`")
 	f.BoolVar(&s.strict, "strict", false, "exit 1 on any problem of severity error")
@@ -88,7 +88,7 @@ func (s *settings) flagSet() *pflag.FlagSet {
 	f.BoolVar(&s.noAuth, "no-auth", false, "serve HTTP without a token; only on a loopback address")
 	f.StringArrayVar(&s.allowedHosts, "allow-host", nil, "a `NAME` by which HTTP clients reach the server, as behind a proxy (repeatable)")
 	f.BoolVar(&s.noWatch, "no-watch", false, "do not follow edits to local skills")
-	f.DurationVar(&s.refresh, "refresh", 0, "read the spec list and fetch global skills again at this interval (default: never)")
+	f.Var((*duration)(&s.refresh), "refresh", "read the spec list and fetch global skills again at this interval (default: never)")
 	return f
 }
 

@@ -107,6 +107,7 @@ func (b *builder) finish() []part {
 func (b *builder) close() {
 	s := &segment{lengths: slices.Clone(b.lengths), phrases: closePhrases(&b.columns)}
 	b.invert(s)
+	s.fillBuckets()
 	b.done = append(b.done, part{s, slices.Clone(b.positions), len(b.positions)})
 	for _, id := range b.used {
 		b.state(id).postings, b.state(id).end = 0, 0

@@ -42,7 +42,10 @@ type lengths [fieldCount]uint32
 // A segment is an immutable inverted index of some documents, numbered from zero.
 // It holds raw counts and no scores, so a ranking cannot depend on how documents were grouped.
 type segment struct {
-	terms    []term   // sorted
+	terms []term // sorted
+	// buckets[b] is the first of terms whose top bits are b or more. A search
+	// looks many terms up in every segment, and this saves it most cache misses.
+	buckets  []uint32
 	starts   []uint32 // postings[starts[i]:starts[i+1]] are those of terms[i]
 	postings []posting
 	lengths  []lengths
@@ -58,12 +61,27 @@ const (
 
 func weight(postings, docs int) int { return postings + docs*docWeight }
 
+const bucketBits = 10
+
+func (t term) bucket() int { return int(t >> (64 - bucketBits)) }
+
+func (s *segment) fillBuckets() {
+	s.buckets = make([]uint32, 1<<bucketBits+1)
+	for _, t := range s.terms {
+		s.buckets[t.bucket()+1]++
+	}
+	for b := 1; b < len(s.buckets); b++ {
+		s.buckets[b] += s.buckets[b-1]
+	}
+}
+
 func (s *segment) postingsOf(t term) []posting {
-	i, found := slices.BinarySearch(s.terms, t)
+	start, end := s.buckets[t.bucket()], s.buckets[t.bucket()+1]
+	i, found := slices.BinarySearch(s.terms[start:end], t)
 	if !found {
 		return nil
 	}
-	return s.postingsAt(i)
+	return s.postingsAt(int(start) + i)
 }
 
 func (s *segment) postingsAt(i int) []posting { return s.postings[s.starts[i]:s.starts[i+1]] }

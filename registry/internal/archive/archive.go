@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -141,7 +142,7 @@ func (s *Skill) choose(entries *listing, main *entry) (map[int][]string, error) 
 }
 
 func (s *Skill) add(f feed.File) {
-	if f.Path != skills.MainFile && skills.IsLFSPointer(f.Data) {
+	if f.Path != skills.MainFile && gitsyntax.IsLFSPointer(f.Data) {
 		s.warn("%q was left out: it is a Git LFS pointer, not the file", f.Path)
 		return
 	}
