@@ -13,6 +13,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/driver"
 	"github.com/skilldriver/skilldriver/environment"
+	"github.com/skilldriver/skilldriver/internal/proc"
 	"github.com/skilldriver/skilldriver/mcpserver"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -43,18 +44,9 @@ func (a *app) launch(ctx context.Context, live bool) (*session, error) {
 	s := &session{app: a, filter: skills.Filter{Visible: visible}, progress: newProgress(a.stderr, a.verbose)}
 	tools := slices.Concat(set.tools, mcpserver.ToolNames())
 	s.filter.HasTool = func(name string) bool { return slices.Contains(tools, name) }
-	cfg := driver.Config{
-		WorkDir: set.workDir, RequiredSkills: set.required, LockFile: set.lock, GlobalSkills: specs,
-		Environment: environment.Config{Repos: set.repos, SetupTimeout: set.setupTimeout, Output: s.progress},
-		Dirs:        set.dirs, NoHome: set.noHome, Visible: s.filter.Visible,
-		Host: set.host(), CacheDir: set.cacheDir, CacheMaxBytes: int64(set.cacheMaxSize), FetchTimeout: set.fetchTimeout, MaxStale: set.maxStale,
-		Watch: live && !set.noWatch, Follow: live, OnEvent: s.progress.show, Logger: a.log,
-	}
-	if !set.noSetup {
-		cfg.Environment.Setup = set.setup
-	}
-	if live && set.refresh > 0 {
-		cfg.Refresh, cfg.GlobalSkills, cfg.GlobalSkillsFunc = set.refresh, nil, a.rereadSpecs(specs)
+	cfg := s.driverConfig(specs, live)
+	if len(cfg.Environment.Setup) > 0 {
+		proc.HideEnvironment() // the commands run a cloned repo's code, as this user
 	}
 	source, closer, err := a.catalogSource(live)
 	if err != nil {
@@ -66,6 +58,24 @@ func (a *app) launch(ctx context.Context, live bool) (*session, error) {
 	}
 	s.Run = driver.Begin(ctx, cfg)
 	return s, nil
+}
+
+func (s *session) driverConfig(specs []string, live bool) driver.Config {
+	set := &s.app.settings
+	cfg := driver.Config{
+		WorkDir: set.workDir, RequiredSkills: set.required, LockFile: set.lock, GlobalSkills: specs,
+		Environment: environment.Config{Repos: set.repos, SetupTimeout: set.setupTimeout, Output: s.progress},
+		Dirs:        set.dirs, NoHome: set.noHome, Visible: s.filter.Visible,
+		Host: set.host(), CacheDir: set.cacheDir, CacheMaxBytes: int64(set.cacheMaxSize), FetchTimeout: set.fetchTimeout, MaxStale: set.maxStale,
+		Watch: live && !set.noWatch, Follow: live, OnEvent: s.progress.show, Logger: s.app.log,
+	}
+	if !set.noSetup {
+		cfg.Environment.Setup = set.setup
+	}
+	if live && set.refresh > 0 {
+		cfg.Refresh, cfg.GlobalSkills, cfg.GlobalSkillsFunc = set.refresh, nil, s.app.rereadSpecs(specs)
+	}
+	return cfg
 }
 
 // start is launch and wait. On an error there is nothing to close.
