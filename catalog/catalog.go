@@ -68,6 +68,8 @@ type Catalog struct {
 	openedAt time.Time
 	// realPath is the same for every process, whatever links its Path goes through.
 	realPath string
+	// original is set in a temporary copy.
+	original *original
 
 	me atomic.Pointer[identity]
 	// identified is set once whoami has answered this process.
@@ -159,5 +161,8 @@ func (c *Catalog) Close() error {
 		first.stop()
 		<-first.done
 	}
-	return c.db.Close()
+	if client, ok := c.cfg.Client.(interface{ CloseIdleConnections() }); ok {
+		client.CloseIdleConnections()
+	}
+	return errors.Join(c.db.Close(), c.original.close())
 }

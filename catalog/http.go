@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -28,7 +27,7 @@ type HTTPConfig struct {
 	// Timeout is how long the registry may be silent, before or within an
 	// answer. The default is 10 seconds.
 	Timeout time.Duration
-	// Transport makes the requests. The default is http.DefaultTransport.
+	// Transport makes the requests. The default is a copy of http.DefaultTransport.
 	Transport http.RoundTripper
 }
 
@@ -46,7 +45,15 @@ func NewHTTPClient(cfg HTTPConfig) (client *HTTPClient, err error) {
 	}
 	cfg.Token = strings.TrimSpace(cfg.Token)
 	cfg.Timeout = cmp.Or(cfg.Timeout, 10*time.Second)
+	if standard, ok := http.DefaultTransport.(*http.Transport); ok && cfg.Transport == nil {
+		cfg.Transport = standard.Clone()
+	}
 	return &HTTPClient{cfg}, nil
+}
+
+// CloseIdleConnections closes those of the transport. [Catalog.Close] calls it.
+func (h *HTTPClient) CloseIdleConnections() {
+	(&http.Client{Transport: h.cfg.Transport}).CloseIdleConnections()
 }
 
 // Account implements [Client].
@@ -89,34 +96,6 @@ func (h *HTTPClient) Fetch(ctx context.Context, subscription string, since int64
 		return nil, h.malformed(err)
 	}
 	return page, nil
-}
-
-func decodePage(body []byte) (*feed.Page, error) {
-	// "{}," is three bytes here and hundreds once decoded, so count first.
-	if bytes.Count(body, []byte("{")) > maxChanges {
-		var count struct{ Skills []struct{} }
-		if err := json.Unmarshal(body, &count); err != nil || len(count.Skills) > maxChanges {
-			return nil, cmp.Or(err, errTooManyChanges)
-		}
-	}
-	// These two must be present: {} is neither a revocation nor an empty feed.
-	var answer struct {
-		feed.Page
-		Active        *bool  `json:"active"`
-		LatestVersion *int64 `json:"latest_version"`
-	}
-	switch err := json.Unmarshal(body, &answer); {
-	case err != nil:
-		return nil, err
-	case answer.Active == nil:
-		return nil, errors.New(`it has no "active"`)
-	case !*answer.Active:
-		return &feed.Page{}, nil
-	case answer.LatestVersion == nil:
-		return nil, errors.New(`it has no "latest_version"`)
-	}
-	answer.Page.Active, answer.Page.LatestVersion = true, *answer.LatestVersion
-	return &answer.Page, nil
 }
 
 func (h *HTTPClient) malformed(err error) error {

@@ -3,13 +3,20 @@ package catalog
 import "time"
 
 // Limits on one sync of one subscription. They stop a feed that never ends.
-// The limits on one page and one skill are those of the packages feed and skills.
+// The sizes of one page and one skill are limits of the packages feed and skills.
 const (
 	maxChanges      = 1_000_000
 	maxPages        = 100_000
 	maxMetadataSize = 512 << 20
 	maxSyncSize     = 16 << 30
 	maxIDSize       = 512
+)
+
+// Limits on one page, which is decoded whole: "{}," is three bytes on the wire
+// and hundreds in memory.
+const (
+	maxPageChanges = 250_000
+	maxPageValues  = 3_000_000
 )
 
 // Limits on time.

@@ -15,7 +15,7 @@ type state struct {
 	active, refused               bool
 	generation, version, revision int64
 	syncedAt, failedAt            int64
-	lastError                     string
+	lastError, stamp              string
 	// revoked is a local revocation, which holds whatever active says.
 	revoked bool
 }
@@ -25,9 +25,9 @@ type state struct {
 const ownRevocations = `revocations WHERE registry = ?1 AND (agent IN ('', ?2) OR ?2 = '')`
 
 const selectStates = `
-	SELECT id, active, refused, generation, version, revision, synced_at, failed_at, last_error, 0
+	SELECT id, active, refused, generation, version, revision, synced_at, failed_at, last_error, stamp, 0
 	FROM subscriptions WHERE registry = ?1 AND holder = ?3
-	UNION ALL SELECT subscription, 1, 0, 0, 0, 0, 0, 0, '', 1 FROM ` + ownRevocations
+	UNION ALL SELECT subscription, 1, 0, 0, 0, 0, 0, 0, '', '', 1 FROM ` + ownRevocations
 
 // states holds a holder's subscriptions by id.
 type states map[string]state
@@ -47,7 +47,7 @@ func (c *Catalog) readStates(ctx context.Context, t *tx, me *identity) (states, 
 	}
 	all := states{}
 	var s state
-	into := []any{&s.id, &s.active, &s.refused, &s.generation, &s.version, &s.revision, &s.syncedAt, &s.failedAt, &s.lastError, &s.revoked}
+	into := []any{&s.id, &s.active, &s.refused, &s.generation, &s.version, &s.revision, &s.syncedAt, &s.failedAt, &s.lastError, &s.stamp, &s.revoked}
 	err := scanEach(context.WithoutCancel(ctx), statement, into, func() {
 		row := s
 		if earlier, ok := all[s.id]; ok && s.revoked {
@@ -83,6 +83,10 @@ func (c *Catalog) readPlan(ctx context.Context, t *tx) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	elsewhere, err := c.original.states(ctx, me, c.cfg)
+	if err != nil {
+		return nil, err
+	}
 	held := c.held(me)
 	p := &plan{cold: me.standing != standingKnown && me.agent == ""}
 	for _, id := range held {
@@ -94,6 +98,10 @@ func (c *Catalog) readPlan(ctx context.Context, t *tx) (*plan, error) {
 		}
 		if _, withdrawn := c.withdrawn.Load(id); withdrawn {
 			s.active = false
+		}
+		if other, ok := elsewhere[id]; ok {
+			s.revoked = s.revoked || other.revoked
+			s.active = s.active && (other.active || other.syncedAt < s.syncedAt)
 		}
 		c.admit(p, s)
 	}

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -77,6 +78,9 @@ func (c *Catalog) Restore(ctx context.Context, subscription string) error {
 }
 
 func (c *Catalog) changeRevocation(ctx context.Context, subscription, statement string) error {
+	if c.original != nil {
+		return errors.New("this catalog is a temporary copy, so no other process would see the change")
+	}
 	me := c.recognise(ctx)
 	if me.Registry == "" {
 		return fmt.Errorf("the catalog %s has nothing for this token; give the registry's URL", c.cfg.Path)

@@ -17,6 +17,14 @@ var (
 	errInactive  = errors.New("the subscription is not active")
 )
 
+// position is how far a feed has been read.
+type position struct {
+	version int64
+	stamp   string
+}
+
+func endOf(page *feed.Page) position { return position{page.LatestVersion, page.LatestStamp} }
+
 // syncer brings one subscription up to date. It is the only writer of skills.
 //
 // It asks first and locks only if there is something to store, so a slow sync
@@ -62,11 +70,11 @@ func (s *syncer) fetchAndApply(ctx context.Context) error {
 		return err
 	}
 	if s.from.generation != 0 {
-		if err := s.attempt(ctx, s.from.version); !errors.Is(err, errRewound) {
+		if err := s.attempt(ctx, position{s.from.version, s.from.stamp}); !errors.Is(err, errRewound) {
 			return err
 		}
 	}
-	return s.attempt(ctx, Everything)
+	return s.attempt(ctx, position{version: Everything})
 }
 
 // readRow sets from. It makes the row first, so that the subscription can be
@@ -89,24 +97,27 @@ func (s *syncer) checkRow(t *tx) {
 	}
 }
 
-func (s *syncer) fetch(ctx context.Context, since int64) (*feed.Page, error) {
-	page, err := s.c.cfg.Client.Fetch(ctx, s.id, since)
+func (s *syncer) fetch(ctx context.Context, since position) (*feed.Page, error) {
+	page, err := s.c.cfg.Client.Fetch(ctx, s.id, since.version)
 	if err != nil {
 		return nil, err
 	}
 	if !page.Active {
 		return nil, errInactive
 	}
-	return page, checkPage(page, since)
+	if since.stamp != "" && page.SinceStamp != "" && page.SinceStamp != since.stamp {
+		return nil, errRewound
+	}
+	return page, checkPage(page, since.version)
 }
 
-func (s *syncer) attempt(ctx context.Context, since int64) error {
+func (s *syncer) attempt(ctx context.Context, since position) error {
 	first, err := s.fetch(ctx, since)
 	if err != nil {
 		return err
 	}
-	if since != Everything && !first.HasMore && len(first.Skills)+len(first.RemovedIDs) == 0 {
-		return s.confirm(ctx, first.LatestVersion)
+	if since.version != Everything && !first.HasMore && len(first.Skills)+len(first.RemovedIDs) == 0 {
+		return s.confirm(ctx, endOf(first))
 	}
 	patience, cancel := context.WithTimeout(ctx, maxPageTime)
 	defer cancel()
@@ -118,14 +129,14 @@ func (s *syncer) attempt(ctx context.Context, since int64) error {
 	if err := s.c.sweep(ctx, s.id); err != nil {
 		return err
 	}
-	return s.apply(ctx, first, since == Everything)
+	return s.apply(ctx, first, since.version == Everything)
 }
 
 // confirm records a sync that brought no change.
-func (s *syncer) confirm(ctx context.Context, version int64) error {
+func (s *syncer) confirm(ctx context.Context, end position) error {
 	return s.c.write(ctx, func(t *tx) {
 		s.checkRow(t)
-		t.exec(`UPDATE subscriptions SET version = max(version, ?4) WHERE `+ownRow, s.args(version)...)
+		t.exec(`UPDATE subscriptions SET version = ?4, stamp = ?5 WHERE version <= ?4 AND `+ownRow, s.args(end.version, end.stamp)...)
 		s.markSynced(t)
 	})
 }
@@ -146,7 +157,7 @@ func (s *syncer) apply(ctx context.Context, first *feed.Page, full bool) error {
 	if err != nil {
 		return err
 	}
-	version, err := s.download(ctx, first, staged)
+	end, err := s.download(ctx, first, staged)
 	if err == nil && full {
 		err = staged.index(ctx)
 	}
@@ -158,7 +169,8 @@ func (s *syncer) apply(ctx context.Context, first *feed.Page, full bool) error {
 			staged.merge(t)
 		}
 		t.exec(`UPDATE generations SET last_body = max(last_body, ?) WHERE id = ?`, staged.lastBody, staged.generation)
-		t.exec(`UPDATE subscriptions SET active = 1, generation = ?4, version = ?5, revision = revision + 1 WHERE `+ownRow, s.args(staged.generation, version)...)
+		t.exec(`UPDATE subscriptions SET active = 1, generation = ?4, version = ?5, stamp = ?6, revision = revision + 1 WHERE `+ownRow,
+			s.args(staged.generation, end.version, end.stamp)...)
 		if s.markSynced(t); full {
 			t.dropOldTokenCopies(s.me.Registry, s.id)
 		}
@@ -166,7 +178,7 @@ func (s *syncer) apply(ctx context.Context, first *feed.Page, full bool) error {
 }
 
 // download fetches and decodes each page while the one before it is stored.
-func (s *syncer) download(ctx context.Context, page *feed.Page, staged *stage) (version int64, err error) {
+func (s *syncer) download(ctx context.Context, page *feed.Page, staged *stage) (end position, err error) {
 	group, ctx := errgroup.WithContext(ctx)
 	pages := make(chan *feed.Page)
 	group.Go(func() (err error) {
@@ -177,10 +189,10 @@ func (s *syncer) download(ctx context.Context, page *feed.Page, staged *stage) (
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}
-			if version = page.LatestVersion; !page.HasMore {
+			if end = endOf(page); !page.HasMore {
 				break
 			}
-			page, err = s.fetch(ctx, version)
+			page, err = s.fetch(ctx, end)
 		}
 		return err
 	})
@@ -193,7 +205,7 @@ func (s *syncer) download(ctx context.Context, page *feed.Page, staged *stage) (
 		return nil
 	})
 	err = group.Wait()
-	return version, err
+	return end, err
 }
 
 // deactivate applies the registry's revocation, whatever else has happened to

@@ -79,8 +79,9 @@ func TestFailedSyncChangesNoSkill(t *testing.T) {
 		{200, page(`"skills": [null]`), "needs an id"},
 		{200, page(`"skills": [{"id": "` + strings.Repeat("x", maxIDSize+1) + `"}]`), "needs an id"},
 		{200, page(`"skills": [{"id": "x", "tags": "y"}]`), "malformed"},
-		{200, page(`"skills": [{}` + strings.Repeat(",{}", maxChanges) + `]`), "at most 1000000 changes"},
-		{200, page(`"removed_ids": ["x"` + strings.Repeat(`,"x"`, maxChanges-2) + `]`), "at most 1000000 changes"},
+		{200, page(`"skills": [{}` + strings.Repeat(",null", maxPageChanges) + `]`), "at most 250000 changes"},
+		{200, page(`"skills": [{"id": "x", "tags": [0` + strings.Repeat(",0", maxPageValues) + `]}]`), "at most 250000 changes"},
+		{200, page(`"removed_ids": ["x"` + strings.Repeat(`,"x"`, maxPageChanges) + `]`), "at most 250000 changes"},
 	} {
 		w.answer("since_version=3", fault.status, fault.body) // the second page
 		w.want(w.failTick(c, fault.want), "a=1 warning:sync_failed")
@@ -232,4 +233,31 @@ func FuzzPage(f *testing.F) {
 			checkIncoming(t, in)
 		}
 	})
+}
+
+func TestAVersionThatARestoredRegistryUsesAgainCausesAFullFetch(t *testing.T) {
+	w := newWorld(t)
+	c := w.open("token", "team")
+	w.answer("/skills", 200, `{"active": true, "latest_version": 1, "latest_stamp": "lost", "skills": [{"id": "a", "content": "1"}]}`)
+	w.want(w.tick(c), "a=1")
+	w.put("team", "b=2")
+	w.answer("since_version=1", 200, `{"active": true, "latest_version": 1, "since_stamp": "lost", "latest_stamp": "lost"}`)
+	w.want(w.tick(c), "a=1")
+	w.answer("since_version=1", 200, `{"active": true, "latest_version": 1, "since_stamp": "new", "latest_stamp": "new"}`)
+	w.want(w.tick(c), "b=2")
+}
+
+func TestAFeedMayLeaveFieldsOutNullOrEmpty(t *testing.T) {
+	w := newWorld(t)
+	w.answer("/skills", 200, `{"active": true, "latest_version": 1, "has_more": null, "removed_ids": null, "skills": [
+		{"id": "a", "name": null, "description": null, "kind": null, "tags": null, "version": null, "updated_at": null, "content": "1", "steps": null},
+		{"id": "b", "kind": "", "updated_at": "", "content": "2"},
+		{"id": "c", "kind": "flow_template", "updated_at": "2027-01-02T10:00:00.5", "content": "3", "parameters": null, "steps": [{"tool_name": "t"}]}]}`)
+	w.want(w.tick(w.open("token", "team")), "a=1 b=2 c=3")
+}
+
+func TestPunctuationInTextIsNotCounted(t *testing.T) {
+	w := newWorld(t)
+	w.put("team", `a=\"`+strings.Repeat(",", maxPageChanges+1)+`\`)
+	w.wantBodies(w.tick(w.open("token", "team")), 1)
 }

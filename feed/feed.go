@@ -38,7 +38,12 @@ type Page struct {
 	// LatestVersion is the since_version of the next request. If it is lower than the one that
 	// was sent, the registry was restored from a backup and the catalog must fetch everything.
 	LatestVersion int64 `json:"latest_version"`
-	HasMore       bool  `json:"has_more"`
+	// LatestStamp and SinceStamp, which are optional, identify the changes that led to
+	// LatestVersion and to since_version. If SinceStamp is not the LatestStamp that came with that
+	// version, a restored registry has used the number again, and the catalog must fetch everything.
+	LatestStamp string `json:"latest_stamp,omitempty"`
+	SinceStamp  string `json:"since_stamp,omitempty"`
+	HasMore     bool   `json:"has_more"`
 	// RemovedIDs may name skills that the caller never received. No id is also in Skills.
 	RemovedIDs []string `json:"removed_ids"`
 	Skills     []Skill  `json:"skills"`

@@ -204,3 +204,31 @@ func TestConcurrentWritersNeverHideAChange(t *testing.T) {
 		same(t, "skills", len(own.skills), writers*each)
 	})
 }
+
+func TestARestoredBackupIsNoticedAfterItsVersionHasGrownBack(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.create(w.ant, "kept")
+		own := w.mirror(w.setup.AgentToken, "")
+		backup := own.step()
+		lost := w.create(w.ant, "lost")
+		seen := own.step()
+		same(t, "the stamp of an unbroken history", seen.SinceStamp, backup.LatestStamp)
+		same(t, "before the restore", w.names(w.ant, client.ListRequest{}), "kept lost")
+
+		for _, statement := range []string{
+			fmt.Sprintf(`DELETE FROM skills WHERE id = '%s'`, lost.ID),
+			fmt.Sprintf(`DELETE FROM changes WHERE version > %d`, backup.LatestVersion),
+			fmt.Sprintf(`DELETE FROM commits WHERE version > %d`, backup.LatestVersion),
+			fmt.Sprintf(`UPDATE workspaces SET version = %d, stamp = '%s'`, backup.LatestVersion, backup.LatestStamp),
+		} {
+			execSQL(t, w.cfg.DB, statement)
+		}
+		w.create(w.ant, "new")
+		after := own.step()
+		same(t, "the version", after.LatestVersion, seen.LatestVersion)
+		if after.SinceStamp == "" || after.SinceStamp == seen.LatestStamp {
+			t.Errorf("the stamp is %q, and was %q", after.SinceStamp, seen.LatestStamp)
+		}
+		same(t, "after the restore", w.names(w.ant, client.ListRequest{}), "kept new")
+	})
+}

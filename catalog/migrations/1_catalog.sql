@@ -27,7 +27,8 @@ CREATE TABLE subscriptions (
     active     INTEGER NOT NULL DEFAULT 1,
     generation INTEGER NOT NULL DEFAULT 0, -- 0: no skills are stored
     version    INTEGER NOT NULL DEFAULT 0,
-    revision   INTEGER NOT NULL DEFAULT 0, -- grows when the three above or any skill changes
+    stamp      TEXT NOT NULL DEFAULT '', -- the registry's, for that version
+    revision   INTEGER NOT NULL DEFAULT 0, -- grows when active, the generation or any skill changes
     synced_at  INTEGER NOT NULL DEFAULT 0,
     failed_at  INTEGER NOT NULL DEFAULT 0,
     last_error TEXT NOT NULL DEFAULT '',

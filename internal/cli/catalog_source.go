@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"net/http"
 	"os"
@@ -37,7 +36,13 @@ func (a *app) catalogPath(cfg catalog.Config) (string, error) {
 	if cfg.Path != "" {
 		return cfg.Path, nil
 	}
-	dir, err := a.settings.cache().CatalogDir()
+	cache := a.settings.cache()
+	dir, err := cache.CatalogDir()
+	if err != nil && cache.Path() == "" {
+		return "", err
+	} else if err != nil {
+		dir = filepath.Join(cache.Path(), "catalog") // it may be there, but read-only
+	}
 	return filepath.Join(dir, cfg.Client.Account().FileName()), err
 }
 
@@ -46,8 +51,6 @@ type pluggedCatalog struct {
 	*catalog.Catalog
 	webhook  *http.Server
 	listener net.Listener
-	// scratch is the directory of a catalog that lasts for this run only.
-	scratch string
 }
 
 // catalogSource returns the catalog that the settings name, or nil. It makes no
@@ -66,7 +69,7 @@ func (a *app) catalogSource(follow bool) (skills.Source, io.Closer, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := a.openForStart(plugged, cfg); err != nil {
+	if plugged.Catalog, err = a.openForStart(cfg); err != nil {
 		return skills.NewSet(nil, []skills.Problem{skills.ProblemOf(err, skills.CodeSourceFailed, skills.SeverityError)}), plugged, nil
 	}
 	if follow && s.webhook != "" && !s.offline {
@@ -78,28 +81,24 @@ func (a *app) catalogSource(follow bool) (skills.Source, io.Closer, error) {
 	return plugged, plugged, nil
 }
 
-// openForStart does without a cache that cannot be written. It never does
-// without a catalog that exists, whose revocations must hold.
-func (a *app) openForStart(p *pluggedCatalog, cfg catalog.Config) (err error) {
+// openForStart does without a disk that can be written.
+func (a *app) openForStart(cfg catalog.Config) (c *catalog.Catalog, err error) {
 	ctx := context.Background()
 	if cfg.Path, err = a.catalogPath(cfg); err == nil {
-		p.Catalog, err = catalog.Open(ctx, cfg)
+		c, err = catalog.Open(ctx, cfg)
 	}
-	if err == nil || a.settings.catalog != "" || mayExist(filepath.Join(a.settings.cache().Path(), "catalog", cfg.Client.Account().FileName())) {
-		return err
+	if err == nil {
+		return c, nil
 	}
-	a.log.Warn("using a temporary catalog", "error", err)
-	if p.scratch, err = os.MkdirTemp("", "skilldriver-catalog-"); err != nil {
-		return err
+	if _, missing := os.Stat(cfg.Path); missing != nil && a.settings.catalog != "" {
+		return nil, err // a mistyped --catalog must not pass for an empty one
 	}
-	cfg.Path = filepath.Join(p.scratch, "catalog.db")
-	p.Catalog, err = catalog.Open(ctx, cfg)
-	return err
-}
-
-func mayExist(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil || errors.Is(err, fs.ErrPermission)
+	c, copyErr := catalog.OpenTemporary(ctx, cfg)
+	if copyErr != nil {
+		return nil, err
+	}
+	a.log.Warn("using a temporary copy of the catalog", "error", err)
+	return c, nil
 }
 
 func (p *pluggedCatalog) listen(address string) error {
@@ -144,5 +143,5 @@ func (p *pluggedCatalog) Close() (err error) {
 	if p.Catalog != nil {
 		err = cmp.Or(err, p.Catalog.Close())
 	}
-	return cmp.Or(err, os.RemoveAll(p.scratch))
+	return err
 }

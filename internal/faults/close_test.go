@@ -30,7 +30,6 @@ import (
 const embedderVariable = "FAULTS_EMBEDDER"
 
 func TestNothingOutlivesClose(t *testing.T) {
-	openFault(t, "a catalog's idle connection outlives Close")
 	w := newWorld(t)
 	w.publish(fetched, cloned, synced)
 	embedder := func(life time.Duration) {

@@ -91,7 +91,6 @@ func TestFeedLimits(t *testing.T) {
 
 // Each of these pages is within the limit on size, and far larger once decoded.
 func TestFeedOfEmptyItems(t *testing.T) {
-	openFault(t, "a page is decoded whole before its items are counted")
 	w := capped(t)
 	items := strings.Repeat(`{},`, rounds(5_000_000, 40_000_000)) + `{}`
 	for _, page := range []string{items, `{"id":"a","name":"a","files":[` + items + `]}`}[:rounds(1, 2)] {

@@ -36,7 +36,7 @@ type Config struct {
 	Token string
 	// WorkDir confines the files that Import reads. The default is the current directory.
 	WorkDir string
-	// Transport makes the requests. The default is http.DefaultTransport.
+	// Transport makes the requests. The default is a copy of http.DefaultTransport.
 	Transport http.RoundTripper
 }
 
@@ -57,6 +57,9 @@ func New(cfg Config) (*Client, error) {
 	if token == "" {
 		return nil, skills.Errorf(skills.CodeUnauthorized, "no token was given for the registry at %s", base)
 	}
+	if standard, ok := http.DefaultTransport.(*http.Transport); ok && cfg.Transport == nil {
+		cfg.Transport = standard.Clone()
+	}
 	return &Client{
 		base:    base,
 		token:   token,
@@ -68,6 +71,9 @@ func New(cfg Config) (*Client, error) {
 		},
 	}, nil
 }
+
+// CloseIdleConnections closes the connections that are kept for later calls.
+func (c *Client) CloseIdleConnections() { c.http.CloseIdleConnections() }
 
 // WhoAmI says whose token the client holds. It asks once and remembers the answer.
 func (c *Client) WhoAmI(ctx context.Context) (feed.WhoAmI, error) {

@@ -48,8 +48,10 @@ func (s *Service) Page(ctx context.Context, c *store.Caller, subscription string
 	if since >= c.Workspace.Version {
 		err = s.db.Glance(ctx, c.Workspace.ID, func(tx *store.Tx) error {
 			audiences, err := audiencesOf(tx, c.Agent, subscription)
-			page = emptyPage(audiences, c.Workspace.Version)
-			return err
+			if page = emptyPage(audiences, c.Workspace.Version); err != nil {
+				return err
+			}
+			return stamp(tx, page, c.Workspace, since)
 		})
 		return page, err
 	}
@@ -62,6 +64,9 @@ func (s *Service) Page(ctx context.Context, c *store.Caller, subscription string
 		var p *plan
 		err = s.db.Read(ctx, c.Workspace.ID, func(tx *store.Tx) error {
 			if p, err = planPage(tx, c, subscription, since); err != nil || p.bytes > reserved {
+				return err
+			}
+			if err := stamp(tx, p.page, p.workspace, since); err != nil {
 				return err
 			}
 			return p.fill(tx)
@@ -101,10 +106,29 @@ func emptyPage(audiences []store.Audience, version int64) *feed.Page {
 	return page
 }
 
+// stamp sets the page's stamps. It costs an unchanged poll no query.
+func stamp(tx *store.Tx, page *feed.Page, w store.Workspace, since int64) (err error) {
+	stampOf := func(version int64) (string, error) {
+		if version == w.Version {
+			return w.Stamp, nil
+		}
+		return tx.Stamp(version)
+	}
+	if !page.Active {
+		return nil
+	}
+	if page.SinceStamp, err = stampOf(since); err != nil {
+		return err
+	}
+	page.LatestStamp, err = stampOf(page.LatestVersion)
+	return err
+}
+
 // plan is a page without its files, and the size that they will have.
 type plan struct {
-	page  *feed.Page
-	bytes int64
+	page      *feed.Page
+	bytes     int64
+	workspace store.Workspace
 }
 
 func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64) (*plan, error) {
@@ -130,7 +154,7 @@ func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64) (
 		return nil, err
 	}
 
-	p := &plan{page: emptyPage(audiences, c.Workspace.Version)}
+	p := &plan{page: emptyPage(audiences, c.Workspace.Version), workspace: c.Workspace}
 	seen := make(map[string]bool, len(ids))
 	for i, id := range ids {
 		switch s := current[id]; {

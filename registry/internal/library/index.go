@@ -15,6 +15,7 @@ const loadBatch = 2000
 type index struct {
 	mu      sync.RWMutex
 	version int64
+	stamp   string
 	rows    []row
 	keys    map[string]skills.Key // by id
 	plain   map[plainRights]*store.Rights
@@ -67,7 +68,7 @@ func (ix *index) each(passes func(*store.Rights) bool, visit func(*entry)) {
 
 func (ix *index) catchUp(ctx context.Context, db *store.DB, w store.Workspace) error {
 	ix.mu.RLock()
-	current := ix.version == w.Version
+	current := ix.version == w.Version && ix.stamp == w.Stamp
 	ix.mu.RUnlock()
 	if current {
 		return nil
@@ -79,13 +80,21 @@ func (ix *index) catchUp(ctx context.Context, db *store.DB, w store.Workspace) e
 		if err != nil {
 			return err
 		}
-		if ix.keys == nil || version < ix.version { // new, or the database was restored from a backup
+		known, err := tx.Stamp(ix.version)
+		if err != nil {
+			return err
+		}
+		stamp, err := tx.Stamp(version)
+		if err != nil {
+			return err
+		}
+		if ix.keys == nil || known != ix.stamp { // new, or the database was restored from a backup
 			ix.version, ix.rows, ix.keys, ix.plain = 0, nil, map[string]skills.Key{}, map[plainRights]*store.Rights{}
 		}
 		changed, fresh, err := ix.loadChanges(tx)
 		if err == nil {
 			ix.apply(changed, fresh)
-			ix.version = version
+			ix.version, ix.stamp = version, stamp
 		}
 		return err
 	})

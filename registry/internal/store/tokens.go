@@ -68,7 +68,7 @@ func (t *Tx) RevokeToken(id string) (bool, error) {
 	return found != nil, err
 }
 
-const selectCaller = `SELECT t.id, w.id, w.name, w.version, COALESCE(h.id, ''), COALESCE(h.name, ''),
+const selectCaller = `SELECT t.id, w.id, w.name, w.version, w.stamp, COALESCE(h.id, ''), COALESCE(h.name, ''),
 		COALESCE(a.id, ''), COALESCE(a.name, ''), COALESCE(a.owner_id, ''), COALESCE(a.permission, '')
 	FROM tokens t JOIN workspaces w ON w.id = t.workspace_id
 	LEFT JOIN humans h ON h.id = t.human_id LEFT JOIN agents a ON a.id = t.agent_id
@@ -76,7 +76,7 @@ const selectCaller = `SELECT t.id, w.id, w.name, w.version, COALESCE(h.id, ''), 
 
 func (t *Tx) caller(query string, args ...any) (*Caller, error) {
 	columns := func(c *Caller) []any {
-		return append([]any{&c.TokenID, &c.Workspace.ID, &c.Workspace.Name, &c.Workspace.Version, &c.Human.ID, &c.Human.Name}, agentColumns(&c.Agent)...)
+		return append([]any{&c.TokenID, &c.Workspace.ID, &c.Workspace.Name, &c.Workspace.Version, &c.Workspace.Stamp, &c.Human.ID, &c.Human.Name}, agentColumns(&c.Agent)...)
 	}
 	caller, err := one(t, columns, query, args...)
 	if err == nil && caller == nil {

@@ -56,7 +56,7 @@ func (t *Tx) nextVersion() int64 {
 func (t *Tx) commit(actor string) error {
 	changed := t.version != t.locked
 	if changed {
-		if err := t.exec(`UPDATE workspaces SET version = $2 WHERE id = $1`, t.workspace, t.version); err != nil {
+		if err := t.saveVersion(); err != nil {
 			return err
 		}
 	}

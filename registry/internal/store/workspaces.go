@@ -12,13 +12,15 @@ type Workspace struct {
 	Name string `json:"name"`
 	// Version grows with every change that a feed shows.
 	Version int64 `json:"version"`
+	// Stamp is that of Version. See [Tx.Stamp].
+	Stamp string `json:"-"`
 }
 
 // Workspaces lists them all, by name.
 func (db *DB) Workspaces(ctx context.Context) (list []Workspace, err error) {
-	columns := func(w *Workspace) []any { return []any{&w.ID, &w.Name, &w.Version} }
+	columns := func(w *Workspace) []any { return []any{&w.ID, &w.Name, &w.Version, &w.Stamp} }
 	err = db.Glance(ctx, "", func(t *Tx) error {
-		list, err = all(t, columns, `SELECT id, name, version FROM workspaces ORDER BY name`)
+		list, err = all(t, columns, `SELECT id, name, version, stamp FROM workspaces ORDER BY name`)
 		return err
 	})
 	return list, err
@@ -27,7 +29,7 @@ func (db *DB) Workspaces(ctx context.Context) (list []Workspace, err error) {
 // AddWorkspace creates a workspace, and lets fill add to it in the same transaction.
 func (db *DB) AddWorkspace(ctx context.Context, w Workspace, actor string, fill func(*Tx) error) error {
 	insert := func(t *Tx) error {
-		added, err := one(t, single[string], `INSERT INTO workspaces VALUES ($1, $2, 0) ON CONFLICT DO NOTHING RETURNING id`, w.ID, w.Name)
+		added, err := one(t, single[string], `INSERT INTO workspaces VALUES ($1, $2, 0, '') ON CONFLICT DO NOTHING RETURNING id`, w.ID, w.Name)
 		if err == nil && added == nil {
 			return skills.Errorf(skills.CodeConflict, "there is already a workspace named %q", w.Name)
 		}
@@ -44,6 +46,27 @@ func (t *Tx) Version() (int64, error) {
 		return 0, err
 	}
 	return *version, nil
+}
+
+// Stamp identifies the commit that handed out a version, and is empty if none has. It tells a
+// version from the same number in a history that restoring a backup has undone.
+func (t *Tx) Stamp(version int64) (string, error) {
+	if version <= 0 {
+		return "", nil
+	}
+	stamp, err := one(t, single[string], `SELECT stamp FROM commits WHERE workspace_id = $1 AND version >= $2 ORDER BY version LIMIT 1`, t.workspace, version)
+	if stamp == nil {
+		return "", err
+	}
+	return *stamp, nil
+}
+
+func (t *Tx) saveVersion() error {
+	stamp := NewID("st")
+	if err := t.exec(`UPDATE workspaces SET version = $2, stamp = $3 WHERE id = $1`, t.workspace, t.version, stamp); err != nil {
+		return err
+	}
+	return t.exec(`INSERT INTO commits VALUES ($1, $2, $3)`, t.workspace, t.version, stamp)
 }
 
 // RemoveWorkspace deletes the workspace and everything in it.

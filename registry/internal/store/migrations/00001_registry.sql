@@ -7,7 +7,17 @@
 CREATE TABLE workspaces (
     id      TEXT PRIMARY KEY,
     name    TEXT NOT NULL UNIQUE,
-    version BIGINT NOT NULL
+    version BIGINT NOT NULL,
+    stamp   TEXT NOT NULL -- that of the latest commit
+);
+
+-- A random stamp for each commit, at its last version. After a backup is restored the versions
+-- come again, but with other stamps.
+CREATE TABLE commits (
+    workspace_id TEXT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    version      BIGINT NOT NULL,
+    stamp        TEXT NOT NULL,
+    PRIMARY KEY (workspace_id, version)
 );
 
 CREATE TABLE humans (

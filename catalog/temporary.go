@@ -1,0 +1,122 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// OpenTemporary is for a file that [Open] cannot use, because its disk is
+// read-only or full. It works on a copy in the temporary directory, which Close
+// removes. The copy starts empty if the file is missing, or Path is empty.
+// A revocation that another process later writes to the file still takes effect.
+func OpenTemporary(ctx context.Context, cfg Config) (*Catalog, error) {
+	dir, err := os.MkdirTemp("", "skilldriver-catalog-")
+	if err != nil {
+		return nil, err
+	}
+	from := &original{path: cfg.Path, copyDir: dir}
+	from.copied = from.mark()
+	cfg.Path = filepath.Join(dir, "catalog.db")
+	var c *Catalog
+	if err = from.copyTo(cfg.Path); err == nil {
+		c, err = Open(ctx, cfg)
+	}
+	if err != nil {
+		return nil, errors.Join(err, from.close())
+	}
+	c.original = from
+	return c, nil
+}
+
+// original is the file of which a catalog is a temporary copy.
+type original struct {
+	path, copyDir string
+	copied        fileMark
+
+	mu sync.Mutex
+	// opened is set once another process has written the file.
+	opened *Catalog
+}
+
+// databaseFiles are the endings of the files that hold a database's content.
+var databaseFiles = [...]string{"", "-wal"}
+
+// fileMark changes when a database is written.
+type fileMark [len(databaseFiles)]struct{ size, modified int64 }
+
+func (o *original) mark() (mark fileMark) {
+	for i, ending := range databaseFiles {
+		if info, err := os.Stat(o.path + ending); o.path != "" && err == nil && info.Size() > 0 {
+			mark[i].size, mark[i].modified = info.Size(), info.ModTime().UnixNano()
+		}
+	}
+	return mark
+}
+
+func (o *original) copyTo(path string) error {
+	// A file that cannot even be looked at may hold revocations.
+	if _, err := os.Stat(o.path); errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	for i, ending := range databaseFiles {
+		if o.copied[i].size == 0 {
+			break
+		}
+		if err := copyFile(o.path+ending, path+ending); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}
+
+// states returns what the file says now, or nothing while it is as it was
+// copied. o may be nil.
+func (o *original) states(ctx context.Context, me *identity, cfg Config) (states, error) {
+	if o == nil {
+		return nil, nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.opened == nil {
+		if o.mark() == o.copied {
+			return nil, nil
+		}
+		var err error
+		if o.opened, err = Open(ctx, Config{Path: o.path, Client: cfg.Client}); err != nil {
+			return nil, fmt.Errorf("its original has changed, and may hold a revocation; start again: %w", err)
+		}
+	}
+	return o.opened.readStates(ctx, nil, me)
+}
+
+func (o *original) close() (err error) {
+	if o == nil {
+		return nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.opened != nil {
+		err = o.opened.Close()
+	}
+	return errors.Join(err, os.RemoveAll(o.copyDir))
+}
