@@ -17,6 +17,10 @@ const (
 	batchSize = 8 << 20
 )
 
+// heldMetadataSize is how much metadata a full fetch keeps in memory. Of later
+// skills it keeps the keys, and reads the rest back from their bodies.
+const heldMetadataSize = 16 << 20
+
 var errTooManyChanges = fmt.Errorf("one sync may bring at most %d changes in %d pages, %d MiB of metadata and %d GiB in all",
 	maxChanges, maxPages, maxMetadataSize>>20, maxSyncSize>>30)
 
@@ -50,11 +54,12 @@ func batchOf(page *feed.Page) batch {
 }
 
 // stage gathers the pages of one sync. Bodies go to the file as they come,
-// where no reader can reach them yet. Metadata waits in memory, to be written
-// once and in order.
+// where no reader can reach them yet. Metadata waits, to be written once and
+// in order.
 type stage struct {
 	c          *Catalog
 	generation int64
+	full       bool
 	// changes holds each skill's new record, or nil for one that was removed.
 	changes  map[string]*record
 	lastBody int64
@@ -93,7 +98,8 @@ func (s *stage) add(ctx context.Context, b batch) error {
 
 func (s *stage) store(t *tx, in incoming) {
 	if in.valid {
-		in.record.body, _ = t.exec(`INSERT INTO bodies (generation, entry, content) VALUES (?, CAST(? AS BLOB), ?)`, s.generation, in.record.entry, in.content)
+		in.record.body, _ = t.exec(`INSERT INTO bodies (generation, entry, opening, content) VALUES (?, CAST(? AS BLOB), ?, ?)`,
+			s.generation, in.record.entry, in.record.opening, in.content)
 		s.lastBody = in.record.body
 	}
 	for _, file := range in.files {
@@ -102,6 +108,9 @@ func (s *stage) store(t *tx, in incoming) {
 	}
 	s.metadataSize += int64(len(in.record.entry) + len(in.record.opening))
 	s.size += int64(len(in.record.entry) + len(in.content))
+	if s.full && in.valid && s.metadataSize > heldMetadataSize {
+		in.record.entry, in.record.opening = "", ""
+	}
 	s.put(t, in.id, in.record)
 }
 
@@ -131,11 +140,24 @@ func (s *stage) index(ctx context.Context) error {
 	records := slices.Collect(maps.Values(s.changes))
 	sortRecords(records)
 	for chunk := range slices.Chunk(records, 4*batchRows) {
-		if err := s.c.write(ctx, func(t *tx) { t.insertBlocks(s.generation, chunk) }); err != nil {
+		if err := s.c.write(ctx, func(t *tx) { t.insertBlocks(s.generation, t.completed(chunk)) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// completed returns copies of the records, with the metadata that was not held.
+func (t *tx) completed(records []*record) []*record {
+	whole := make([]*record, len(records))
+	for i, held := range records {
+		r := *held
+		if r.entry == "" {
+			t.get([]any{&r.entry, &r.opening}, `SELECT entry, opening FROM bodies WHERE id = ?`, r.body)
+		}
+		whole[i] = &r
+	}
+	return whole
 }
 
 // merge applies a delta to its live generation.

@@ -148,7 +148,7 @@ func (s *syncer) markSynced(t *tx) {
 // apply stages first and the pages after it, and commits them with their
 // version in one transaction.
 func (s *syncer) apply(ctx context.Context, first *feed.Page, full bool) error {
-	staged := &stage{c: s.c, generation: s.from.generation, changes: map[string]*record{}}
+	staged := &stage{c: s.c, generation: s.from.generation, full: full, changes: map[string]*record{}}
 	err := s.c.write(ctx, func(t *tx) {
 		if s.checkRow(t); full {
 			staged.generation, _ = t.exec(`INSERT INTO generations (subscription) VALUES (?)`, s.id)

@@ -4,6 +4,7 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -260,4 +261,22 @@ func TestPunctuationInTextIsNotCounted(t *testing.T) {
 	w := newWorld(t)
 	w.put("team", `a=\"`+strings.Repeat(",", maxPageChanges+1)+`\`)
 	w.wantBodies(w.tick(w.open("token", "team")), 1)
+}
+
+func TestAFullFetchReadsBackTheMetadataThatItDoesNotHold(t *testing.T) {
+	t.Parallel()
+	w := worldIn(t, t.TempDir(), 100)
+	description := strings.Repeat("d", 3000)
+	count := heldMetadataSize/len(description) + 10
+	for i := range count {
+		w.Put("team", feed.Skill{ID: fmt.Sprint(i), Description: description, Content: fmt.Sprint("body", i)})
+	}
+	c := w.tick(w.open("token", "team"))
+	w.wantBodies(c, count)
+	for _, skill := range w.set(c).All() {
+		held := skill.Content.(*content)
+		if skill.Description != description || held.home.readOpenings(t.Context())[held.position] != "body"+skill.Name {
+			t.Fatalf("%s has lost its description or its opening", skill.ID)
+		}
+	}
 }

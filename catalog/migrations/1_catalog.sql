@@ -48,6 +48,7 @@ CREATE TABLE bodies (
     id         INTEGER PRIMARY KEY AUTOINCREMENT,
     generation INTEGER NOT NULL,
     entry      BLOB NOT NULL,
+    opening    TEXT NOT NULL,
     content    TEXT NOT NULL
 ) STRICT;
 CREATE INDEX bodies_by_generation ON bodies (generation);
