@@ -78,7 +78,7 @@ func TestCatalogCommands(t *testing.T) {
 	u.run(0, "list TEAM", "notes", "!refund", "revoked on this machine")
 	u.run(1, "catalog sync TEAM", "503", "own +failing")
 	u.run(0, "catalog status --json TEAM", `"revoked_locally": true`, `"last_error": ".*503`)
-	u.run(0, "catalog restore team TEAM")
+	u.run(0, "catalog restore team TEAM --workdir . --no-home --tool tap --webhook 127.0.0.1:0") // the flags of a serve
 	u.TakeRequests()
 	u.run(0, "show refund --offline TEAM", "Ask first")
 	u.run(1, "list --offline --max-stale 1ms --strict TEAM", "older than the allowed 1ms", "!refund")
@@ -96,7 +96,7 @@ func TestCatalogFaultsDoNotStopAStart(t *testing.T) {
 		t.Fatal(err)
 	}
 	u.run(0, "list TEAM --catalog "+junk, "not a database", "!refund")
-	u.run(0, "list TEAM --cache-dir "+filepath.Join(junk, "below-a-file"), "temporary catalog", "refund")
+	u.run(0, "list TEAM --cache-dir "+filepath.Join(junk, "below-a-file"), "temporary copy", "refund")
 }
 
 func TestCatalogServedWithWebhook(t *testing.T) {

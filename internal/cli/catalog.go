@@ -53,13 +53,17 @@ func (a *app) catalogSubcommand(cmd *cobra.Command, action func(context.Context,
 		if err != nil {
 			return err
 		}
-		if cfg.Path, err = a.catalogPath(cfg); err == nil && !syncing {
+		if cfg.Path, err = a.catalogPath(cfg); cfg.Path != "" && !syncing {
 			cfg.Path, err = a.existingCatalog(cfg)
 		}
 		if err != nil {
 			return err
 		}
-		c, err := catalog.Open(ctx, cfg)
+		open := catalog.Open
+		if cmd.Name() == "status" {
+			open = a.openOrCopy
+		}
+		c, err := open(ctx, cfg)
 		if err != nil {
 			return err
 		}
@@ -69,7 +73,19 @@ func (a *app) catalogSubcommand(cmd *cobra.Command, action func(context.Context,
 		}
 		return errors.Join(err, a.printCatalog(ctx, c, cfg.Path, syncing))
 	}
-	return a.accept(cmd, "catalog", "registry", "subscription", "cache-dir", "offline", "max-stale")
+	a.accept(cmd, "catalog", "registry", "subscription", "cache-dir", "offline", "max-stale")
+	return a.ignore(cmd, "workdir", "skill", "require", "repo", "setup", "no-setup", "dir", "no-home", "git-base", "lock", "tool", "webhook", "sync-interval")
+}
+
+// ignore lets cmd be given source flags that do not concern it, so that one list
+// of them does for it and for the agent's serve. They are not in its help.
+func (a *app) ignore(cmd *cobra.Command, names ...string) *cobra.Command {
+	for _, name := range names {
+		hidden := *a.flags.Lookup(name)
+		hidden.Hidden, hidden.Annotations = true, nil
+		cmd.Flags().AddFlag(&hidden)
+	}
+	return cmd
 }
 
 func syncCatalog(ctx context.Context, c *catalog.Catalog, _ []string) error {

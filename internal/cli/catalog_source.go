@@ -69,7 +69,7 @@ func (a *app) catalogSource(follow bool) (skills.Source, io.Closer, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if plugged.Catalog, err = a.openForStart(cfg); err != nil {
+	if plugged.Catalog, err = a.openOrCopy(context.Background(), cfg); err != nil {
 		return skills.NewSet(nil, []skills.Problem{skills.ProblemOf(err, skills.CodeSourceFailed, skills.SeverityError)}), plugged, nil
 	}
 	if follow && s.webhook != "" && !s.offline {
@@ -81,9 +81,9 @@ func (a *app) catalogSource(follow bool) (skills.Source, io.Closer, error) {
 	return plugged, plugged, nil
 }
 
-// openForStart does without a disk that can be written.
-func (a *app) openForStart(cfg catalog.Config) (c *catalog.Catalog, err error) {
-	ctx := context.Background()
+// openOrCopy opens the catalog that cfg names, or the default. It does without
+// a disk that can be written.
+func (a *app) openOrCopy(ctx context.Context, cfg catalog.Config) (c *catalog.Catalog, err error) {
 	if cfg.Path, err = a.catalogPath(cfg); err == nil {
 		c, err = catalog.Open(ctx, cfg)
 	}

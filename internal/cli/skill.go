@@ -48,7 +48,7 @@ func (a *app) remote(cmd *cobra.Command, call func(ctx context.Context, c *clien
 		}
 		return call(cmd.Context(), c, args)
 	}
-	return a.accept(cmd, "registry", "workdir")
+	return a.ignore(a.accept(cmd, "registry", "workdir"), "cache-dir", "catalog", "no-home")
 }
 
 func (a *app) skillListCommand() *cobra.Command {
