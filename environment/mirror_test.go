@@ -2,6 +2,7 @@ package environment_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -151,6 +152,19 @@ func TestOutageGivesTheLastGoodCopy(t *testing.T) {
 	r.MaxStale = time.Millisecond
 	_ = r.anew().fails("acme/app", "over the limit of 1ms")
 	r.holds()
+}
+
+func TestAnAnswerThatIsNotWholeIsAnOutage(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	r.clone("acme/app", "one")
+	for kind, body := range map[string]string{"application/x-git-upload-pack-advertisement": "000eversion 2\n", "text/html": "<p>Back\tsoon</p>\n"} {
+		r.host.SetFault(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			w.Header().Set("Content-Type", kind)
+			_, _ = io.WriteString(w, body)
+		})
+		r.anew().clone("acme/app", "one", skills.CodeStale)
+	}
 }
 
 func TestSilentHostGivesTheLastGoodCopy(t *testing.T) {

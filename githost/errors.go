@@ -138,6 +138,8 @@ func processFailure(ctx context.Context, stderr string, err error) error {
 	switch {
 	case has("no space left|disk quota exceeded|read-only file system|file too large|died of signal"):
 		return err
+	case has("unable to write file"): // a parallel checkout does not say why
+		return fmt.Errorf("%w; the disk may be full", err)
 	case has("authentication failed|could not read username|could not read password|permission denied (|access denied|too many authentication failures"):
 		return statusFailure(http.StatusForbidden, nil, err)
 	case has("repository '") && has("' does not exist"): // a local path
@@ -152,7 +154,10 @@ func processFailure(ctx context.Context, stderr string, err error) error {
 		return &failure{kind: ErrTimeout, cause: err}
 	case has("name or service not known|could not resolve host:|407 from proxy"):
 		return &failure{kind: ErrUnreachable, cause: err}
-	case has("unable to access|unable to connect|rpc failed|early eof|unexpected disconnect|hung up|index-pack|could not read from remote|ssh: |connection reset|connection closed"):
+	case has("unable to access|unable to connect|rpc failed|early eof|unexpected disconnect|hung up|index-pack|could not read from remote|ssh: |connection reset|connection closed"),
+		// An answer that ends early, or comes from a proxy in the host's place.
+		has("expected flush|expected response end|bytes of body are still expected|bytes of length header|expected 'packfile'|expected 'acknowledgments'"),
+		has("protocol error|invalid server response|is this a git repository?|error reading section header|invalid ls-refs response"):
 		return &failure{kind: ErrUnreachable, cause: err, transient: true}
 	}
 	return err
