@@ -4,9 +4,13 @@ package faults
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
 // Thirty-two servers start on one cache and catalog, at first empty ones, while
@@ -41,6 +45,39 @@ func TestThirtyTwoProcesses(t *testing.T) {
 	}
 	w.prunesToNothing()
 	holdsOnly(t, w.temp)
+}
+
+// A copy is made file by file, while another process may sync a new edition.
+func TestCopiesDuringSyncs(t *testing.T) {
+	w := newWorld(t)
+	w.publish(synced)
+	w.run("catalog sync" + syncFlags)
+	// The agent pauses skilldriver, so that it sees the copies that it was started with.
+	w.write(gittest.Files{"agent.sh": `kill -STOP $PPID; cp -RL .claude/skills kept; kill -CONT $PPID`})
+	for range rounds(2, 100) {
+		m := w.inNewWorkDir()
+		copier := m.command("run --harness claude --offline" + syncFlags + " -- sh " + filepath.Join(w.work, "agent.sh"))
+		w.publish(synced)
+		must(t, copier.start())
+		w.run("catalog sync" + syncFlags)
+		must(t, copier.succeed())
+		for _, name := range synced.names() {
+			wantWhole(t, filepath.Join(m.work, "kept", name))
+		}
+	}
+}
+
+// wantWhole checks that a skill's directory has all files of one edition.
+func wantWhole(t *testing.T, dir string) {
+	t.Helper()
+	main, err := os.ReadFile(filepath.Join(dir, "SKILL.md"))
+	must(t, err)
+	e, _ := markIn(string(main))
+	for path, want := range e.files(filepath.Base(dir)) {
+		if got, err := os.ReadFile(filepath.Join(dir, path)); string(got) != want {
+			t.Fatalf("beside the SKILL.md of edition %d, %s is %.30q: %v", e, path, got, err)
+		}
+	}
 }
 
 func (m machine) findsAtLeast(floor edition, flags string, sources []source) error {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"syscall"
 	"testing"
 
@@ -82,7 +82,10 @@ func TestFullWorkDir(t *testing.T) {
 		if ok, output := w.try("list" + cloneFlags); ok {
 			w.checkoutIs(next)
 		} else {
-			mentions(t, strings.ToLower(output), "clone_failed", "no space left")
+			// Git's parallel checkout does not say why it cannot write.
+			if !regexp.MustCompile(`clone_failed: .*([nN]o space left|diskspace|unable to write)`).MatchString(output) {
+				t.Errorf("the error does not name the cause: %s", output)
+			}
 			holdsOnly(t, w.work)
 		}
 	}, func() {
@@ -141,9 +144,9 @@ func TestReadOnlyCache(t *testing.T) {
 	var freeze func()
 	w.cache, freeze = readOnlyDir(t)
 	had := w.publish(fetched, cloned, synced)
-	w.recovers(fetchFlags+cloneFlags, had, fetched, cloned)
+	w.recovers(allFlags, had, fetched, cloned, synced)
 	freeze()
-	w.inNewWorkDir().serves(fetchFlags+cloneFlags+" --offline").has(fetched, had).has(cloned, had)
+	w.inNewWorkDir().serves(allFlags+" --offline").has(fetched, had).has(cloned, had).has(synced, had)
 	next := w.publish(fetched, cloned, synced)
 	w.inNewWorkDir().serves(allFlags).has(fetched, next).has(cloned, next).has(synced, next)
 	holdsOnly(t, w.temp)

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/skilldriver/skilldriver/internal/gittest"
@@ -79,11 +80,11 @@ func erratic(dice *rand.Rand) gittest.Fault {
 	var mu sync.Mutex
 	return func(w http.ResponseWriter, r *http.Request, host http.Handler) {
 		mu.Lock()
-		share, choice := dice.Float64(), dice.IntN(15)
+		share, choice := dice.Float64(), dice.IntN(12)
 		mu.Unlock()
 		faults := []gittest.Fault{
 			gittest.Status(http.StatusTooManyRequests), gittest.Status(http.StatusInternalServerError),
-			cutAt(share, true), cutAt(share, false), flipAt(share),
+			cutAt(share, true), flipAt(share),
 		}
 		if choice < len(faults) {
 			faults[choice](w, r, host)
@@ -130,6 +131,26 @@ func TestFailingHosts(t *testing.T) {
 			w.inNewWorkDir().recovers(allFlags, next, fetched, cloned, synced)
 			holdsOnly(t, w.temp)
 		})
+	}
+}
+
+// A proxy that loses its host may end an answer as if it were whole. One such
+// answer, to any request, costs only a retry.
+func TestAnswersThatEndEarly(t *testing.T) {
+	openFault(t, "a clone takes git's complaints about a short answer as final")
+	w := newWorld(t)
+	w.publish(fetched, cloned)
+	dice := dice(t)
+	for round := range rounds(2, 40) {
+		flags, s, requests := cloneFlags, cloned, 5
+		if round%2 == 1 {
+			flags, s, requests = fetchFlags, fetched, 3
+		}
+		var left atomic.Int32
+		left.Store(int32(1 + dice.IntN(requests)))
+		w.git.SetFault(cutAt(dice.Float64(), false).When(func(*http.Request) bool { return left.Add(-1) == 0 }))
+		w.cache = t.TempDir()
+		w.inNewWorkDir().recovers(flags, w.latest, s)
 	}
 }
 

@@ -152,7 +152,7 @@ func TestKillDuringPrune(t *testing.T) {
 		watchedBy(t, reader, fetched, func() {
 			s.kill(w.machine, "cache prune --all", w.area([]string{"skills", "mirrors"}[s.round%2]))
 		})
-		w.serves(fetchFlags+syncFlags+" --offline").has(fetched, inUse, next).has(synced, next)
+		w.serves(fetchFlags+syncFlags+" --offline").has(fetched, nothing, inUse, next).has(synced, next)
 		w.inNewWorkDir().recovers(allFlags, next, fetched, cloned, synced)
 	}
 	must(t, reader.close())

@@ -21,6 +21,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/feedtest"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/registry/client"
+	"github.com/skilldriver/skilldriver/skills"
 )
 
 func TestRepoLimits(t *testing.T) {
@@ -40,6 +41,35 @@ func TestRepoLimits(t *testing.T) {
 	if got, want := fmt.Sprint(shown.Files), fmt.Sprintf("[{SKILL.md} {%s} {at-links} {%s}]", strings.Repeat("a", 255), path(768)[2:]); got != want {
 		t.Errorf("the files are %s, want %s", got, want)
 	}
+}
+
+func TestRedirectLimit(t *testing.T) {
+	w := capped(t)
+	w.git.Push("acme/kit", gittest.Commit{Files: gittest.Files{"x/SKILL.md": plain("x")}})
+	w.git.SetFault(func(rw http.ResponseWriter, r *http.Request, git http.Handler) {
+		if rest, more := strings.CutPrefix(r.URL.RequestURI(), "/hop/"); more {
+			http.Redirect(rw, r, "/"+rest, http.StatusTemporaryRedirect)
+		} else {
+			git.ServeHTTP(rw, r)
+		}
+	})
+	w.gitURL += strings.Repeat("/hop", 10)
+	w.lists(" --skill acme/kit:x", "x")
+	w.gitURL += "/hop"
+	w.lists(" --skill acme/kit:x", "", "more than 10 redirects")
+}
+
+// A pack of a few hundred kilobytes unpacks to these files.
+func TestHugeBlobs(t *testing.T) {
+	onlyInFull(t)
+	w := capped(t)
+	zeros := strings.Repeat("\x00", skills.MaxSkillSize+1)
+	w.git.Push("acme/kit", gittest.Commit{Files: gittest.Files{
+		"document/SKILL.md": zeros, "heavy/SKILL.md": plain("heavy"), "heavy/data": zeros,
+		"at-size/SKILL.md": plain("at-size"), "at-size/data": zeros[1+len(plain("at-size")):],
+		"names/SKILL.md": plain("names") + "Read ../shared/data.", "shared/data": zeros,
+	}})
+	w.lists(" --skill acme/kit:*", "at-size names", "too_large", "document", "heavy", "shared/data")
 }
 
 func gzipped(t *testing.T, data []byte) []byte {
@@ -131,6 +161,11 @@ func TestRegistryLimits(t *testing.T) {
 	create := "skill create" + registryFlags + " --name n --description "
 	w.run(create + strings.Repeat("d", 16_000))
 	w.refuses(create+strings.Repeat("d", 16_001), "16000")
+	long := w.command(create + "d --content -")
+	long.Stdin = strings.NewReader(strings.Repeat("\x01", 8<<20/len(`\u0001`)+1))
+	if err := long.run(); err == nil || !strings.Contains(err.Error(), "too_large") {
+		t.Errorf("a request of more than 8 MiB: %v", err)
+	}
 	w.run(create + "d --slug " + strings.Repeat("s", 64))
 	w.refuses(create+"d --slug "+strings.Repeat("s", 65), "64")
 }

@@ -158,10 +158,24 @@ func TestSettingLimits(t *testing.T) {
 	w.lists(" --skill "+strings.Repeat("s", 2049), "", "invalid_spec", "2048")
 }
 
-func TestTooManyDirectories(t *testing.T) {
-	if !*full {
-		t.Skip("it makes half a million directories: pass -full")
+func TestCopyLimits(t *testing.T) {
+	w := capped(t)
+	longest := strings.Repeat("n", 200)
+	w.write(gittest.Files{"kit/at/SKILL.md": plain(longest), "kit/past/SKILL.md": plain(longest + "n")})
+	const run = "run --harness claude --dir kit -- "
+	names := strings.Fields(string(w.run(run + "ls .claude/skills")))
+	if len(names) != 2 || !slices.Contains(names, longest) || slices.Contains(names, longest+"n") {
+		t.Errorf("the copies are named %q", names)
 	}
+	if *full {
+		w.write(gittest.Files{"kit/x/SKILL.md": plain("x") + "Read ../shared/."}.Fill("kit/shared", skills.MaxSkillFiles+1, 1))
+		_, output := w.try(run + "ls .claude/skills/x")
+		mentions(t, output, "SKILL.md", "publish_failed", "more than 10000")
+	}
+}
+
+func TestTooManyDirectories(t *testing.T) {
+	onlyInFull(t)
 	w := capped(t)
 	d := mountDisk(t)
 	d.remount(0, fmt.Sprint("nr_inodes=", 2*skills.MaxDirectories))

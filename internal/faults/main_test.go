@@ -55,6 +55,12 @@ func rounds(quick, whole int) int {
 	return quick
 }
 
+func onlyInFull(t *testing.T) {
+	if t.Helper(); !*full {
+		t.Skip("it runs with -full")
+	}
+}
+
 // openFault skips a test that is known to fail.
 func openFault(t *testing.T, fault string) {
 	if t.Helper(); !*open {

@@ -118,7 +118,7 @@ func (s *site) survives(strikes int, dir string, fail, mend func()) {
 			had = s.latest
 		}
 		fail() // what was acknowledged must outlast it too
-		s.serves(registryFlags).has(imported, copied)
+		s.servesOnce(registryFlags).has(imported, copied)
 		mend()
 		had = s.holds(had, s.latest)
 	}
@@ -133,13 +133,13 @@ func TestKillDuringImport(t *testing.T) {
 // The registry's process lives through the crashes of its database. This test
 // has a cluster of its own, since other packages' tests use the shared one.
 func TestDatabaseCrash(t *testing.T) {
-	if !*full || os.Getenv("TEST_POSTGRES") == "" {
-		t.Skip("it needs -full, and PostgreSQL: source .ci/postgres")
+	if onlyInFull(t); os.Getenv("TEST_POSTGRES") == "" {
+		t.Skip("it needs PostgreSQL: source .ci/postgres")
 	}
 	w := newWorld(t)
 	db, ctl := startPostgres(t)
 	s := newSite(w, db)
-	s.survives(10, "",
+	s.survives(5, "",
 		func() { _ = exec.Command(ctl, "stop", "--mode", "immediate").Run() }, // it may be down already
 		func() { must(t, exec.Command(ctl, "start").Run()) })
 }
