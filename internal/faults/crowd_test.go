@@ -3,9 +3,11 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -49,6 +51,7 @@ func TestThirtyTwoProcesses(t *testing.T) {
 
 // A copy is made file by file, while another process may sync a new edition.
 func TestCopiesDuringSyncs(t *testing.T) {
+	openFault(t, "a copy can mix two editions")
 	w := newWorld(t)
 	w.publish(synced)
 	w.run("catalog sync" + syncFlags)
@@ -61,23 +64,30 @@ func TestCopiesDuringSyncs(t *testing.T) {
 		must(t, copier.start())
 		w.run("catalog sync" + syncFlags)
 		must(t, copier.succeed())
+		if strings.Contains(copier.stderr.String(), "publish_failed") {
+			t.Error(copier.failure(errors.New("a skill was not copied")))
+		}
 		for _, name := range synced.names() {
-			wantWhole(t, filepath.Join(m.work, "kept", name))
+			if err := whole(filepath.Join(m.work, "kept", name)); err != nil {
+				t.Error(copier.failure(err))
+			}
 		}
 	}
 }
 
-// wantWhole checks that a skill's directory has all files of one edition.
-func wantWhole(t *testing.T, dir string) {
-	t.Helper()
+// whole checks that a skill's directory has all files of one edition.
+func whole(dir string) error {
 	main, err := os.ReadFile(filepath.Join(dir, "SKILL.md"))
-	must(t, err)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil // it is being replaced
+	}
 	e, _ := markIn(string(main))
 	for path, want := range e.files(filepath.Base(dir)) {
 		if got, err := os.ReadFile(filepath.Join(dir, path)); string(got) != want {
-			t.Fatalf("beside the SKILL.md of edition %d, %s is %.30q: %v", e, path, got, err)
+			return errors.Join(err, fmt.Errorf("beside the SKILL.md of edition %d, %s is %.30q", e, path, got))
 		}
 	}
+	return nil
 }
 
 func (m machine) findsAtLeast(floor edition, flags string, sources []source) error {

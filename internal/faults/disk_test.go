@@ -63,9 +63,9 @@ func TestFullCache(t *testing.T) {
 	d.squeeze(600<<10, 120, func() {
 		had := w.latest
 		next := w.publish(fetched, cloned, synced)
-		got := w.inNewWorkDir().serves(allFlags).has(fetched, next).has(cloned, next).has(synced, nothing, had, next)
+		got := w.inNewWorkDir().serves(allFlags).has(fetched, next).has(cloned, next).has(synced, had, next)
 		if got.editions[synced] != next {
-			got.reports("_failed")
+			got.reports("sync_failed")
 		}
 	}, func() {
 		w.inNewWorkDir().recovers(allFlags, w.latest, fetched, cloned, synced)

@@ -128,6 +128,14 @@ func TestKillDuringImport(t *testing.T) {
 	w, dir := newWorld(t), t.TempDir()
 	s := newSite(w, filepath.Join(dir, "registry.db"))
 	s.survives(rounds(3, 30), dir, s.stop, s.start)
+	// Only a kill between an upload's creation and its unlinking can leave a file, and that is empty.
+	left, err := os.ReadDir(w.temp)
+	must(t, err)
+	for _, entry := range left {
+		if info, err := entry.Info(); err == nil && info.Size() > 0 {
+			t.Errorf("%s was left behind", entry.Name())
+		}
+	}
 }
 
 // The registry's process lives through the crashes of its database. This test
