@@ -13,7 +13,7 @@ const checkoutMethod = `A git checkout with ten files to a directory, and skills
 start until they are all listed. git status has a fresh index and no file system monitor, and must report the one untracked file.`
 
 func raceCheckout(l *lab) error {
-	size, note := l.capped(100_000, 200, 3, "files")
+	size, note := l.capped(100_000, 200, 2, "files")
 	files, all := gittest.Files{".gitignore": "/build\n*.log\n"}, corpus.Generate(l.few(50), corpus.RealSize)
 	dirOf := func(i int) string { return fmt.Sprintf("services/s%d/p%d/d%d", i/4000, i/200%20, i/10%20) }
 	for i := range size {

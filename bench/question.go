@@ -71,6 +71,8 @@ type answer struct {
 	Total  int      `json:"total"`
 	Skills []listed `json:"skills"`
 	Text   string   `json:"body"`
+	// Pending is set when the server has stopped waiting for a slow start.
+	Pending []string `json:"pending"`
 
 	sent, received time.Time
 }
@@ -105,6 +107,9 @@ type session interface {
 
 func askAndCheck(s session, q question) (answer, error) {
 	a, err := s.ask(q)
+	for err == nil && len(a.Pending) > 0 {
+		a, err = s.ask(q)
+	}
 	if err != nil {
 		return a, err
 	}

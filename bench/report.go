@@ -37,7 +37,7 @@ func run(ctx context.Context, opts options, stdout, stderr io.Writer) (err error
 	defer func() { err = errors.Join(err, l.close()) }()
 	r := report{Format: 1, Machine: l.machine(), Scale: opts.scale}
 	fmt.Fprintf(stdout, "# skilldriver at scale %g\n\n%s.\n\n%s\n", r.Scale, r.Machine, legend)
-	var failures []string
+	failures := 0
 	for _, g := range opts.groups {
 		start := time.Now()
 		section := l.runGroup(g)
@@ -46,11 +46,15 @@ func run(ctx context.Context, opts options, stdout, stderr io.Writer) (err error
 		}
 		fmt.Fprint(stdout, section.Markdown())
 		fmt.Fprintf(stderr, "%s took %s\n", g.name, time.Since(start).Round(time.Second))
-		r.Sections, failures = append(r.Sections, section), append(failures, section.Failures()...)
+		for _, failure := range section.Failures() {
+			fmt.Fprintln(stderr, failure)
+			failures++
+		}
+		r.Sections = append(r.Sections, section)
 	}
 	fmt.Fprint(stdout, r.summary())
-	if len(failures) > 0 {
-		err = errors.New(strings.Join(failures, "\n"))
+	if failures > 0 {
+		err = fmt.Errorf("%d failed, for the reasons above", failures)
 	}
 	return errors.Join(err, r.save(opts.jsonOut))
 }
