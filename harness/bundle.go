@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -21,6 +22,7 @@ type bundle struct {
 	skill  skills.Skill
 	name   string // of its directory
 	main   string // SKILL.md
+	mend   bool
 	files  []skills.File
 	source sourceTree
 	digest string
@@ -30,17 +32,39 @@ type bundle struct {
 
 // newBundle reads a skill. With mend, SKILL.md is made fit for strict parsers.
 func newBundle(ctx context.Context, skill skills.Skill, mend bool) *bundle {
-	b := &bundle{Content: skill.Content, skill: skill, name: DirName(skill.Name), source: sourceOf(skill)}
-	b.err = b.read(ctx, mend)
+	b := &bundle{Content: skill.Content, skill: skill, name: DirName(skill.Name), source: sourceOf(skill), mend: mend}
+	b.err = b.read(ctx)
 	return b
 }
 
-func (b *bundle) read(ctx context.Context, mend bool) error {
+// maxReadings bounds how often a skill is read that changes while it is copied.
+const maxReadings = 4
+
+var errChanged = errors.New("it kept changing while it was copied")
+
+// recheck fails the bundle if its source has moved on since it was read, since
+// a copy made meanwhile may mix two versions. A skill in a directory has no
+// versions: its files are copied as they are found.
+func (b *bundle) recheck(ctx context.Context) error {
+	if b.skill.Dir == "" && ctx.Err() == nil {
+		if now := newBundle(ctx, b.skill, b.mend); now.err != nil || now.digest != b.digest {
+			b.err = errChanged
+		}
+	}
+	return b.err
+}
+
+// overtaken reports whether reading the skill again may succeed.
+func (b *bundle) overtaken() bool {
+	return errors.Is(b.err, errChanged) || b.err != nil && skills.CodeOf(b.err) == skills.CodeFileNotFound
+}
+
+func (b *bundle) read(ctx context.Context) error {
 	doc, err := b.Document(ctx)
 	if err != nil {
 		return err
 	}
-	if b.main = doc.Raw; mend {
+	if b.main = doc.Raw; b.mend {
 		b.main = mended(doc)
 	}
 	files, err := b.Content.Files(ctx)

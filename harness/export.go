@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/skills"
@@ -31,9 +32,19 @@ func Export(ctx context.Context, dir string, list []skills.Skill) []skills.Probl
 
 	list = winners(list)
 	bundles := make([]*bundle, len(list))
-	parallel.Each(len(list), func(i int) { bundles[i] = newBundle(ctx, list[i], false) })
-	wanted := digests(bundles)
-	problems, _, err := shelf{root: root}.sync(ctx, bundles, func(m manifest) bool { return wanted[m.Name] == m.Digest })
+	var problems []skills.Problem
+	for range maxReadings {
+		parallel.Each(len(list), func(i int) {
+			if bundles[i] == nil || bundles[i].overtaken() {
+				bundles[i] = newBundle(ctx, list[i], false)
+			}
+		})
+		wanted := digests(bundles)
+		problems, _, err = shelf{root: root}.sync(ctx, bundles, func(m manifest) bool { return wanted[m.Name] == m.Digest })
+		if !slices.ContainsFunc(bundles, (*bundle).overtaken) {
+			break
+		}
+	}
 	_ = root.Remove(stateDir) // it stays if it has trees
 	return withFailure(problems, dir, err)
 }

@@ -1,7 +1,10 @@
 package harness
 
 import (
+	"context"
 	"fmt"
+	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -150,4 +153,53 @@ func BenchmarkExport(b *testing.B) {
 			must(b, os.CopyFS(b.TempDir(), os.DirFS(source)))
 		}
 	})
+}
+
+// syncing is a skill whose source moves on to a new version after some calls.
+type syncing struct {
+	skills.Content
+	before, after skills.Content
+	calls         int
+}
+
+func (s *syncing) now() skills.Content {
+	if s.calls--; s.calls >= 0 {
+		return s.before
+	}
+	return s.after
+}
+
+func (s *syncing) Document(ctx context.Context) (*skills.Document, error) {
+	return s.now().Document(ctx)
+}
+func (s *syncing) Files(ctx context.Context) ([]skills.File, error) { return s.now().Files(ctx) }
+func (s *syncing) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	return s.now().Open(ctx, name)
+}
+
+func TestACopyNeverMixesTwoVersions(t *testing.T) {
+	t.Parallel()
+	versions := []files{{"SKILL.md": ok("a", "one"), "both": "1", "old": "1"}, {"SKILL.md": ok("a", "two"), "both": "2", "new": "2"}}
+	contentOf := func(version files) skills.Content {
+		return skills.Scan(t.Context(), skills.ScanConfig{Dir: write(t, t.TempDir(), version)}).All()[0].Content
+	}
+	before, after := contentOf(versions[0]), contentOf(versions[1])
+	for calls := range 12 {
+		list := func() []skills.Skill {
+			return []skills.Skill{{ID: "a", Name: "a", Content: &syncing{before: before, after: after, calls: calls}}}
+		}
+		dir := t.TempDir()
+		published := Publish(Harness{SkillDir: "published"}, dir)
+		if problems := append(Export(t.Context(), filepath.Join(dir, "exported"), list()), published.Update(t.Context(), list())...); len(problems) > 0 {
+			t.Errorf("after %d calls: %v", calls, problems)
+		}
+		for _, name := range []string{"exported", "published"} {
+			got := snapshot(t, filepath.Join(dir, name, "a"))
+			maps.DeleteFunc(got, func(name, _ string) bool { return name[0] == '.' })
+			if !maps.Equal(got, versions[0]) && !maps.Equal(got, versions[1]) {
+				t.Errorf("after %d calls, %s has %q", calls, name, got)
+			}
+		}
+		must(t, published.Close())
+	}
 }

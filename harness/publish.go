@@ -57,7 +57,12 @@ func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.
 	if p.closed || p.settled && intact && slices.EqualFunc(list, p.list, unchanged) {
 		return p.problems
 	}
-	problems, busy, err := p.apply(ctx, p.prepare(ctx, list))
+	bundles := p.prepare(ctx, list)
+	problems, busy, err := p.apply(ctx, bundles)
+	for readings := 1; readings < maxReadings && slices.ContainsFunc(bundles, (*bundle).overtaken); readings++ {
+		bundles = p.prepare(ctx, list)
+		problems, busy, err = p.apply(ctx, bundles)
+	}
 	if !p.swept {
 		p.swept = true
 		err = errors.Join(err, p.sweepOthers(ctx))

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -83,7 +84,7 @@ func (s shelf) write(ctx context.Context, b *bundle, files []skills.File, dir, s
 	}
 	scratch := scratchName()
 	err := s.stage(ctx, b, files, m, scratch)
-	switch {
+	switch err = cmp.Or(b.recheck(ctx), err); {
 	case err != nil:
 	case s.has(dir):
 		err = s.merge(m, scratch)

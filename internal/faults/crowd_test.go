@@ -51,7 +51,6 @@ func TestThirtyTwoProcesses(t *testing.T) {
 
 // A copy is made file by file, while another process may sync a new edition.
 func TestCopiesDuringSyncs(t *testing.T) {
-	openFault(t, "a copy can mix two editions")
 	w := newWorld(t)
 	w.publish(synced)
 	w.run("catalog sync" + syncFlags)

@@ -137,7 +137,6 @@ func TestFailingHosts(t *testing.T) {
 // A proxy that loses its host may end an answer as if it were whole. One such
 // answer, to any request, costs only a retry.
 func TestAnswersThatEndEarly(t *testing.T) {
-	openFault(t, "a clone takes git's complaints about a short answer as final")
 	w := newWorld(t)
 	w.publish(fetched, cloned)
 	dice := dice(t)
