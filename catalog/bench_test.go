@@ -75,7 +75,7 @@ func benchWorld(b *testing.B, count int) (w *world, pagesDir string) {
 }
 
 func BenchmarkCatalog(b *testing.B) {
-	for _, count := range []int{1000, 10_000, 100_000} {
+	for _, count := range []int{1000, 10_000, 30_000, 100_000} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			w, pagesDir := benchWorld(b, count)
 			benchFullSync(b, w, pagesDir, count)

@@ -65,6 +65,7 @@ type Catalog struct {
 	cfg      Config
 	db       *sql.DB
 	states   *sql.Stmt
+	texts    *sql.Stmt
 	openedAt time.Time
 	// realPath is the same for every process, whatever links its Path goes through.
 	realPath string
@@ -119,6 +120,9 @@ func (c *Catalog) attach(ctx context.Context) (err error) {
 		return err
 	}
 	if c.states, err = c.db.PrepareContext(ctx, selectStates); err != nil {
+		return err
+	}
+	if c.texts, err = c.db.PrepareContext(ctx, selectText); err != nil {
 		return err
 	}
 	return c.recall(ctx)

@@ -94,20 +94,38 @@ func (s *content) Open(ctx context.Context, path string) (io.ReadCloser, error) 
 }
 
 func (s *content) SearchText(ctx context.Context) string {
-	large := len(s.home.c.loaded.Load().set.All()) > maxFullySearched
-	if large {
+	count := len(s.home.c.loaded.Load().set.All())
+	if count > maxBodiesRead {
 		if openings := s.home.readOpenings(ctx); s.position < len(openings) {
 			return openings[s.position]
 		}
 	}
-	// Without its text a skill is still found by its name and description.
-	var text string
-	_ = s.read(ctx, func(t *tx, body int64) { t.get([]any{&text}, `SELECT content FROM bodies WHERE id = ?`, body) })
+	text := s.listedText(ctx)
 	if doc, err := skills.Parse([]byte(text), s.skill.Name); err == nil {
 		text = doc.Body
 	}
-	if large {
-		return openingOf(text)
+	switch {
+	case count > maxBodiesRead:
+		return openingOf(text, openingSize)
+	case count > maxFullySearched:
+		return openingOf(text, searchedSize/count)
+	}
+	return text
+}
+
+const selectText = `SELECT generation, content FROM bodies WHERE id = ?`
+
+// listedText returns the text that was listed, or nothing if that is replaced,
+// hidden or unreadable: the skill is then still found by its name and
+// description. It runs for every skill, so it spares a transaction.
+func (s *content) listedText(ctx context.Context) (text string) {
+	c := s.home.c
+	var generation int64
+	if err := c.texts.QueryRowContext(context.WithoutCancel(ctx), s.body).Scan(&generation, &text); err != nil {
+		return ""
+	}
+	if p, err := c.readPlan(ctx, nil); err != nil || !p.serves(generation) {
+		return ""
 	}
 	return text
 }
@@ -134,7 +152,7 @@ func (h *blockHome) readOpenings(ctx context.Context) []string {
 		var generation int64
 		t.get([]any{&generation, &u.rest}, `SELECT generation, CAST(openings AS TEXT) FROM blocks WHERE id = ?`, h.id)
 		p, err := h.c.readPlan(ctx, t)
-		if err != nil || !slices.ContainsFunc(p.copies, func(ref copyRef) bool { return ref.generation == generation }) {
+		if err != nil || !p.serves(generation) {
 			u.rest = ""
 		}
 	})

@@ -39,7 +39,7 @@ func prepare(from *feed.Skill) incoming {
 		flaw = faultOf(from, "is not served", err)
 	} else {
 		in.valid, in.content, in.files = true, from.Content, from.Files
-		in.record.opening = openingOf(doc.Body)
+		in.record.opening = openingOf(doc.Body, openingSize)
 		if err := in.addFlow(from, skill); err != nil {
 			flaw = faultOf(from, "is served without its steps", err)
 		}
@@ -96,10 +96,10 @@ func checkSizes(skill *skills.Skill, doc *skills.Document) error {
 }
 
 // openingOf returns the start of a body, without a word that the limit cuts.
-func openingOf(body string) string {
-	if len(body) > openingSize {
-		body = body[:openingSize]
-		if end := strings.LastIndexAny(body, " \n"); end > openingSize/2 {
+func openingOf(body string, size int) string {
+	if len(body) > size {
+		body = body[:size]
+		if end := strings.LastIndexAny(body, " \n"); end > size/2 {
 			body = body[:end]
 		}
 	}

@@ -144,7 +144,7 @@ func TestBrokenFlowKeepsItsTextAndSaysWhy(t *testing.T) {
 func TestSearchReadsWholeBodiesUntilTheCatalogIsLarge(t *testing.T) {
 	t.Parallel()
 	w := worldIn(t, t.TempDir(), 5000)
-	w.put("team", "fruit=medlar "+strings.Repeat("and so on ", openingSize)+"quince")
+	w.put("team", "fruit=medlar "+strings.Repeat("and so on ", openingSize)+"sloe "+strings.Repeat("and so on ", 1000)+"quince")
 	c := w.tick(w.open("token", "team"))
 	found := func(query string) int {
 		_, total := skills.NewManager(c).View(t.Context(), skills.Filter{}).Search(t.Context(), query, 1)
@@ -153,12 +153,18 @@ func TestSearchReadsWholeBodiesUntilTheCatalogIsLarge(t *testing.T) {
 	if found("quince") != 1 {
 		t.Error("the end of a body is not searched")
 	}
-	for i := range maxFullySearched {
-		w.put("team", fmt.Sprintf("s%d=word%[1]d", i))
-	}
-	w.tick(c)
-	if got := fmt.Sprint(found("medlar"), found("word9999"), found("quince")); got != "1 1 0" {
-		t.Errorf("matches in openings, and past one = %s", got)
+	added := 0
+	for _, size := range []struct {
+		past int
+		want string
+	}{{maxFullySearched, "1 1 1 0"}, {maxBodiesRead, "1 1 0 0"}} {
+		for ; added < size.past; added++ {
+			w.put("team", fmt.Sprintf("s%d=word%[1]d", added))
+		}
+		w.tick(c)
+		if got := fmt.Sprint(found("medlar"), found("word9999"), found("sloe"), found("quince")); got != size.want {
+			t.Errorf("past %d skills the matches are %s, want %s", size.past, got, size.want)
+		}
 	}
 }
 

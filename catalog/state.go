@@ -76,6 +76,10 @@ func (p *plan) equal(other *plan) bool {
 	return other != nil && slices.Equal(p.copies, other.copies) && slices.Equal(p.problems, other.problems)
 }
 
+func (p *plan) serves(generation int64) bool {
+	return slices.ContainsFunc(p.copies, func(ref copyRef) bool { return ref.generation == generation })
+}
+
 // readPlan is the one visibility check. It reads within t, or by itself if t is nil.
 func (c *Catalog) readPlan(ctx context.Context, t *tx) (*plan, error) {
 	me := c.me.Load()
