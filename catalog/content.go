@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -94,8 +95,23 @@ func (s *content) Open(ctx context.Context, path string) (io.ReadCloser, error) 
 }
 
 func (s *content) SearchText(ctx context.Context) string {
-	count := len(s.home.c.loaded.Load().set.All())
-	if count > maxBodiesRead {
+	return s.opening(ctx, searchedOfEach(len(s.home.c.loaded.Load().set.All())))
+}
+
+// searchedOfEach returns how many bytes of each body are searched among count skills.
+func searchedOfEach(count int) int {
+	switch {
+	case count > maxBodiesRead:
+		return openingSize
+	case count > maxFullySearched:
+		return searchedSize / count
+	}
+	return math.MaxInt
+}
+
+// opening returns the first size bytes of the body.
+func (s *content) opening(ctx context.Context, size int) string {
+	if size == openingSize {
 		if openings := s.home.readOpenings(ctx); s.position < len(openings) {
 			return openings[s.position]
 		}
@@ -104,13 +120,10 @@ func (s *content) SearchText(ctx context.Context) string {
 	if doc, err := skills.Parse([]byte(text), s.skill.Name); err == nil {
 		text = doc.Body
 	}
-	switch {
-	case count > maxBodiesRead:
-		return openingOf(text, openingSize)
-	case count > maxFullySearched:
-		return openingOf(text, searchedSize/count)
+	if len(text) <= size {
+		return text
 	}
-	return text
+	return openingOf(text, size)
 }
 
 const selectText = `SELECT generation, content FROM bodies WHERE id = ?`

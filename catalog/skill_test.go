@@ -144,7 +144,7 @@ func TestBrokenFlowKeepsItsTextAndSaysWhy(t *testing.T) {
 func TestSearchReadsWholeBodiesUntilTheCatalogIsLarge(t *testing.T) {
 	t.Parallel()
 	w := worldIn(t, t.TempDir(), 5000)
-	w.put("team", "fruit=medlar "+strings.Repeat("and so on ", openingSize)+"sloe "+strings.Repeat("and so on ", 1000)+"quince")
+	w.put("team", "fruit=medlar "+strings.Repeat("and so on ", 100)+"sloe "+strings.Repeat("and so on ", 1000)+"quince")
 	c := w.tick(w.open("token", "team"))
 	found := func(query string) int {
 		_, total := skills.NewManager(c).View(t.Context(), skills.Filter{}).Search(t.Context(), query, 1)
@@ -153,18 +153,19 @@ func TestSearchReadsWholeBodiesUntilTheCatalogIsLarge(t *testing.T) {
 	if found("quince") != 1 {
 		t.Error("the end of a body is not searched")
 	}
-	added := 0
-	for _, size := range []struct {
-		past int
-		want string
-	}{{maxFullySearched, "1 1 1 0"}, {maxBodiesRead, "1 1 0 0"}} {
-		for ; added < size.past; added++ {
-			w.put("team", fmt.Sprintf("s%d=word%[1]d", added))
+	fruit := w.set(c).All()[0].Content.(*content)
+	for count, want := range map[int]string{
+		maxFullySearched: "true true true", maxFullySearched + 1: "true true false",
+		maxBodiesRead: "true true false", maxBodiesRead + 1: "true false false",
+	} {
+		text := fruit.opening(t.Context(), searchedOfEach(count))
+		if got := fmt.Sprint(strings.Contains(text, "medlar"), strings.Contains(text, "sloe"), strings.Contains(text, "quince")); got != want {
+			t.Errorf("among %d skills the words that are searched are %s, want %s", count, got, want)
 		}
-		w.tick(c)
-		if got := fmt.Sprint(found("medlar"), found("word9999"), found("sloe"), found("quince")); got != size.want {
-			t.Errorf("past %d skills the matches are %s, want %s", size.past, got, size.want)
-		}
+	}
+	w.must(c.Revoke(t.Context(), "team"))
+	if text := fruit.opening(t.Context(), searchedOfEach(1)); text != "" {
+		t.Errorf("after a revocation the text is %.20q", text)
 	}
 }
 
