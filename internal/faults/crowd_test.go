@@ -51,12 +51,14 @@ func TestThirtyTwoProcesses(t *testing.T) {
 
 // A copy is made file by file, while another process may sync a new edition.
 func TestCopiesDuringSyncs(t *testing.T) {
+	onlyInFull(t)
 	w := newWorld(t)
 	w.publish(synced)
 	w.run("catalog sync" + syncFlags)
 	// The agent pauses skilldriver, so that it sees the copies that it was started with.
 	w.write(gittest.Files{"agent.sh": `kill -STOP $PPID; cp -RL .claude/skills kept; kill -CONT $PPID`})
-	for range rounds(2, 100) {
+	compared := 0
+	for range 100 {
 		m := w.inNewWorkDir()
 		copier := m.command("run --harness claude --offline" + syncFlags + " -- sh " + filepath.Join(w.work, "agent.sh"))
 		w.publish(synced)
@@ -66,19 +68,25 @@ func TestCopiesDuringSyncs(t *testing.T) {
 		if strings.Contains(copier.stderr.String(), "publish_failed") {
 			t.Error(copier.failure(errors.New("a skill was not copied")))
 		}
-		for _, name := range synced.names() {
-			if err := whole(filepath.Join(m.work, "kept", name)); err != nil {
+		// A copy is absent while it is being replaced.
+		copies, _ := filepath.Glob(filepath.Join(m.work, "kept", "*", "SKILL.md"))
+		for _, main := range copies {
+			compared++
+			if err := whole(filepath.Dir(main)); err != nil {
 				t.Error(copier.failure(err))
 			}
 		}
+	}
+	if compared < 100 {
+		t.Errorf("only %d of 300 copies were there", compared)
 	}
 }
 
 // whole checks that a skill's directory has all files of one edition.
 func whole(dir string) error {
 	main, err := os.ReadFile(filepath.Join(dir, "SKILL.md"))
-	if errors.Is(err, os.ErrNotExist) {
-		return nil // it is being replaced
+	if err != nil {
+		return err
 	}
 	e, _ := markIn(string(main))
 	for path, want := range e.files(filepath.Base(dir)) {

@@ -94,6 +94,7 @@ func endless(t *testing.T, kind, start, unit string) gittest.Fault {
 }
 
 func TestEndlessRefs(t *testing.T) {
+	onlyInFull(t)
 	w := capped(t)
 	ref := strings.Repeat("a", 40) + " refs/heads/main\n"
 	w.git.SetFault(endless(t, "application/x-git-upload-pack-result", "", fmt.Sprintf("%04x%s", len(ref)+4, ref)))
@@ -121,9 +122,10 @@ func TestFeedLimits(t *testing.T) {
 
 // Each of these pages is within the limit on size, and far larger once decoded.
 func TestFeedOfEmptyItems(t *testing.T) {
+	onlyInFull(t)
 	w := capped(t)
-	items := strings.Repeat(`{},`, rounds(5_000_000, 40_000_000)) + `{}`
-	for _, page := range []string{items, `{"id":"a","name":"a","files":[` + items + `]}`}[:rounds(1, 2)] {
+	items := strings.Repeat(`{},`, 40_000_000) + `{}`
+	for _, page := range []string{items, `{"id":"a","name":"a","files":[` + items + `]}`} {
 		w.fail(nil, gittest.Fault(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			_, _ = io.WriteString(w, pageStart+page+"]}")
 		}).When(isFeed))

@@ -18,7 +18,6 @@ import (
 
 var (
 	full = flag.Bool("full", false, "run the whole campaign, not only its quick part")
-	open = flag.Bool("open", false, "also run the tests of faults that are not fixed yet")
 	seed = flag.Uint64("seed", 1, "the seed of the campaign's random choices")
 
 	binary string
@@ -58,13 +57,6 @@ func rounds(quick, whole int) int {
 func onlyInFull(t *testing.T) {
 	if t.Helper(); !*full {
 		t.Skip("it runs with -full")
-	}
-}
-
-// openFault skips a test that is known to fail.
-func openFault(t *testing.T, fault string) {
-	if t.Helper(); !*open {
-		t.Skip("not fixed yet: ", fault)
 	}
 }
 
