@@ -47,23 +47,29 @@ func needsTables(r rune) bool {
 // inner run of spaces, hyphens and underscores as one space, so "Code Review" equals "code-review".
 func appendPhrase(dst []byte, s string) []byte {
 	start, gap := len(dst), false
-	for i := 0; i < len(s); i++ {
-		c := s[i]
+	put := func(c byte) {
 		if c <= ' ' || c == '-' || c == '_' {
 			gap = len(dst) > start
-			continue
+			return
 		}
 		if gap {
 			dst, gap = append(dst, ' '), false
 		}
-		switch {
+		dst = append(dst, c)
+	}
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
 		case c >= utf8.RuneSelf || i+1 < len(s) && s[i+1] >= utf8.RuneSelf:
+			// Folding can make spaces and hyphens, as it does of the full-width ones.
 			end := i + 1 + nonASCIIPrefix(s[i+1:])
-			dst, i = append(dst, fold(s[i:end])...), end-1
+			for _, folded := range []byte(fold(s[i:end])) {
+				put(folded)
+			}
+			i = end - 1
 		case wordByte[c] != 0:
-			dst = append(dst, wordByte[c])
+			put(wordByte[c])
 		default:
-			dst = append(dst, c)
+			put(c)
 		}
 	}
 	return dst
