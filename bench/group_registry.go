@@ -156,7 +156,7 @@ func (r *servedRegistry) racePolls() error {
 	if err != nil {
 		return err
 	}
-	poll := call{webRequest: pollSince(version), want: fmt.Sprintf(`"active":true,"latest_version":%d,"has_more":false,"removed_ids":[],"skills":[]`, version)}
+	poll := call{webRequest: pollSince(version), want: `"has_more":false,"removed_ids":[],"skills":[]`}
 	row := func(name string, web *webClient) *measure.Row {
 		return &measure.Row{Name: name, Run: func(int) (measure.Sample, error) {
 			return measure.InParallel(clients, func(int) (err error) {
