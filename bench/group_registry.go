@@ -188,6 +188,8 @@ func (r *servedRegistry) latestVersion() (int64, error) {
 		return 0, err
 	}
 	var page feed.Page
-	err = json.Unmarshal(body, &page)
+	if err = json.Unmarshal(body, &page); err == nil && !page.Active {
+		err = errors.New("the subscription is revoked, so its polls would be empty for the wrong reason")
+	}
 	return page.LatestVersion, err
 }
