@@ -13,7 +13,7 @@ import (
 )
 
 // maxParallelFetches bounds the connections that one start opens.
-const maxParallelFetches = 32
+const maxParallelFetches = 64
 
 // plan says how each global skill spec is to be answered.
 type plan struct {

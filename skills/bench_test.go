@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -39,4 +40,23 @@ func BenchmarkScan(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkRescan follows one edit among 40,000 skills through to a new listing.
+func BenchmarkRescan(b *testing.B) {
+	files := layout{}
+	for i := range 40_000 {
+		files[fmt.Sprintf(".agents/skills/skill-%d/SKILL.md", i)] = ""
+	}
+	dir, _ := filepath.EvalSymlinks(files.writeTo(b, b.TempDir()))
+	scanner, manager := skills.NewScanner(skills.ScanConfig{Dir: dir, Layout: skills.CodeRepo}), skills.NewManager()
+	scanner.Scan(b.Context())
+	const edited = ".agents/skills/skill-7/SKILL.md"
+	for i := 0; b.Loop(); i++ {
+		layout{edited: skillText("skill-7", fmt.Sprint("Edition ", i))}.writeTo(b, dir)
+		manager.SetSources(scanner.Rescan(b.Context(), []string{filepath.Join(dir, edited)}))
+		if n := manager.View(b.Context(), skills.Filter{}).Len(); n != len(files) || len(scanner.WatchDirs()) < n {
+			b.Fatalf("%d skills", n)
+		}
+	}
 }

@@ -1,6 +1,9 @@
 package skills
 
-import "path"
+import (
+	"path"
+	"strings"
+)
 
 // changes is a set of real paths that have changed.
 type changes struct {
@@ -28,8 +31,14 @@ func (c *changes) add(name string) {
 
 // covers reports whether name, or a directory above it, has changed.
 func (c *changes) covers(name string) bool {
-	for !c.all && name != "." && !c.paths[name] {
-		name = path.Dir(name)
+	if c.all || c.paths["."] {
+		return true
 	}
-	return c.all || c.paths[name]
+	// A rescan asks this of every directory, and path.Dir would clean each step.
+	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '/') {
+		if c.paths[name[:end]] {
+			return true
+		}
+	}
+	return false
 }
