@@ -156,12 +156,14 @@ func (l *loop) watch(f *follower) (fresh []string) {
 		return nil
 	}
 	dirs := f.scanner.WatchDirs()
-	for _, dir := range dirs {
-		if l.active[dir] && !f.wants(dir) {
-			fresh = append(fresh, dir)
+	if !slices.Equal(dirs, f.dirs) { // most edits leave them as they are
+		for _, dir := range dirs {
+			if l.active[dir] && !f.wants(dir) {
+				fresh = append(fresh, dir)
+			}
 		}
+		l.want(f, dirs)
 	}
-	l.want(f, dirs)
 	added, err := l.add(dirs)
 	if f.unwatched = err; errors.Is(err, syscall.EMFILE) {
 		// With kqueue each watched file is an open one. The process needs those to serve,
