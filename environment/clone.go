@@ -24,10 +24,17 @@ func (j *job) cloneWithGit(ctx context.Context, stage *stage) error {
 	}
 	dir := stage.checkout()
 	known, head, err := j.checkOutFresh(ctx, dir)
-	if err != nil {
-		if j.outage != nil {
-			return fmt.Errorf("%w, and the cache does not have this revision", j.outage)
+	switch {
+	case err != nil && j.outage != nil:
+		return fmt.Errorf("%w, and the cache does not have this revision", j.outage)
+	case isOutage(err) && mirror.seeded != nil && ctx.Err() == nil:
+		// The host gave the history and failed before the files: start again without it.
+		j.endpoint, j.outage = nil, err
+		if err := os.RemoveAll(stage.seed()); err != nil {
+			return err
 		}
+		return j.cloneWithGit(ctx, stage)
+	case err != nil:
 		return err
 	}
 	j.complete(ctx, dir, "")

@@ -154,6 +154,16 @@ func TestOutageGivesTheLastGoodCopy(t *testing.T) {
 	r.holds()
 }
 
+func TestOutageAfterTheHistoryGivesTheLastGoodCopy(t *testing.T) {
+	t.Parallel()
+	r := warmRig(t)
+	r.host.Push("acme/app", version("two"))
+	const forHistory = 3 // capabilities, refs and the pack of commits and trees
+	r.host.SetFault(gittest.Status(http.StatusServiceUnavailable).When(func(*http.Request) bool { return r.host.Stats("").Requests > forHistory }))
+	r.clone("acme/app", "one", skills.CodeStale)
+	r.isNormal("main")
+}
+
 func TestAnAnswerThatIsNotWholeIsAnOutage(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
