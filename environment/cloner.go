@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/skilldriver/skilldriver/cache"
@@ -76,7 +77,7 @@ func (c Cloner) Clone(ctx context.Context, repo Repo) (Checkout, error) {
 				j.rememberRefusal(err)
 			}
 		}
-		return Checkout{}, skills.Errorf(code, "%s: %w", repo, err)
+		return Checkout{}, skills.Errorf(code, "%s: %w%s", repo, err, diskHint(err))
 	}
 	c.Logger.DebugContext(ctx, "checked out", "repo", repo.String(), "commit", j.result.Commit, "method", j.result.Method)
 	return j.result, nil
@@ -197,4 +198,12 @@ func (j *job) warn(code skills.Code, path, format string, args ...any) {
 	j.result.Problems = append(j.result.Problems, skills.Problem{
 		Code: code, Severity: skills.SeverityWarning, Repo: j.repo.Name, Path: path, Message: fmt.Sprintf(format, args...),
 	})
+}
+
+// diskHint names the likely cause where git says only that it could not write.
+func diskHint(err error) string {
+	if failed, _ := regexp.MatchString(`(?i)(unable to|could not|failed to|cannot) (write|create)`, err.Error()); failed {
+		return " (is there no space left on the disk, or no right to write there?)"
+	}
+	return ""
 }

@@ -82,8 +82,7 @@ func TestFullWorkDir(t *testing.T) {
 		if ok, output := w.try("list" + cloneFlags); ok {
 			w.checkoutIs(next)
 		} else {
-			// Git's parallel checkout does not say why it cannot write.
-			if !regexp.MustCompile(`clone_failed: .*([nN]o space left|diskspace|unable to write)`).MatchString(output) {
+			if !regexp.MustCompile(`clone_failed: .*([nN]o space left|diskspace)`).MatchString(output) {
 				t.Errorf("the error does not name the cause: %s", output)
 			}
 			holdsOnly(t, w.work)
