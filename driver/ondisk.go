@@ -67,9 +67,12 @@ func (r *Run) addNeighbour(spec skills.Spec) {
 	r.update(func(l *layers) { l.neighbours = append(l.neighbours, p) })
 }
 
-// loaded reports whether a fetch or one of Config.Sources has brought what an
-// unqualified spec names.
-func (r *Run) loaded(ctx context.Context, spec skills.Spec) bool {
+// answered reports whether a place, a fetch or one of Config.Sources has what
+// an unqualified spec names.
+func (r *Run) answered(ctx context.Context, spec skills.Spec) bool {
+	if r.placeOf(ctx, spec) != nil {
+		return true
+	}
 	_, err := r.view(ctx, skills.Filter{}).Get(spec.String())
 	return err == nil
 }
@@ -77,7 +80,7 @@ func (r *Run) loaded(ctx context.Context, spec skills.Spec) bool {
 func (r *Run) reportUnanswered(ctx context.Context, asked *plan) {
 	var problems []skills.Problem
 	for _, spec := range asked.local {
-		if r.placeOf(ctx, spec) == nil && !r.loaded(ctx, spec) {
+		if !r.answered(ctx, spec) {
 			problems = append(problems, r.notOnDisk(ctx, spec))
 		}
 	}

@@ -99,12 +99,11 @@ func (r *Run) fetchAll(ctx context.Context, p *plan) error {
 	r.update(func(l *layers) { l.fetches, l.planProblems = p.fetches, p.problems })
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(maxParallelFetches)
-	required, _, _ := globalskills.Resolve(r.cfg.RequiredSkills, r.cfg.Host)
 	for _, f := range p.fetches {
 		group.Go(func() error {
 			result := r.fetch(working, f)
 			r.update(func(*layers) { f.take(result) })
-			for _, request := range required {
+			for _, request := range r.required.requests {
 				if f.answers(request) && working.Err() == nil {
 					return require(request.Specs, result.Set)
 				}

@@ -8,11 +8,24 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
+// required is Config.RequiredSkills, resolved.
+type required struct {
+	requests []globalskills.Request
+	local    []skills.Spec
+}
+
+func resolveRequired(cfg Config) (required, error) {
+	requests, local, invalid := globalskills.Resolve(cfg.RequiredSkills, cfg.Host)
+	if len(invalid) > 0 {
+		return required{}, skills.Errorf(skills.CodeInvalidSpec, "a required skill is invalid: %s", invalid[0].Message)
+	}
+	return required{requests, local}, nil
+}
+
 // checkRequired checks the required skills that no fetch was to bring. They
 // can only be judged at the end: a setup command or a sync may supply them.
 func (r *Run) checkRequired(ctx context.Context, asked *plan) error {
-	requests, local, _ := globalskills.Resolve(r.cfg.RequiredSkills, r.cfg.Host)
-	for _, request := range requests {
+	for _, request := range r.required.requests {
 		if slices.ContainsFunc(asked.fetches, func(f *fetch) bool { return f.answers(request) }) {
 			continue
 		}
@@ -24,8 +37,8 @@ func (r *Run) checkRequired(ctx context.Context, asked *plan) error {
 			return err
 		}
 	}
-	for _, spec := range local {
-		if r.placeOf(ctx, spec) == nil && !r.loaded(ctx, spec) {
+	for _, spec := range r.required.local {
+		if !r.answered(ctx, spec) {
 			return missingError(spec, []skills.Problem{r.notOnDisk(ctx, spec)})
 		}
 	}

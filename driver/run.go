@@ -19,13 +19,14 @@ import (
 
 // Run is a started agent environment. It is safe for concurrent use.
 type Run struct {
-	cfg     Config
-	cache   *cache.Dir
-	git     skills.Git
-	lock    *globalskills.Lock
-	manager *skills.Manager
-	steps   *journal
-	asked   *plan // the specs of the start or the last refresh
+	cfg      Config
+	cache    *cache.Dir
+	git      skills.Git
+	lock     *globalskills.Lock
+	required required
+	manager  *skills.Manager
+	steps    *journal
+	asked    *plan // the specs of the start or the last refresh
 
 	ready chan struct{}
 	err   error // set before ready is closed

@@ -60,8 +60,8 @@ func (r *Run) check() (repos []environment.Repo, err error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("the working directory %s is not a directory", r.cfg.WorkDir)
 	}
-	if _, _, invalid := globalskills.Resolve(r.cfg.RequiredSkills, r.cfg.Host); len(invalid) > 0 {
-		return nil, skills.Errorf(skills.CodeInvalidSpec, "a required skill is invalid: %s", invalid[0].Message)
+	if r.required, err = resolveRequired(r.cfg); err != nil {
+		return nil, err
 	}
 	if r.cfg.LockFile != "" {
 		if r.lock, err = globalskills.ReadLock(r.cfg.LockFile); err != nil {
@@ -149,7 +149,8 @@ func (r *Run) discoverServers() {
 		for i := range problems {
 			problems[i].Repo = checkout.Name
 		}
-		r.report(problems...)
-		r.update(func(l *layers) { l.servers = append(l.servers, servers...) })
+		r.update(func(l *layers) {
+			l.servers, l.startProblems = append(l.servers, servers...), append(l.startProblems, problems...)
+		})
 	}
 }
