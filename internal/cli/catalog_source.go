@@ -133,9 +133,6 @@ func (p *pluggedCatalog) Follow(ctx context.Context) error {
 	return p.Run(ctx)
 }
 
-// SyncNow brings in a change that the agent has just made.
-func (p *pluggedCatalog) SyncNow(ctx context.Context) error { return p.Tick(ctx) }
-
 func (p *pluggedCatalog) Close() (err error) {
 	if p.webhook != nil {
 		err = p.webhook.Close()

@@ -73,7 +73,7 @@ func (e *editor) Delete(ctx context.Context, request client.DeleteRequest) (*cli
 func change[Request, Result any](ctx context.Context, e *editor, call func(context.Context, Request) (Result, error), request Request) (Result, error) {
 	result, err := call(ctx, request)
 	if err == nil {
-		if err := e.catalog.SyncNow(ctx); err != nil {
+		if err := e.catalog.Tick(ctx); err != nil {
 			e.log.Warn("the change is made, but is not in the catalog yet", "error", err)
 		}
 	}
