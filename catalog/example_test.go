@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/skilldriver/skilldriver/catalog"
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 	"github.com/skilldriver/skilldriver/skills"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 )
 
 // claiming is a client whose token names its holder.

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/skilldriver/skilldriver/feed"
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 	"github.com/skilldriver/skilldriver/skills"
 )
 

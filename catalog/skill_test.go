@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/feed"
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 	"github.com/skilldriver/skilldriver/skills"
 )
 

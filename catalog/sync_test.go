@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/feed"
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 )
 
 func TestFullFetchThenDeltas(t *testing.T) {

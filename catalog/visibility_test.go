@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 	"github.com/skilldriver/skilldriver/skills"
 )
 

@@ -17,7 +17,7 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/skilldriver/skilldriver/feed"
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 )
 
 const catalogPushSecret = "whsec_c2VjcmV0IGZvciB0ZXN0cw=="

@@ -6,7 +6,7 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/skilldriver/skilldriver/internal/cli"
+	"github.com/skilldriver/skilldriver/cmd/skilldriver/internal/cli"
 )
 
 // version is set by the linker in a release.

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 

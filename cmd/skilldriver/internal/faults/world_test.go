@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/skilldriver/skilldriver/internal/feedtest"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 

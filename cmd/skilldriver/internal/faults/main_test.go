@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	// With this import, a change to the command discards go test's cached result.
-	_ "github.com/skilldriver/skilldriver/internal/cli"
+	_ "github.com/skilldriver/skilldriver/cmd/skilldriver/internal/cli"
 )
 
 var (
@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	defer os.RemoveAll(dir)
 	// It has no race detector, which would distort its timing and its memory.
 	binary = filepath.Join(dir, "skilldriver")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../../cmd/skilldriver")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../..")
 	build.Stderr = os.Stderr
 	exitOn(build.Run())
 	m.Run()
