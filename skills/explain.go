@@ -43,8 +43,8 @@ func (v *View) Why(ref string) Explanation {
 		e.Problems = append(e.Problems, ProblemOf(err, CodeInvalidSpec, SeverityError))
 	}
 	for _, p := range v.Problems() {
-		concerns := e.Skill != nil && p.concerns(e.Skill) || e.Skill == nil && p.explains(spec)
-		if concerns && !slices.ContainsFunc(e.Problems, func(q Problem) bool { return q.Message == p.Message && q.Path == p.Path }) {
+		relevant := e.Skill != nil && concerns(p, e.Skill) || e.Skill == nil && explains(p, spec)
+		if relevant && !slices.ContainsFunc(e.Problems, func(q Problem) bool { return q.Message == p.Message && q.Path == p.Path }) {
 			e.Problems = append(e.Problems, p)
 		}
 	}
@@ -97,7 +97,7 @@ func (v *View) AlsoAt(skill *Skill) []Origin {
 }
 
 // concerns reports whether the problem is about this skill or its source.
-func (p Problem) concerns(s *Skill) bool {
+func concerns(p Problem, s *Skill) bool {
 	switch {
 	case p.Path != "":
 		return p.Repo == s.Repo && s.Path != "" && gitsyntax.Within(p.Path, path.Dir(s.Path))
@@ -108,7 +108,7 @@ func (p Problem) concerns(s *Skill) bool {
 }
 
 // explains reports whether the problem could be why nothing answers to spec.
-func (p Problem) explains(spec Spec) bool {
+func explains(p Problem, spec Spec) bool {
 	if spec.Skill == "" || p.Repo != "" && !spec.InRepo(p.Repo) {
 		return false
 	}

@@ -1,13 +1,15 @@
 package skills
 
+import "github.com/skilldriver/skilldriver/internal/document"
+
 // Limits on one skill. Each lies well above the largest public skills.
 const (
 	// MaxDocumentSize bounds SKILL.md, in bytes.
-	MaxDocumentSize = 2 << 20
+	MaxDocumentSize = document.MaxSize
 	// MaxHeaderSize bounds the frontmatter, in bytes.
-	MaxHeaderSize = 64 << 10
+	MaxHeaderSize = document.MaxHeaderSize
 	// MaxNameLength bounds a name, in characters.
-	MaxNameLength = 256
+	MaxNameLength = document.MaxNameLength
 	// MaxSkillFiles bounds the number of files.
 	MaxSkillFiles = 10_000
 	// MaxSkillSize bounds the sum of the files' sizes, in bytes.

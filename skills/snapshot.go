@@ -5,8 +5,9 @@ import (
 	"hash/maphash"
 	"io/fs"
 	"path"
-	"strings"
 	"time"
+
+	"github.com/skilldriver/skilldriver/internal/document"
 )
 
 // maxKeptTexts is the size of the largest scan on disk that keeps each SKILL.md
@@ -29,11 +30,7 @@ var sumSeed = maphash.MakeSeed()
 
 // shed drops the text, and every part of it that would keep the whole alive.
 func (s *snapshot) shed() {
-	d := s.doc
-	s.lean, s.doc = true, &Document{
-		Name: strings.Clone(d.Name), Description: strings.Clone(d.Description), Version: strings.Clone(d.Version),
-		Tags: d.Tags, ModelHidden: d.ModelHidden, Faults: d.Faults,
-	}
+	s.lean, s.doc = true, document.Summary(s.doc)
 }
 
 // untouched reports whether SKILL.md is sure to be as it was read. File times
@@ -74,10 +71,6 @@ func (f *folder) SearchText(context.Context) string {
 		return f.doc.Body
 	}
 	// A file that cannot be read now is still found by its name and description.
-	var doc Document
-	doc.Raw, _ = f.raw()
-	if text, err := doc.decode(); err == nil {
-		_ = doc.split(text)
-	}
-	return doc.Body
+	raw, _ := f.raw()
+	return document.BodyOf(raw)
 }

@@ -3,7 +3,7 @@ package skills
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/validate"
 )
 
 // Validation is the result of [Validate].
@@ -140,35 +141,36 @@ func locateProblems(problems []Problem, dir string) []Problem {
 	return slices.Compact(located)
 }
 
-// A fileCheck gathers the problems of one file.
-type fileCheck struct {
-	path     string
-	problems []Problem
-}
-
-func (c *fileCheck) report(severity Severity, line int, format string, args ...any) {
-	c.problems = append(c.problems, Problem{
-		Code: CodeInvalidSkill, Severity: severity, Path: c.path, Line: line, Message: fmt.Sprintf(format, args...),
-	})
-}
-
-func (c *fileCheck) fail(line int, format string, args ...any) {
-	c.report(SeverityError, line, format, args...)
-}
-
-func (c *fileCheck) warn(line int, format string, args ...any) {
-	c.report(SeverityWarning, line, format, args...)
-}
-
 func checkSkill(ctx context.Context, skill *Skill, scanned string) []Problem {
-	// Through a link a skill has two directories, and may be named like either.
-	seenAs, _ := filepath.Abs(filepath.Join(scanned, path.Dir(skill.Path)))
-	c := &fileCheck{path: skill.Path}
 	doc, err := skill.Content.Document(ctx)
 	if err != nil {
-		c.fail(1, "%s", ProblemOf(err, CodeInvalidSkill, SeverityError).Message)
-		return c.problems
+		unreadable := ProblemOf(err, CodeInvalidSkill, SeverityError)
+		unreadable.Path = skill.Path
+		return []Problem{unreadable}
 	}
-	c.checkDocument(doc, filepath.Base(seenAs), filepath.Base(skill.Dir))
-	return append(c.problems, checkFiles(ctx, skill)...)
+	seenAs, _ := filepath.Abs(filepath.Join(scanned, path.Dir(skill.Path)))
+	problems := validate.Document(skill.Path, doc, filepath.Base(seenAs), filepath.Base(skill.Dir))
+	files, _ := skill.Content.Files(ctx) // The scan has reported why they cannot be listed.
+	for _, file := range files {
+		problems = append(problems, checkFile(ctx, skill, file.Path)...)
+	}
+	return problems
+}
+
+func checkFile(ctx context.Context, skill *Skill, name string) (problems []Problem) {
+	shownAs := path.Join(path.Dir(skill.Path), name)
+	if name == MainFile {
+		shownAs = skill.Path
+	}
+	file, err := skill.Content.Open(ctx, name)
+	if err == nil {
+		defer file.Close()
+		problems, err = validate.File(shownAs, io.LimitReader(file, MaxSkillSize))
+	}
+	if err != nil {
+		unchecked := ProblemOf(err, CodeFileNotFound, SeverityWarning)
+		unchecked.Path, unchecked.Message = shownAs, "not checked: "+unchecked.Message
+		return []Problem{unchecked}
+	}
+	return problems
 }

@@ -1,4 +1,4 @@
-package skills
+package flow
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/problem"
 )
 
 var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
@@ -40,8 +42,8 @@ func isParameterName(name string) bool {
 // an optional parameter has no value, an argument or list item that is exactly
 // its placeholder is left out, and within other text it is empty.
 //
-// One error names every parameter at fault. Its code is CodeMissingParameter if
-// any is missing, and else CodeInvalidParameter.
+// One error names every parameter at fault. Its code is problem.MissingParameter if
+// any is missing, and else problem.InvalidParameter.
 func (f *Flow) Resolve(params map[string]json.RawMessage) ([]Step, error) {
 	values, err := f.bind(params)
 	if err != nil {
@@ -54,7 +56,7 @@ func (f *Flow) Resolve(params map[string]json.RawMessage) ([]Step, error) {
 	steps := slices.Clone(f.Steps)
 	for i := range steps {
 		if steps[i].Args, err = fill.args(steps[i].Args); err != nil {
-			return nil, Errorf(CodeInvalidParameter, "step %d: %v", i+1, err)
+			return nil, problem.Errorf(problem.InvalidParameter, "step %d: %v", i+1, err)
 		}
 	}
 	return steps, nil
@@ -90,21 +92,22 @@ func (f *Flow) bind(params map[string]json.RawMessage) (map[string]parameterValu
 		values[p.Name] = value
 	}
 	if len(unknown) > 0 {
-		faults = append(faults, fmt.Sprintf("unknown parameters %.64q; the flow takes %q", slices.Sorted(maps.Keys(unknown)), names))
+		given := slices.Sorted(maps.Keys(unknown))
+		faults = append(faults, fmt.Sprintf("unknown parameters %.64q; the flow takes %q", given, names))
 	}
 	if len(missing) > 0 {
 		faults = slices.Insert(faults, 0, "give a value for "+strings.Join(missing, ", "))
-		return nil, Errorf(CodeMissingParameter, "%s", strings.Join(faults, "; "))
+		return nil, problem.Errorf(problem.MissingParameter, "%s", strings.Join(faults, "; "))
 	}
 	if len(faults) > 0 {
-		return nil, Errorf(CodeInvalidParameter, "%s", strings.Join(faults, "; "))
+		return nil, problem.Errorf(problem.InvalidParameter, "%s", strings.Join(faults, "; "))
 	}
 	return values, nil
 }
 
 // decode checks raw against the parameter's type.
 func (p Parameter) decode(raw json.RawMessage) (parameterValue, error) {
-	decoded, err := decodeFlowValue(raw)
+	decoded, err := decodeValue(raw)
 	if err != nil {
 		return parameterValue{}, fmt.Errorf("%q is not JSON: %w", p.Name, err)
 	}
@@ -114,18 +117,18 @@ func (p Parameter) decode(raw json.RawMessage) (parameterValue, error) {
 			decoded = json.Number(whole)
 		}
 	}
-	found := flowValueType(decoded)
+	found := typeOf(decoded)
 	if p.Type != "" && p.Type != found && (p.Type != "number" || found != "integer") {
 		return parameterValue{}, fmt.Errorf("%q must have the type %s, not %s", p.Name, p.Type, found)
 	}
 	if text, ok := decoded.(string); ok {
 		return parameterValue{decoded, text}, nil
 	}
-	text, err := encodeFlowValue(decoded)
+	text, err := encodeValue(decoded)
 	return parameterValue{decoded, string(text)}, err
 }
 
-func flowValueType(value any) string {
+func typeOf(value any) string {
 	switch value := value.(type) {
 	case string:
 		return "string"
@@ -150,7 +153,7 @@ type substitution struct {
 }
 
 func (s *substitution) args(raw json.RawMessage) (json.RawMessage, error) {
-	template, err := decodeFlowValue(raw)
+	template, err := decodeValue(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -159,13 +162,13 @@ func (s *substitution) args(raw json.RawMessage) (json.RawMessage, error) {
 	if s.err != nil {
 		return nil, s.err
 	}
-	return encodeFlowValue(args)
+	return encodeValue(args)
 }
 
 // fill reports false for a lone placeholder whose parameter has no value.
 func (s *substitution) fill(template any, depth int) (any, bool) {
-	if depth > MaxFlowDepth {
-		s.err = cmp.Or(s.err, fmt.Errorf("args nests deeper than %d levels", MaxFlowDepth))
+	if depth > MaxDepth {
+		s.err = cmp.Or(s.err, fmt.Errorf("args nests deeper than %d levels", MaxDepth))
 		return nil, false
 	}
 	switch template := template.(type) {
@@ -217,8 +220,10 @@ func (s *substitution) text(template string) string {
 
 func (s *substitution) lookUp(name string) (parameterValue, bool) {
 	value, ok := s.value(name)
-	if s.size += len(value.text); s.size > MaxResolvedFlowSize {
-		s.err = cmp.Or(s.err, fmt.Errorf("the substituted values come to more than %d MiB; pass smaller ones", MaxResolvedFlowSize>>20))
+	s.size += len(value.text)
+	if s.size > MaxResolvedSize {
+		tooLarge := fmt.Errorf("the substituted values come to more than %d MiB; pass smaller ones", MaxResolvedSize>>20)
+		s.err = cmp.Or(s.err, tooLarge)
 		return parameterValue{}, false
 	}
 	return value, ok

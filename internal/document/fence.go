@@ -1,49 +1,60 @@
-package skills
+package document
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/text"
+)
 
 const fence = "---"
 
 // split finds where the frontmatter starts and ends in text.
-func (d *Document) split(text string) error {
-	start := preambleEnd(text)
-	first, _, _ := strings.Cut(text[start:], "\n")
+func (d *Document) split(source string) error {
+	start := preambleEnd(source)
+	first, _, _ := strings.Cut(source[start:], "\n")
 	var end, body int
 	switch key, _, _ := strings.Cut(first, ":"); {
 	case isFence(first):
 		if start > 0 || strings.TrimRight(first, " \t") != fence {
-			d.fault(FaultFence, lineAt(text, start), "strict parsers need the file to start with exactly `---`; remove what else stands before or on that line")
+			d.fault(FaultFence, text.LineAt(source, start),
+				"strict parsers need the file to start with exactly `---`; remove what else stands before or on that line")
 		}
-		opening := lineAt(text, start)
-		start = min(start+len(first)+1, len(text))
-		if end, body = closingFence(text, start, indentOf(first)); end < 0 {
-			return &Error{Code: CodeInvalidSkill, Line: opening, Message: "the frontmatter that opens here never closes; end it with a line that holds only `---`"}
+		opening := text.LineAt(source, start)
+		start = min(start+len(first)+1, len(source))
+		if end, body = closingFence(source, start, indentOf(first)); end < 0 {
+			return &problem.Error{Code: problem.InvalidSkill, Line: opening,
+				Message: "the frontmatter that opens here never closes; end it with a line that holds only `---`"}
 		}
 	case key == "name" || key == "description":
-		d.fault(FaultFence, lineAt(text, start), "the frontmatter lacks its opening `---`; put a `---` line before and after it")
-		end, body = bareHeaderEnd(text, start)
+		d.fault(FaultFence, text.LineAt(source, start),
+			"the frontmatter lacks its opening `---`; put a `---` line before and after it")
+		end, body = bareHeaderEnd(source, start)
 	default:
-		d.fault(FaultNoHeader, 1, "there is no frontmatter, so the directory's name and the first paragraph are used; start the file with `name:` and `description:` between `---` lines")
-		d.Body, d.BodyLine = text, 1
+		d.fault(FaultNoHeader, 1, "there is no frontmatter, so the directory's name and the first paragraph are used; "+
+			"start the file with `name:` and `description:` between `---` lines")
+		d.Body, d.BodyLine = source, 1
 		return nil
 	}
-	if prose := proseStart(text[start:end]); prose >= 0 {
+	if prose := proseStart(source[start:end]); prose >= 0 {
 		end, body = start+prose, start+prose
-		d.fault(FaultUnclosed, lineAt(text, end), "the frontmatter is not closed before the text that starts here; put a `---` line above it")
+		d.fault(FaultUnclosed, text.LineAt(source, end),
+			"the frontmatter is not closed before the text that starts here; put a `---` line above it")
 	}
 	if end-start > MaxHeaderSize {
-		return Errorf(CodeTooLarge, "the frontmatter is larger than %d KiB; move detail into the body", MaxHeaderSize>>10)
+		return problem.Errorf(problem.TooLarge,
+			"the frontmatter is larger than %d KiB; move detail into the body", MaxHeaderSize>>10)
 	}
-	d.header = header{text: text[start:end], line: lineAt(text, start)}
-	d.Body = strings.TrimLeft(text[body:], "\n")
-	d.BodyLine = lineAt(text, len(text)-len(d.Body))
+	d.header = header{text: source[start:end], line: text.LineAt(source, start)}
+	d.Body = strings.TrimLeft(source[body:], "\n")
+	d.BodyLine = text.LineAt(source, len(source)-len(d.Body))
 	return nil
 }
 
 // preambleEnd skips the blank lines, HTML comments and doubled byte-order
 // marks that editors and generators put above the frontmatter.
-func preambleEnd(text string) int {
-	rest := text
+func preambleEnd(source string) int {
+	rest := source
 	for {
 		rest = strings.TrimPrefix(rest, "\uFEFF")
 		line, after, more := strings.Cut(rest, "\n")
@@ -53,7 +64,7 @@ func preambleEnd(text string) int {
 		case strings.HasPrefix(line, "<!--") && strings.Contains(rest, "-->"):
 			_, rest, _ = strings.Cut(rest, "-->")
 		default:
-			return len(text) - len(rest)
+			return len(source) - len(rest)
 		}
 	}
 }
@@ -67,9 +78,9 @@ func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, "
 
 // closingFence returns the offsets of the closing line and of what follows it,
 // or -1. A fence indented by two or more belongs to a block scalar.
-func closingFence(text string, start, indent int) (end, body int) {
+func closingFence(source string, start, indent int) (end, body int) {
 	end = start
-	for line := range strings.Lines(text[start:]) {
+	for line := range strings.Lines(source[start:]) {
 		if indentOf(line) <= indent+1 && isFence(line) || strings.TrimRight(line, " \t\n") == "..." {
 			return end, end + len(line)
 		}
@@ -80,9 +91,9 @@ func closingFence(text string, start, indent int) (end, body int) {
 
 // bareHeaderEnd ends a header that has no opening fence at the first fence or
 // blank line.
-func bareHeaderEnd(text string, start int) (end, body int) {
+func bareHeaderEnd(source string, start int) (end, body int) {
 	end = start
-	for line := range strings.Lines(text[start:]) {
+	for line := range strings.Lines(source[start:]) {
 		if isFence(line) || strings.TrimSpace(line) == "" {
 			return end, end + len(line)
 		}
@@ -94,9 +105,9 @@ func bareHeaderEnd(text string, start int) (end, body int) {
 // proseStart returns the offset at which Markdown begins inside a header, or
 // -1. It does when the closing fence was forgotten and a horizontal rule
 // further down was taken for it.
-func proseStart(text string) int {
+func proseStart(source string) int {
 	offset, gap := 0, -1 // gap is where the current run of blank lines and headings began
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(source) {
 		_, _, isKey := cutKey(line)
 		switch {
 		case strings.TrimSpace(line) == "" || line[0] == '#':
@@ -104,7 +115,7 @@ func proseStart(text string) int {
 				gap = offset
 			}
 		case gap > 0 && !isKey && indentOf(line) == 0:
-			if _, err := decodeHeader(text); err == nil {
+			if _, err := decodeHeader(source); err == nil {
 				return -1
 			}
 			return gap

@@ -1,4 +1,4 @@
-package skills
+package flow
 
 import (
 	"bytes"
@@ -9,11 +9,13 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/skilldriver/skilldriver/internal/yamlnode"
 )
 
-// flowJSON returns the text of a flow file as JSON. JSON does not go through
+// toJSON returns the text of a flow file as JSON. JSON does not go through
 // the YAML parser, which refuses the escapes that JSON writes an emoji with.
-func flowJSON(text string) ([]byte, error) {
+func toJSON(text string) ([]byte, error) {
 	if data := []byte(text); json.Valid(data) {
 		return data, nil
 	}
@@ -24,24 +26,26 @@ func flowJSON(text string) ([]byte, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; indent with spaces, and quote text that holds \": \" or starts with {{", err)
 	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
+	err := decoder.Decode(&second)
+	nothingFollows := errors.Is(err, io.EOF) || err == nil && second.Content[0].Tag == "!!null"
+	if !nothingFollows {
 		return nil, errors.New("more text follows the first YAML document; remove the --- between them")
 	}
-	if err := prepareFlowNode(&document); err != nil {
+	if err := prepareNode(&document); err != nil {
 		return nil, err
 	}
-	return nodeJSON(document.Content[0])
+	return yamlnode.JSON(document.Content[0])
 }
 
-// prepareFlowNode makes text of unquoted placeholders, and refuses the keys
+// prepareNode makes text of unquoted placeholders, and refuses the keys
 // whose meaning would be lost in JSON.
-func prepareFlowNode(node *yaml.Node) error {
+func prepareNode(node *yaml.Node) error {
 	if name, ok := unquotedPlaceholder(node); ok {
-		*node = *textNode("{{" + name + "}}")
+		*node = *yamlnode.Quoted("{{" + name + "}}")
 	}
 	seen := map[string]bool{}
 	for i, child := range node.Content {
-		if err := prepareFlowNode(child); err != nil {
+		if err := prepareNode(child); err != nil {
 			return err
 		}
 		if node.Kind != yaml.MappingNode || i%2 == 1 {
@@ -72,16 +76,16 @@ func unquotedPlaceholder(node *yaml.Node) (name string, ok bool) {
 	return node.Value, node.Kind == yaml.ScalarNode
 }
 
-// decodeFlowValue decodes JSON and keeps every digit of its numbers.
-func decodeFlowValue(raw []byte) (value any, err error) {
+// decodeValue decodes JSON and keeps every digit of its numbers.
+func decodeValue(raw []byte) (value any, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.UseNumber()
 	err = decoder.Decode(&value)
 	return value, err
 }
 
-// encodeFlowValue leaves <, > and & unescaped, since the result may become text.
-func encodeFlowValue(value any) ([]byte, error) {
+// encodeValue leaves <, > and & unescaped, since the result may become text.
+func encodeValue(value any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

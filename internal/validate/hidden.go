@@ -1,62 +1,29 @@
-package skills
+package validate
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/skilldriver/skilldriver/internal/flow"
+	"github.com/skilldriver/skilldriver/internal/problem"
 )
 
 // mostHiddenLines bounds the lines with invisible characters that are listed for one file.
 const mostHiddenLines = 20
 
-// checkFiles looks for invisible characters in each text file that a skill serves.
-func checkFiles(ctx context.Context, skill *Skill) []Problem {
-	files, _ := skill.Content.Files(ctx) // The scan has reported why they cannot be listed.
-	var problems []Problem
-	for _, file := range files {
-		c := &fileCheck{path: path.Join(path.Dir(skill.Path), file.Path)}
-		if file.Path == MainFile {
-			c.path = skill.Path
-		}
-		if text, err := readText(ctx, skill.Content, file.Path); err != nil {
-			p := ProblemOf(err, CodeFileNotFound, SeverityWarning)
-			p.Path, p.Message = c.path, "not checked: "+p.Message
-			problems = append(problems, p)
-		} else if c.isInstructions() || utf8.ValidString(text) && !strings.Contains(text, "\x00") {
-			c.checkHidden(text)
-		}
-		problems = append(problems, c.problems...)
-	}
-	return problems
-}
-
-func readText(ctx context.Context, content Content, name string) (string, error) {
-	file, err := content.Open(ctx, name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	var raw strings.Builder
-	if _, err := io.Copy(&raw, io.LimitReader(file, MaxSkillSize)); err != nil {
-		return "", err
-	}
-	return decodeText(raw.String())
-}
-
 // isInstructions reports whether the file is written for a model. Such a file is never binary.
 func (c *fileCheck) isInstructions() bool {
-	return strings.EqualFold(path.Ext(c.path), ".md") || path.Base(c.path) == FlowFile
+	return strings.EqualFold(path.Ext(c.path), ".md") || path.Base(c.path) == flow.FileName
 }
 
 // checkHidden reports each line that has characters which a reviewer does not see.
 func (c *fileCheck) checkHidden(text string) {
 	var number, found, last int
-	unlisted := SeverityWarning
+	unlisted := problem.SeverityWarning
 	for line := range strings.Lines(text) {
 		number++
 		hidden, column := hiddenIn(line)
@@ -64,20 +31,24 @@ func (c *fileCheck) checkHidden(text string) {
 			continue
 		}
 		// Code and data have honest uses for an escape or a zero-width space.
-		severity := SeverityWarning
-		if c.isInstructions() || slices.ContainsFunc(hidden, func(r rune) bool { return isTag(r) || unicode.Is(unicode.Bidi_Control, r) }) {
-			severity = SeverityError
+		severity := problem.SeverityWarning
+		if c.isInstructions() || slices.ContainsFunc(hidden, hasNoHonestUse) {
+			severity = problem.SeverityError
 		}
-		if found++; found <= mostHiddenLines {
+		found, last = found+1, number
+		if found <= mostHiddenLines {
 			c.report(severity, number, "%s", describeHidden(hidden, column))
-		} else if last = number; severity == SeverityError {
+		} else if severity == problem.SeverityError {
 			unlisted = severity
 		}
 	}
 	if found > mostHiddenLines {
-		c.report(unlisted, last, "more lines have invisible characters, %d up to this one; remove them", found-mostHiddenLines)
+		c.report(unlisted, last, "more lines have invisible characters, %d up to this one; remove them",
+			found-mostHiddenLines)
 	}
 }
+
+func hasNoHonestUse(r rune) bool { return isTag(r) || unicode.Is(unicode.Bidi_Control, r) }
 
 func describeHidden(hidden []rune, column int) string {
 	var spelled []rune
@@ -90,9 +61,11 @@ func describeHidden(hidden []rune, column int) string {
 		}
 	}
 	if len(hidden) == 1 {
-		return fmt.Sprintf("the %s character %U in column %d can hide instructions from a reviewer; remove it", kind, hidden[0], column)
+		return fmt.Sprintf("the %s character %U in column %d can hide instructions from a reviewer; remove it",
+			kind, hidden[0], column)
 	}
-	message := fmt.Sprintf("%d %s characters, from %U in column %d, can hide instructions from a reviewer; remove them", len(hidden), kind, hidden[0], column)
+	message := fmt.Sprintf("%d %s characters, from %U in column %d, can hide instructions from a reviewer; "+
+		"remove them", len(hidden), kind, hidden[0], column)
 	if len(spelled) > 0 {
 		message += fmt.Sprintf(" (they spell %q)", string(spelled))
 	}
@@ -109,13 +82,15 @@ func hiddenIn(line string) (hidden []rune, column int) {
 		line = strings.ReplaceAll(line, flag, strings.Repeat("🏴", utf8.RuneCountInString(flag)))
 	}
 	rightToLeft := strings.ContainsFunc(line, func(r rune) bool {
-		return unicode.IsLetter(r) && unicode.In(r, unicode.Arabic, unicode.Hebrew, unicode.Syriac, unicode.Thaana, unicode.Nko)
+		return unicode.IsLetter(r) &&
+			unicode.In(r, unicode.Arabic, unicode.Hebrew, unicode.Syriac, unicode.Thaana, unicode.Nko)
 	})
 	before, count := ' ', 0
 	for _, r := range line {
 		count++
 		if isInvisible(r) && !isNeeded(r, before, rightToLeft) {
-			if hidden = append(hidden, r); column == 0 {
+			hidden = append(hidden, r)
+			if column == 0 {
 				column = count
 			}
 		}
@@ -128,7 +103,8 @@ func isInvisible(r rune) bool {
 	if r < 0xA0 {
 		return unicode.IsControl(r) && r != '\n' && r != '\t' && r != '\f'
 	}
-	return unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) &&
+	return unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp,
+		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) &&
 		!unicode.Is(unicode.Prepended_Concatenation_Mark, r)
 }
 
@@ -144,7 +120,9 @@ func isNeeded(r, before rune, rightToLeft bool) bool {
 	case r == space:
 		return unicode.In(before, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
 	case r == joiner || r == nonJoiner:
-		return before >= 0x0600 && before < 0x1E00 || r == joiner && before > unicode.MaxLatin1 && unicode.In(before, unicode.So, unicode.Sk, unicode.Sm)
+		inJoiningScript := before >= 0x0600 && before < 0x1E00
+		inEmoji := before > unicode.MaxLatin1 && unicode.In(before, unicode.So, unicode.Sk, unicode.Sm)
+		return inJoiningScript || r == joiner && inEmoji
 	case r == emojiStyle || r == '\uFE0E':
 		return before > unicode.MaxASCII || strings.ContainsRune("0123456789#*", before)
 	case unicode.Is(unicode.Variation_Selector, r):

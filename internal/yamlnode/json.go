@@ -1,4 +1,4 @@
-package skills
+package yamlnode
 
 import (
 	"bytes"
@@ -6,26 +6,29 @@ import (
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/skilldriver/skilldriver/internal/problem"
 )
 
 // Bounds on what aliases may expand to.
 const (
-	maxJSONSize  = 4 << 20
-	maxJSONDepth = 64
+	maxSize  = 4 << 20
+	MaxDepth = 64
 )
 
-// nodeJSON writes a YAML value as JSON, keeping the order of keys and the
+// JSON writes a YAML value as JSON, keeping the order of keys and the
 // spelling of numbers.
-func nodeJSON(node *yaml.Node) (json.RawMessage, error) {
+func JSON(node *yaml.Node) (json.RawMessage, error) {
 	var out bytes.Buffer
 	if !writeNode(&out, node, 0) {
-		return nil, Errorf(CodeTooLarge, "the YAML nests deeper than %d levels or expands to more than %d MiB", maxJSONDepth, maxJSONSize>>20)
+		return nil, problem.Errorf(problem.TooLarge,
+			"the YAML nests deeper than %d levels or expands to more than %d MiB", MaxDepth, maxSize>>20)
 	}
 	return out.Bytes(), nil
 }
 
 func writeNode(out *bytes.Buffer, node *yaml.Node, depth int) bool {
-	if depth > maxJSONDepth || out.Len() > maxJSONSize {
+	if depth > MaxDepth || out.Len() > maxSize {
 		return false
 	}
 	switch node.Kind {
@@ -33,13 +36,13 @@ func writeNode(out *bytes.Buffer, node *yaml.Node, depth int) bool {
 		return writeNode(out, node.Alias, depth+1)
 	case yaml.MappingNode:
 		out.WriteByte('{')
-		for i, f := range fieldsOf(node) {
+		for i, f := range FieldsOf(node) {
 			if i > 0 {
 				out.WriteByte(',')
 			}
-			out.Write(quoteJSON(f.key))
+			out.Write(quoteJSON(f.Key))
 			out.WriteByte(':')
-			if !writeNode(out, f.value, depth+1) {
+			if !writeNode(out, f.Value, depth+1) {
 				return false
 			}
 		}
