@@ -2,12 +2,16 @@ package cache
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/skilldriver/skilldriver/internal/filelock"
 )
 
 func (d *Dir) recordPath(key string) string {
@@ -54,6 +58,42 @@ func (d *Dir) WriteRecord(key string, value []byte) error {
 		return fmt.Errorf("the cache cannot be written: %w", err)
 	}
 	return nil
+}
+
+// UpdateRecord replaces the value under key, or nil if there is none, with what
+// update makes of it. No other update, in any process, runs at the same time.
+func (d *Dir) UpdateRecord(key string, update func(old []byte) ([]byte, error)) error {
+	if d == nil {
+		return nil
+	}
+	lock, err := d.lockRecords()
+	if err != nil {
+		return fmt.Errorf("the cache cannot be written: %w", err)
+	}
+	defer func() { _ = lock.Release() }()
+	old, err := d.ReadRecord(key)
+	if err != nil && !errors.Is(err, ErrMiss) {
+		return err
+	}
+	value, err := update(old)
+	if err != nil {
+		return err
+	}
+	return d.WriteRecord(key, value)
+}
+
+// lockRecords takes no context, because a refusal must be recorded even by a
+// start that is being cancelled. An update is brief, so only a holder that was
+// suspended makes the wait run out.
+func (d *Dir) lockRecords() (*filelock.Lock, error) {
+	const longestWait = 5 * time.Second
+	if err := d.makeArea(recordsName); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), longestWait)
+	defer cancel()
+	name := filepath.Join(d.StorePath(), recordsName, writeName)
+	return filelock.Wait(ctx, name, filelock.Mode{Exclusive: true, Create: true})
 }
 
 // DeleteRecord removes the value under key, if there is one.
