@@ -50,6 +50,8 @@ type Result struct {
 	// Commit is the commit that the skills came from, or "" if none could be
 	// had. If a lock gives the specs different commits, it is the first.
 	Commit string
+	// Specs holds what each spec came to, in the request's order.
+	Specs []SpecResult
 
 	snapshots []*snapshot
 	// served holds, for each spec, its skills, even if an earlier spec named them too.
@@ -89,6 +91,9 @@ func Fetch(ctx context.Context, cfg Config, request Request) *Result {
 		f.out.problems[i].Repo = request.Repo.Name
 	}
 	f.result.Set = f.out.set()
+	for _, spec := range request.Specs {
+		f.result.Specs = append(f.result.Specs, f.result.of(spec))
+	}
 	return f.result
 }
 
