@@ -3,6 +3,7 @@ package gittest
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 )
 
 // TB is the part of testing.TB that fixtures need.
@@ -43,6 +44,22 @@ func MustGit(t TB, dir string, args ...string) string {
 	out, err := Git(dir, args...)
 	check(t, err)
 	return out
+}
+
+// WriteFile makes an executable file, and its directory, and returns its path.
+func WriteFile(t TB, dir, name, content string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	_ = os.Remove(path) // it may be read-only
+	check(t, os.WriteFile(path, []byte(content), 0o755))
+	return path
+}
+
+// Configured is an [Environ] in which git has this configuration.
+func Configured(t TB, config string, extra ...string) []string {
+	t.Helper()
+	return append(Environ(extra...), "GIT_CONFIG_GLOBAL="+WriteFile(t, t.TempDir(), "config", config))
 }
 
 // Need returns the path of the first of the programs that is installed.

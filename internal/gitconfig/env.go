@@ -1,0 +1,101 @@
+package gitconfig
+
+import (
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Env is a list of NAME=value in which the last entry of a name wins.
+type Env []string
+
+// Lookup returns a variable's value.
+func (e Env) Lookup(name string) (value string, found bool) {
+	for _, variable := range slices.Backward(e) {
+		key, value, _ := strings.Cut(variable, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Get returns the value of the first of the variables that is not empty.
+func (e Env) Get(names ...string) string {
+	for _, name := range names {
+		if value, _ := e.Lookup(name); value != "" {
+			return value
+		}
+	}
+	return ""
+}
+
+// Home returns the user's home directory, or "".
+func (e Env) Home() string { return e.Get("HOME", "USERPROFILE") }
+
+// ExpandHome replaces a leading "~/" or "~USER/". It returns "" if that home is not known.
+func (e Env) ExpandHome(path string) string {
+	first, rest, hasSlash := strings.Cut(path, "/")
+	name, hasTilde := strings.CutPrefix(first, "~")
+	if !hasTilde || !hasSlash {
+		return path
+	}
+	home := e.Home()
+	if name != "" {
+		account, err := user.Lookup(name)
+		if err != nil {
+			return ""
+		}
+		home = account.HomeDir
+	}
+	if home == "" {
+		return ""
+	}
+	return strings.TrimSuffix(home, "/") + "/" + rest
+}
+
+// SettingVariables returns the variables that give git one more setting than e does.
+func (e Env) SettingVariables(key, value string) []string {
+	count := e.configCount()
+	return []string{
+		"GIT_CONFIG_KEY_" + strconv.Itoa(count) + "=" + key,
+		"GIT_CONFIG_VALUE_" + strconv.Itoa(count) + "=" + value,
+		"GIT_CONFIG_COUNT=" + strconv.Itoa(count+1),
+	}
+}
+
+func (e Env) configCount() int {
+	count, _ := strconv.Atoi(e.Get("GIT_CONFIG_COUNT"))
+	return count
+}
+
+// configFiles returns the system's and the user's files, weakest first. A name may be empty.
+func (e Env) configFiles() []string {
+	if global, isSet := e.Lookup("GIT_CONFIG_GLOBAL"); isSet {
+		return []string{e.systemFile(), global}
+	}
+	return []string{e.systemFile(), e.xdgFile("config"), e.ExpandHome("~/.gitconfig")}
+}
+
+func (e Env) systemFile() string {
+	file, isSet := e.Lookup("GIT_CONFIG_SYSTEM")
+	switch {
+	case IsTrue(e.Get("GIT_CONFIG_NOSYSTEM")):
+		return ""
+	case isSet:
+		return file
+	case runtime.GOOS == "windows":
+		return filepath.Join(e.Get("ProgramFiles"), "Git", "etc", "gitconfig")
+	}
+	return "/etc/gitconfig"
+}
+
+func (e Env) xdgFile(name string) string {
+	if dir := e.Get("XDG_CONFIG_HOME"); dir != "" {
+		return filepath.Join(dir, "git", name)
+	}
+	return e.ExpandHome("~/.config/git/" + name)
+}
