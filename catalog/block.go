@@ -14,17 +14,11 @@ import (
 const blockSize = 256
 
 // record is what a block holds of one skill. The column entries has each
-// record's body and entry, and the column openings its opening.
+// record's body and summary, and the column openings its opening.
 type record struct {
-	key            string
-	body           int64
-	entry, opening string
-}
-
-// sortKey orders bytewise as [skills.Key] does, since a folded name has no NUL.
-func sortKey(s *skills.Skill) string {
-	key := s.Key()
-	return key.Name + "\x00" + key.ID
+	key              string
+	body             int64
+	summary, opening string
 }
 
 func sortRecords(records []*record) {
@@ -41,7 +35,7 @@ func (t *tx) insertBlocks(generation int64, records []*record) {
 	for chunk := range slices.Chunk(records, (len(records)+blocks-1)/blocks) {
 		entries, openings = entries[:0], openings[:0]
 		for _, r := range chunk {
-			entries = appendText(binary.AppendUvarint(entries, uint64(r.body)), r.entry)
+			entries = appendText(binary.AppendUvarint(entries, uint64(r.body)), r.summary)
 			openings = appendText(openings, r.opening)
 		}
 		t.exec(`INSERT INTO blocks (generation, first_key, size, entries, openings) VALUES (?, ?, ?, ?, ?)`,
@@ -56,10 +50,10 @@ func (t *tx) takeBlock(id int64) map[string]*record {
 	t.get([]any{&entries.rest, &openings.rest}, `SELECT entries, openings FROM blocks WHERE id = ?`, id)
 	t.exec(`DELETE FROM blocks WHERE id = ?`, id)
 	for entries.rest != "" {
-		r := &record{body: int64(entries.number()), entry: entries.text(), opening: openings.text()}
+		r := &record{body: int64(entries.number()), summary: entries.text(), opening: openings.text()}
 		var skill skills.Skill
-		entries.entry(r.entry, &skill)
-		r.key = sortKey(&skill)
+		extra := entries.summary(r.summary, &skill)
+		r.key = sortKey(&skill, extra.precedence)
 		records[r.key] = r
 	}
 	t.fail(entries.err)
@@ -72,21 +66,29 @@ func (t *tx) takeBlock(id int64) map[string]*record {
 func (t *tx) editBlocks(generation int64, edits map[string]*record) {
 	byBlock := map[int64][]string{}
 	for key := range edits {
-		var id int64 // stays 0 in an empty generation
-		if !t.get([]any{&id}, `SELECT id FROM blocks WHERE generation = ? AND first_key <= ? ORDER BY first_key DESC LIMIT 1`, generation, []byte(key)) {
-			t.get([]any{&id}, `SELECT id FROM blocks WHERE generation = ? ORDER BY first_key LIMIT 1`, generation)
-		}
+		id := t.blockFor(generation, key)
 		byBlock[id] = append(byBlock[id], key)
 	}
 	for id, keys := range byBlock {
 		records := t.takeBlock(id)
 		for _, key := range keys {
-			if records[key] = edits[key]; edits[key] == nil {
+			if edits[key] == nil {
 				delete(records, key)
+			} else {
+				records[key] = edits[key]
 			}
 		}
 		kept := slices.Collect(maps.Values(records))
 		sortRecords(kept)
 		t.insertBlocks(generation, kept)
 	}
+}
+
+// blockFor returns the id of the block in which a key belongs, or 0 in an empty generation.
+func (t *tx) blockFor(generation int64, key string) (id int64) {
+	const blocks = `SELECT id FROM blocks WHERE generation = ? `
+	if !t.get([]any{&id}, blocks+`AND first_key <= ? ORDER BY first_key DESC LIMIT 1`, generation, []byte(key)) {
+		t.get([]any{&id}, blocks+`ORDER BY first_key LIMIT 1`, generation)
+	}
+	return id
 }

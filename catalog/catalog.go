@@ -26,6 +26,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/internal/sqlitedb"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -36,13 +37,16 @@ var migrations embed.FS
 // Config configures a [Catalog].
 type Config struct {
 	// Path is the SQLite file, which is created if it is missing. Any number of
-	// processes, agents and registries may share it. See [Account.FileName].
+	// processes, agents and registries may share it. The default is
+	// [Account.FileName] in Cache.
 	Path string
+	// Cache holds the file if Path is empty.
+	Cache *cache.Dir
 	// Client reaches the registry. If it is nil the catalog is offline, and
 	// serves the one account that the file holds.
 	Client Client
-	// Subscriptions are those that the caller holds. The agent's own, which the
-	// registry's whoami names, is added.
+	// Subscriptions are those that the caller holds, in order of precedence. The
+	// agent's own, which the registry's whoami names, is added last.
 	Subscriptions []string
 	// Offline makes no request.
 	Offline bool
@@ -59,27 +63,56 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// File returns the path of the catalog's file: Path, or else its default. It touches no file.
+func (cfg Config) File() (string, error) {
+	switch {
+	case cfg.Path != "":
+		return cfg.Path, nil
+	case cfg.Cache == nil:
+		return "", errors.New("a catalog needs the path of its file, or a cache directory")
+	}
+	var account Account
+	if cfg.Client != nil {
+		account = cfg.Client.Account()
+	}
+	return filepath.Join(cfg.Cache.Path(), "catalog", account.FileName()), nil
+}
+
+// setPath gives an empty Path its default, and makes the directory for that.
+func (cfg *Config) setPath() (err error) {
+	if cfg.Path != "" {
+		return nil
+	}
+	if cfg.Path, err = cfg.File(); err != nil {
+		return err
+	}
+	_, err = cfg.Cache.CatalogDir()
+	return err
+}
+
 // Catalog is one account's view of a catalog file. It is a [skills.Source] and
 // a [skills.Notifier], and is safe for concurrent use.
 type Catalog struct {
 	cfg      Config
 	db       *sql.DB
-	states   *sql.Stmt
-	texts    *sql.Stmt
 	openedAt time.Time
+	// These statements run for every query, and for every skill that is indexed.
+	selectStates, selectText *sql.Stmt
 	// realPath is the same for every process, whatever links its Path goes through.
 	realPath string
 	// original is set in a temporary copy.
 	original *original
 
 	me atomic.Pointer[identity]
-	// identified is set once whoami has answered this process.
-	identified atomic.Bool
-	// unrecorded is the last tick's failure, if no subscription's row holds it.
-	unrecorded atomic.Pointer[string]
-	// withdrawn has the subscriptions whose revocation by the registry could
-	// not be written, as on a full disk. It holds for this process all the same.
-	withdrawn sync.Map
+	// whoamiAsked is closed when the first whoami has ended, and whoamiAnswered is set if the last one succeeded.
+	whoamiAsked     chan struct{}
+	markWhoamiAsked func()
+	whoamiAnswered  atomic.Bool
+
+	// What could not be written, as on a full disk, holds for this process all the same:
+	// the last sync's failure, and the ids of the subscriptions that the registry called inactive.
+	unsavedFailure  atomic.Pointer[string]
+	unsavedInactive sync.Map
 
 	loading sync.Mutex
 	loaded  atomic.Pointer[snapshot]
@@ -95,6 +128,9 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
+	if err := cfg.setPath(); err != nil {
+		return nil, err
+	}
 	steps, err := fs.Sub(migrations, "migrations")
 	if err != nil {
 		return nil, err
@@ -105,7 +141,8 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 		return nil, err
 	}
 	db.SetMaxIdleConns(maxParallelSyncs)
-	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1)}
+	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1), whoamiAsked: make(chan struct{})}
+	c.markWhoamiAsked = sync.OnceFunc(func() { close(c.whoamiAsked) })
 	if err := c.attach(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the catalog %s: %w", cfg.Path, err), db.Close())
 	}
@@ -119,24 +156,23 @@ func (c *Catalog) attach(ctx context.Context) (err error) {
 	if c.realPath, err = filepath.EvalSymlinks(c.realPath); err != nil {
 		return err
 	}
-	if c.states, err = c.db.PrepareContext(ctx, selectStates); err != nil {
+	if c.selectStates, err = c.db.PrepareContext(ctx, selectStates); err != nil {
 		return err
 	}
-	if c.texts, err = c.db.PrepareContext(ctx, selectText); err != nil {
+	if c.selectText, err = c.db.PrepareContext(ctx, selectText); err != nil {
 		return err
 	}
-	return c.recall(ctx)
+	return c.loadIdentity(ctx)
 }
 
 func (cfg *Config) complete() error {
-	if cfg.Path == "" {
-		return errors.New("a catalog needs the path of its file")
-	}
 	var held []string
 	for _, id := range cfg.Subscriptions {
-		if id = strings.TrimSpace(id); strings.Trim(id, ".") == "" {
+		id = strings.TrimSpace(id)
+		if strings.Trim(id, ".") == "" {
 			return fmt.Errorf("%q is not the id of a subscription", id)
-		} else if !slices.Contains(held, id) {
+		}
+		if !slices.Contains(held, id) {
 			held = append(held, id)
 		}
 	}
@@ -152,6 +188,14 @@ func (cfg *Config) complete() error {
 	cfg.FirstWait = cmp.Or(cfg.FirstWait, 30*time.Second)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	return nil
+}
+
+// Path returns the path of the catalog's file. For a temporary copy it is that of the original, if there is one.
+func (c *Catalog) Path() string {
+	if c.original != nil {
+		return c.original.path
+	}
+	return c.cfg.Path
 }
 
 // Subscribe implements [skills.Notifier]. What other processes change is

@@ -16,30 +16,33 @@ import (
 // content reads a skill from the file. Every read checks visibility in the same
 // transaction, so a Skill that a caller kept gives nothing after a revocation.
 type content struct {
-	home  *blockHome
-	skill *skills.Skill
-	body  int64
-	// position is the skill's place in its home block.
+	openings *blockOpenings
+	skill    *skills.Skill
+	body     int64
+	// position is the skill's place in the block of openings.
 	position int
 }
 
 // read calls do with the id of the skill's body. That is the body which was
 // listed while an active subscription has it, and else the skill's newest.
 func (s *content) read(ctx context.Context, do func(t *tx, body int64)) error {
-	c := s.home.c
+	c := s.openings.c
 	return c.read(ctx, func(t *tx) {
 		p, err := c.readPlan(ctx, t)
-		if t.fail(err); err != nil {
+		if err != nil {
+			t.fail(err)
 			return
 		}
+		id := strings.TrimPrefix(s.skill.ID, idPrefix)
 		var best int64
 		for _, ref := range p.copies {
 			var body int64
-			t.get([]any{&body}, `SELECT body FROM skills WHERE generation = ? AND id = ?`, ref.generation, strings.TrimPrefix(s.skill.ID, idPrefix))
-			if best = max(best, body); body == s.body {
+			t.get([]any{&body}, `SELECT body FROM skills WHERE generation = ? AND id = ?`, ref.generation, id)
+			if body == s.body {
 				best = body
 				break
 			}
+			best = max(best, body)
 		}
 		if best == 0 {
 			t.fail(skills.Errorf(skills.CodeSkillNotFound, "there is no skill %q", s.skill.ID))
@@ -55,7 +58,7 @@ func (t *tx) mainFile(body int64) string {
 	t.get([]any{&packed, &text}, `SELECT entry, content FROM bodies WHERE id = ?`, body)
 	var skill skills.Skill
 	var u unpacker
-	u.entry(packed, &skill)
+	u.summary(packed, &skill)
 	t.fail(u.err)
 	return skills.Compose(skill.Name, skill.Description, skill.Tags, text)
 }
@@ -95,11 +98,11 @@ func (s *content) Open(ctx context.Context, path string) (io.ReadCloser, error) 
 }
 
 func (s *content) SearchText(ctx context.Context) string {
-	return s.opening(ctx, searchedOfEach(len(s.home.c.loaded.Load().set.All())))
+	return s.opening(ctx, searchedBytes(s.openings.c.loaded.Load().distinct))
 }
 
-// searchedOfEach returns how many bytes of each body are searched among count skills.
-func searchedOfEach(count int) int {
+// searchedBytes returns how many bytes of each body are searched among count skills.
+func searchedBytes(count int) int {
 	switch {
 	case count > maxBodiesRead:
 		return openingSize
@@ -112,7 +115,7 @@ func searchedOfEach(count int) int {
 // opening returns the first size bytes of the body.
 func (s *content) opening(ctx context.Context, size int) string {
 	if size == openingSize {
-		if openings := s.home.readOpenings(ctx); s.position < len(openings) {
+		if openings := s.openings.read(ctx); s.position < len(openings) {
 			return openings[s.position]
 		}
 	}
@@ -132,9 +135,10 @@ const selectText = `SELECT generation, content FROM bodies WHERE id = ?`
 // hidden or unreadable: the skill is then still found by its name and
 // description. It runs for every skill, so it spares a transaction.
 func (s *content) listedText(ctx context.Context) (text string) {
-	c := s.home.c
+	c := s.openings.c
 	var generation int64
-	if err := c.texts.QueryRowContext(context.WithoutCancel(ctx), s.body).Scan(&generation, &text); err != nil {
+	row := c.selectText.QueryRowContext(context.WithoutCancel(ctx), s.body)
+	if err := row.Scan(&generation, &text); err != nil {
 		return ""
 	}
 	if p, err := c.readPlan(ctx, nil); err != nil || !p.serves(generation) {
@@ -143,28 +147,28 @@ func (s *content) listedText(ctx context.Context) (text string) {
 	return text
 }
 
-// blockHome is the block from which a skill was first loaded.
-type blockHome struct {
+// blockOpenings reads the openings of the block from which a skill was first loaded.
+type blockOpenings struct {
 	c  *Catalog
 	id int64
 
 	mu sync.Mutex
-	// openings is needed only while the search index is built.
-	openings weak.Pointer[[]string]
+	// cached is needed only while the search index is built.
+	cached weak.Pointer[[]string]
 }
 
-// readOpenings returns nothing once the block is replaced or not visible.
-func (h *blockHome) readOpenings(ctx context.Context) []string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if kept := h.openings.Value(); kept != nil {
+// read returns nothing once the block is replaced or not visible.
+func (b *blockOpenings) read(ctx context.Context) []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if kept := b.cached.Value(); kept != nil {
 		return *kept
 	}
 	var u unpacker
-	_ = h.c.read(ctx, func(t *tx) { // the caller then reads the skill by itself
+	_ = b.c.read(ctx, func(t *tx) { // the caller then reads the skill by itself
 		var generation int64
-		t.get([]any{&generation, &u.rest}, `SELECT generation, CAST(openings AS TEXT) FROM blocks WHERE id = ?`, h.id)
-		p, err := h.c.readPlan(ctx, t)
+		t.get([]any{&generation, &u.rest}, `SELECT generation, CAST(openings AS TEXT) FROM blocks WHERE id = ?`, b.id)
+		p, err := b.c.readPlan(ctx, t)
 		if err != nil || !p.serves(generation) {
 			u.rest = ""
 		}
@@ -173,6 +177,6 @@ func (h *blockHome) readOpenings(ctx context.Context) []string {
 	for u.rest != "" {
 		openings = append(openings, u.text())
 	}
-	h.openings = weak.Make(&openings)
+	b.cached = weak.Make(&openings)
 	return openings
 }

@@ -37,7 +37,7 @@ func TestOwnSubscriptionNeedsNoName(t *testing.T) {
 		t.Errorf("the token is in the file, or %v", err)
 	}
 	w.Close()
-	w.want(w.failTick(w.open("the-secret"), "no whole answer"), "a=1 warning:sync_failed")
+	w.want(w.failTick(w.open("the-secret"), "no answer"), "a=1 warning:sync_failed")
 }
 
 func TestRotationKeepsSkillsAndRevocations(t *testing.T) {
@@ -78,7 +78,7 @@ func TestRotationWhileTheRegistryIsDown(t *testing.T) {
 		w.SetIntercept(nil)
 		w.want(w.failTick(w.openClaiming("new", "ant"), "401"), "error:sync_failed")
 		w.Close()
-		w.want(w.failTick(w.openClaiming("new", "ant"), "no whole answer"), "error:sync_failed")
+		w.want(w.failTick(w.openClaiming("new", "ant"), "no answer"), "error:sync_failed")
 	})
 	t.Run("a registry without whoami", func(t *testing.T) {
 		w := newWorld(t)
@@ -87,8 +87,8 @@ func TestRotationWhileTheRegistryIsDown(t *testing.T) {
 		w.answer("/skills", 403, "")
 		w.want(w.failTick(w.open("wrong", "team"), "403"), "error:sync_failed")
 		w.Close()
-		w.want(w.failTick(w.open("new", "team"), "no whole answer"), "a=1 warning:sync_failed")
-		w.want(w.failTick(w.open("wrong", "team"), "no whole answer"), "error:sync_failed")
+		w.want(w.failTick(w.open("new", "team"), "no answer"), "a=1 warning:sync_failed")
+		w.want(w.failTick(w.open("wrong", "team"), "no answer"), "error:sync_failed")
 	})
 	t.Run("a token that could be anyone's waits for the registry", func(t *testing.T) {
 		w := newWorld(t)

@@ -12,16 +12,9 @@ const (
 	maxIDSize       = 512
 )
 
-// Limits on one page, which is decoded whole: "{}," is three bytes on the wire
-// and hundreds in memory.
-const (
-	maxPageChanges = 250_000
-	maxPageValues  = 3_000_000
-)
-
 // Limits on time.
 const (
-	maxPageTime   = 10 * time.Minute
+	maxLockWait   = 10 * time.Minute
 	maxBackoff    = 5 * time.Minute
 	maxRetryAfter = time.Hour
 )

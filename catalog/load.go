@@ -35,13 +35,16 @@ func (c *Catalog) loadCopy(t *tx, ref copyRef, last *loadedCopy) *loadedCopy {
 	var order []int64
 	var id int64
 	var size, total int
-	t.each([]any{&id, &size}, func() { order, total, next.blocks[id] = append(order, id), total+size, last.blocks[id] },
-		`SELECT id, size FROM blocks WHERE generation = ? ORDER BY first_key`, ref.generation)
-	survivors := last.displaced(next)
+	t.each([]any{&id, &size}, func() {
+		order = append(order, id)
+		total += size
+		next.blocks[id] = last.blocks[id]
+	}, `SELECT id, size FROM blocks WHERE generation = ? ORDER BY first_key`, ref.generation)
+	reusable := last.skillsOfReplacedBlocks(next)
 	next.skills = make([]*skills.Skill, 0, total)
 	for _, id := range order {
 		if next.blocks[id] == nil {
-			next.blocks[id] = c.loadBlock(t, ref.subscription, id, survivors)
+			next.blocks[id] = c.loadBlock(t, ref.subscription, id, reusable)
 		}
 		next.skills = append(next.skills, next.blocks[id].skills...)
 		next.problems = append(next.problems, next.blocks[id].problems...)
@@ -49,8 +52,9 @@ func (c *Catalog) loadCopy(t *tx, ref copyRef, last *loadedCopy) *loadedCopy {
 	return next
 }
 
-// displaced returns, by body, the skills of the blocks that next no longer has.
-func (l *loadedCopy) displaced(next *loadedCopy) map[int64]*skills.Skill {
+// skillsOfReplacedBlocks returns, by body, the skills of the blocks that next no longer has.
+// Most of them are in the new blocks too, and must keep their pointers.
+func (l *loadedCopy) skillsOfReplacedBlocks(next *loadedCopy) map[int64]*skills.Skill {
 	byBody := map[int64]*skills.Skill{}
 	for id, block := range l.blocks {
 		if next.blocks[id] == nil {
@@ -62,35 +66,37 @@ func (l *loadedCopy) displaced(next *loadedCopy) map[int64]*skills.Skill {
 	return byBody
 }
 
-func (c *Catalog) loadBlock(t *tx, subscription string, id int64, survivors map[int64]*skills.Skill) *loadedBlock {
+func (c *Catalog) loadBlock(t *tx, subscription string, id int64, reusable map[int64]*skills.Skill) *loadedBlock {
 	var u unpacker
 	var size int
 	// As text, the driver copies it once and not twice.
 	t.get([]any{&size, &u.rest}, `SELECT size, CAST(entries AS TEXT) FROM blocks WHERE id = ?`, id)
 	block := &loadedBlock{skills: make([]*skills.Skill, 0, size)}
-	home := &blockHome{c: c, id: id}
+	openings := &blockOpenings{c: c, id: id}
 	// A first load allocates by the block. After a delta each new skill is
 	// allocated alone, or it would keep a whole second block alive.
-	var room []loadedSkill
-	alone := len(survivors) > 0
-	if !alone {
-		room, u.lists = make([]loadedSkill, size), make([]string, 2*size)
+	var slab []loadedSkill
+	if len(reusable) == 0 {
+		slab, u.spare = make([]loadedSkill, size), make([]string, 2*size)
 	}
 	for position := 0; u.rest != ""; position++ {
 		body, packed := int64(u.number()), u.text()
 		var loaded *loadedSkill
-		if alone || position >= len(room) {
+		if position >= len(slab) {
 			loaded, packed = new(loadedSkill), strings.Clone(packed)
 		} else {
-			loaded = &room[position]
+			loaded = &slab[position]
 		}
-		if f := u.entry(packed, &loaded.skill); f.code != "" {
-			block.problems = append(block.problems, skills.Problem{Code: f.code, Severity: skills.SeverityWarning, Subscription: subscription, Message: f.message})
+		f := u.summary(packed, &loaded.skill).fault
+		if f.code != "" {
+			block.problems = append(block.problems, skills.Problem{
+				Code: f.code, Severity: skills.SeverityWarning, Subscription: subscription, Message: f.message,
+			})
 		}
-		if same := survivors[body]; same != nil {
+		if same := reusable[body]; same != nil {
 			block.skills = append(block.skills, same)
 		} else if body != 0 {
-			loaded.content = content{home: home, skill: &loaded.skill, body: body, position: position}
+			loaded.content = content{openings: openings, skill: &loaded.skill, body: body, position: position}
 			loaded.skill.Subscription, loaded.skill.Content = subscription, &loaded.content
 			block.skills = append(block.skills, &loaded.skill)
 		}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -60,6 +61,7 @@ func (m *machine) Publish(t *rapid.T) {
 	for _, id := range m.span(t) {
 		skill := feedtest.Skill(id, fmt.Sprint("edition ", m.edition))
 		skill.Name, skill.Description = fmt.Sprintf(name, id), skill.Content
+		skill.Precedence = int64(m.edition % 3)
 		model.remote[id] = skill
 		m.Put(subscription, skill)
 	}
@@ -114,14 +116,26 @@ func (m *machine) Restart(*rapid.T) {
 
 func (m *machine) Check(t *rapid.T) {
 	want := map[string]feed.Skill{}
+	count := 0
 	for _, id := range slices.Backward(modelSubscriptions) {
 		if model := m.subs[id]; !model.hidden && !model.localOff {
 			maps.Copy(want, model.local)
+			count += len(model.local)
 		}
 	}
 	got := m.set(m.c).All()
-	if len(got) != len(want) || !slices.IsSortedFunc(got, func(a, b *skills.Skill) int { return a.Key().Compare(b.Key()) }) {
-		t.Fatalf("%d skills, want %d in order", len(got), len(want))
+	if len(got) != count {
+		t.Fatalf("%d skills, want %d", len(got), count)
+	}
+	if distinct := m.c.loaded.Load().distinct; distinct != len(want) {
+		t.Fatalf("%d different skills, want %d", distinct, len(want))
+	}
+	byNameThenSubscription := func(a, b *skills.Skill) int {
+		place := func(s *skills.Skill) int { return slices.Index(modelSubscriptions, s.Subscription) }
+		return cmp.Or(compareNames(a, b), place(a)-place(b))
+	}
+	if !slices.IsSortedFunc(got, byNameThenSubscription) {
+		t.Fatalf("the skills are not in order")
 	}
 	for i, skill := range got {
 		model := want[strings.TrimPrefix(skill.ID, idPrefix)]

@@ -1,168 +1,57 @@
 package catalog
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
-	"path"
-	"slices"
-	"strings"
-	"unicode"
-
-	"github.com/skilldriver/skilldriver/feed"
-	"github.com/skilldriver/skilldriver/skills"
+	"context"
+	"sync/atomic"
+	"time"
 )
 
-// incoming is a skill of the feed, checked and ready to store.
-type incoming struct {
-	id     string
-	record *record
-	// valid is false for a skill of which only the fault is stored.
-	valid   bool
-	content string
-	files   []feed.File
+// firstSync is the sync that Prepare began.
+type firstSync struct {
+	stop context.CancelFunc
+	// results is set when done is closed.
+	done    chan struct{}
+	results syncResults
+	// waitEnded is set once Prepare no longer waits.
+	waitEnded atomic.Bool
 }
 
-// prepare checks one skill. A skill that cannot be served as its publisher
-// meant it becomes a problem, and takes its earlier version with it.
-func prepare(from *feed.Skill) incoming {
-	in := incoming{id: from.ID, record: &record{}}
-	skill, doc, err := describe(from)
-	if err == nil {
-		err = checkFiles(from)
-	}
-	var flaw fault
-	if err != nil {
-		skill = &skills.Skill{ID: idPrefix + from.ID}
-		flaw = faultOf(from, "is not served", err)
-	} else {
-		in.valid, in.content, in.files = true, from.Content, from.Files
-		in.record.opening = openingOf(doc.Body, openingSize)
-		if err := in.addFlow(from, skill); err != nil {
-			flaw = faultOf(from, "is served without its steps", err)
-		}
-	}
-	in.record.key, in.record.entry = sortKey(skill), string(packEntry(skill, flaw))
-	return in
-}
-
-func faultOf(from *feed.Skill, outcome string, err error) fault {
-	problem := skills.ProblemOf(err, skills.CodeInvalidSkill, skills.SeverityWarning)
-	return fault{problem.Code, fmt.Sprintf("the skill %.64q (%q) %s: %.500s", from.Name, idPrefix+from.ID, outcome, problem.Message)}
-}
-
-// describe takes a skill's metadata from the feed, and what that lacks from the
-// skill's own frontmatter.
-func describe(from *feed.Skill) (*skills.Skill, *skills.Document, error) {
-	if !slices.Contains([]skills.Kind{"", skills.KindKnowledge, skills.KindFlowTemplate}, skills.Kind(from.Kind)) {
-		return nil, nil, fmt.Errorf("its kind is %.64q, and this program knows only knowledge and flow_template", from.Kind)
-	}
-	if strings.ContainsFunc(from.ID, unicode.IsControl) {
-		return nil, nil, errors.New("its id holds a control character")
-	}
-	name := strings.Join(strings.Fields(from.Name), " ")
-	doc := &skills.Document{Name: from.ID, Raw: from.Content}
-	if strings.TrimSpace(from.Content) != "" {
-		var err error
-		if doc, err = skills.Parse([]byte(from.Content), cmp.Or(name, from.ID)); err != nil {
-			return nil, nil, err
-		}
-	}
-	skill := &skills.Skill{
-		ID: idPrefix + from.ID, Name: cmp.Or(name, doc.Name), Description: cmp.Or(strings.TrimSpace(from.Description), doc.Description),
-		Tags: from.Tags, Version: cmp.Or(from.Version, doc.Version), UpdatedAt: from.UpdatedAt,
-		Origin: skills.Origin{Publisher: from.Source}, ModelHidden: doc.ModelHidden,
-	}
-	if len(skill.Tags) == 0 {
-		skill.Tags = doc.Tags
-	}
-	return skill, doc, checkSizes(skill, doc)
-}
-
-// checkSizes applies the limits of a SKILL.md to the one that readers will get.
-// Composing it is slow, so that is skipped far below the limits.
-func checkSizes(skill *skills.Skill, doc *skills.Document) error {
-	header := len(doc.Raw) - len(doc.Body) + len(skill.Description) + len(skill.Version) + len(skill.Publisher) + len(strings.Join(skill.Tags, ", "))
-	if header < skills.MaxHeaderSize/16 && len(doc.Raw) < skills.MaxDocumentSize/2 && len(skill.Name) <= skills.MaxNameLength {
+// Prepare is the catalog's step of a start-up. It begins a sync, loads the
+// stored skills meanwhile, and waits for the sync: up to WarmWait if there is a
+// copy to serve, and up to FirstWait if not. A slower sync goes on until Close.
+// Its failure is a problem of [Catalog.Skills]; the only error here is ctx's.
+// Later calls do nothing.
+func (c *Catalog) Prepare(ctx context.Context) error {
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	first := &firstSync{stop: stop, done: make(chan struct{})}
+	if c.cfg.Offline || !c.first.CompareAndSwap(nil, first) {
+		stop()
 		return nil
 	}
-	if len(skill.Version)+len(skill.Publisher) > skills.MaxHeaderSize {
-		return skills.Errorf(skills.CodeTooLarge, "its version and source are larger than %d KiB", skills.MaxHeaderSize>>10)
+	began := time.Now()
+	go func() {
+		defer close(first.done)
+		first.results = c.syncDue(background, always)
+	}()
+	_, _ = c.currentSnapshot(ctx) // the first query reports a failure
+	if pause(ctx, c.cfg.WarmWait-time.Since(began), first.done) {
+		if now, err := c.readPlan(ctx, nil); err == nil && now.incomplete {
+			pause(ctx, c.cfg.FirstWait-time.Since(began), first.done)
+		}
 	}
-	_, err := skills.Parse([]byte(skills.Compose(skill.Name, skill.Description, skill.Tags, doc.Raw)), skill.Name)
-	return err
+	first.waitEnded.Store(true)
+	return ctx.Err()
 }
 
-// openingOf returns the start of a body, without a word that the limit cuts.
-func openingOf(body string, size int) string {
-	if len(body) > size {
-		body = body[:size]
-		if end := strings.LastIndexAny(body, " \n"); end > size/2 {
-			body = body[:end]
-		}
+// isOverdue reports whether the sync is still running after the wait for it.
+func (f *firstSync) isOverdue() bool {
+	if f == nil {
+		return false
 	}
-	return strings.Clone(strings.ToValidUTF8(body, ""))
-}
-
-// checkFiles refuses files that could not be written below one directory.
-func checkFiles(from *feed.Skill) error {
-	if len(from.Files) == 0 {
-		return nil
+	select {
+	case <-f.done:
+		return false
+	default:
+		return f.waitEnded.Load()
 	}
-	if len(from.Files) >= feed.MaxSkillFiles {
-		return skills.Errorf(skills.CodeTooLarge, "it has more than %d files", feed.MaxSkillFiles)
-	}
-	size := len(from.Content)
-	taken := map[string]bool{skills.MainFile: true, skills.FlowFile: true}
-	for _, file := range from.Files {
-		if !isPlainPath(file.Path) {
-			return fmt.Errorf("the path %.200q must be relative, with forward slashes and without .. or .git", file.Path)
-		}
-		if taken[file.Path] {
-			return fmt.Errorf("it has the file %q twice", file.Path)
-		}
-		taken[file.Path] = true
-		size += len(file.Data)
-	}
-	for _, file := range from.Files {
-		for dir := path.Dir(file.Path); dir != "."; dir = path.Dir(dir) {
-			if taken[dir] {
-				return fmt.Errorf("%q is both a file and a directory", dir)
-			}
-		}
-	}
-	if size > feed.MaxSkillBytes {
-		return skills.Errorf(skills.CodeTooLarge, "its files are larger than %d MiB", feed.MaxSkillBytes>>20)
-	}
-	return nil
-}
-
-func isPlainPath(name string) bool {
-	return fs.ValidPath(name) && name != "." && len(name) <= 4096 && strings.Count(name, "/") <= skills.MaxDepth &&
-		!strings.ContainsAny(name, "\\\x00") && !strings.Contains("/"+strings.ToLower(name)+"/", "/.git/")
-}
-
-// addFlow stores a flow template's lists as its flow file. A broken flow is
-// stored too, so that resolving it says what is wrong.
-func (in *incoming) addFlow(from *feed.Skill, skill *skills.Skill) error {
-	if skills.Kind(from.Kind) != skills.KindFlowTemplate {
-		return nil
-	}
-	data := fmt.Appendf(nil, `{"parameters": %s, "steps": %s}`, cmp.Or(string(from.Parameters), "[]"), cmp.Or(string(from.Steps), "[]"))
-	// A feed may add fields, which a file that a person wrote may not.
-	var known skills.Flow
-	if json.Unmarshal(data, &known) == nil {
-		if plain, err := json.Marshal(known); err == nil {
-			data = plain
-		}
-	}
-	in.files = append(slices.Clip(in.files), feed.File{Path: skills.FlowFile, Data: data})
-	flow, err := skills.ParseFlow(data)
-	if err != nil {
-		return err
-	}
-	skill.Kind, skill.Tools = skills.KindFlowTemplate, flow.Tools()
-	return nil
 }

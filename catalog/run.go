@@ -14,8 +14,8 @@ const (
 	// watchInterval is how often Run looks for other processes' changes, to
 	// announce them.
 	watchInterval = time.Second
-	// leastPause lies between two rounds, however many pushes arrive.
-	leastPause = 100 * time.Millisecond
+	// minPause lies between two syncs, however many pushes arrive.
+	minPause = 100 * time.Millisecond
 )
 
 // Run syncs at once, unless Prepare has, and then at the interval and after each
@@ -43,8 +43,8 @@ func (c *Catalog) Follow(ctx context.Context) error { return c.Run(ctx) }
 
 func (c *Catalog) poll(ctx context.Context) {
 	next := schedule{interval: c.cfg.Interval, slots: map[string]*slot{}}
-	var results map[string]error
-	if first := c.first.Load(); first != nil { // it counts as the first round
+	var results syncResults
+	if first := c.first.Load(); first != nil { // it counts as the first sync
 		select {
 		case <-first.done:
 			results = first.results
@@ -53,20 +53,30 @@ func (c *Catalog) poll(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		for id, err := range results {
-			if next.record(id, err); err != nil {
+			next.record(id, err)
+			if err != nil {
 				c.cfg.Logger.Warn("the catalog's sync failed", "subscription", id, "error", err)
 			}
 		}
 		next.keepOnly(c.held(c.me.Load()))
 		if len(results) > 0 {
-			pause(ctx, leastPause, nil)
+			pause(ctx, minPause, nil)
 		}
 		if !pause(ctx, next.wait(), c.wake) {
-			next.hasten()
+			next.makeAllDue()
 		}
-		if results = nil; next.wait() <= 0 && ctx.Err() == nil {
-			results = c.round(ctx, next.isDue)
+		results = nil
+		if next.wait() <= 0 && ctx.Err() == nil {
+			results = c.syncDue(ctx, next.isDue)
 		}
+	}
+}
+
+// requestSync makes Run sync at once.
+func (c *Catalog) requestSync() {
+	select {
+	case c.wake <- struct{}{}:
+	default: // a sync is already asked for
 	}
 }
 
@@ -98,13 +108,18 @@ func (s *schedule) record(id string, err error) {
 	next := s.slots[id]
 	if next == nil {
 		next = &slot{
-			healthy:  backoff.ExponentialBackOff{InitialInterval: s.interval, MaxInterval: s.interval, Multiplier: 1, RandomizationFactor: 0.1},
-			retrying: backoff.ExponentialBackOff{InitialInterval: min(s.interval, 2*time.Second), MaxInterval: maxBackoff, Multiplier: 2, RandomizationFactor: 0.25},
+			healthy: backoff.ExponentialBackOff{
+				InitialInterval: s.interval, MaxInterval: s.interval, Multiplier: 1, RandomizationFactor: 0.1,
+			},
+			retrying: backoff.ExponentialBackOff{
+				InitialInterval: min(s.interval, 2*time.Second), MaxInterval: maxBackoff, Multiplier: 2, RandomizationFactor: 0.25,
+			},
 		}
 		s.slots[id] = next
 	}
 	now := time.Now()
-	if next.notBefore = now.Add(retryAfter(err)); err == nil {
+	next.notBefore = now.Add(retryAfter(err))
+	if err == nil {
 		next.retrying.Reset()
 		next.due = now.Add(next.healthy.NextBackOff())
 	} else {
@@ -115,15 +130,15 @@ func (s *schedule) record(id string, err error) {
 // keepOnly forgets what is no longer asked for, which would stay due for ever.
 func (s *schedule) keepOnly(held []string) {
 	maps.DeleteFunc(s.slots, func(id string, _ *slot) bool {
-		if id == whoami {
+		if id == whoamiKey {
 			return len(held) > 0
 		}
 		return !slices.Contains(held, id)
 	})
 }
 
-// hasten makes everything due, but for what the registry asked to be spared.
-func (s *schedule) hasten() {
+// makeAllDue ends every wait, except for a Retry-After.
+func (s *schedule) makeAllDue() {
 	for _, next := range s.slots {
 		next.due = next.notBefore
 	}

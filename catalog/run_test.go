@@ -110,12 +110,16 @@ func TestRunKeepsEachSubscriptionsOwnPace(t *testing.T) {
 }
 
 func TestRetryAfterHeader(t *testing.T) {
-	t.Parallel()
+	w := newWorld(t)
 	for header, want := range map[string]time.Duration{
 		"120": 2 * time.Minute, "999999999": maxRetryAfter, "soon": 0, "-5": 0,
 		time.Now().Add(10 * time.Minute).UTC().Format(http.TimeFormat): 10 * time.Minute,
 	} {
-		err := new(HTTPClient).statusError(&http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {header}}, Body: http.NoBody})
+		w.SetIntercept(func(out http.ResponseWriter, r *http.Request) bool {
+			out.Header().Set("Retry-After", header)
+			return feedtest.Status(http.StatusTooManyRequests)(out, r)
+		})
+		_, err := w.client("token").Fetch(t.Context(), "team", Everything)
 		if got := retryAfter(err).Round(time.Minute); got != want {
 			t.Errorf("%q gives %v", header, got)
 		}

@@ -158,13 +158,13 @@ func TestSearchReadsWholeBodiesUntilTheCatalogIsLarge(t *testing.T) {
 		maxFullySearched: "true true true", maxFullySearched + 1: "true true false",
 		maxBodiesRead: "true true false", maxBodiesRead + 1: "true false false",
 	} {
-		text := fruit.opening(t.Context(), searchedOfEach(count))
+		text := fruit.opening(t.Context(), searchedBytes(count))
 		if got := fmt.Sprint(strings.Contains(text, "medlar"), strings.Contains(text, "sloe"), strings.Contains(text, "quince")); got != want {
 			t.Errorf("among %d skills the words that are searched are %s, want %s", count, got, want)
 		}
 	}
 	w.must(c.Revoke(t.Context(), "team"))
-	if text := fruit.opening(t.Context(), searchedOfEach(1)); text != "" {
+	if text := fruit.opening(t.Context(), searchedBytes(1)); text != "" {
 		t.Errorf("after a revocation the text is %.20q", text)
 	}
 }
@@ -173,22 +173,22 @@ func TestSearchReadsWholeBodiesUntilTheCatalogIsLarge(t *testing.T) {
 func checkIncoming(t *testing.T, in incoming) {
 	var u unpacker
 	var skill skills.Skill
-	flaw := u.entry(in.record.entry, &skill)
-	if u.err != nil || sortKey(&skill) != in.record.key || !in.valid && flaw.code == "" {
-		t.Fatalf("%+v, %v, %v", skill, flaw, u.err)
+	extra := u.summary(in.record.summary, &skill)
+	if u.err != nil || sortKey(&skill, extra.precedence) != in.record.key || !in.valid && extra.fault.code == "" {
+		t.Fatalf("%+v, %v, %v", skill, extra, u.err)
 	}
 	if _, err := skills.Parse([]byte(skills.Compose(skill.Name, skill.Description, skill.Tags, in.content)), skill.Name); in.valid && err != nil {
 		t.Fatalf("%+v: %v", skill, err)
 	}
 }
 
-func FuzzEntry(f *testing.F) {
-	f.Add(string(packEntry(&skills.Skill{ID: "a", Tags: []string{"x"}, UpdatedAt: time.Unix(-1, 1)}, fault{"c", "m"})))
+func FuzzSummary(f *testing.F) {
+	f.Add(string(packSummary(&skills.Skill{ID: "a", Tags: []string{"x"}, UpdatedAt: time.Unix(-1, 1)}, extras{7, fault{"c", "m"}})))
 	f.Fuzz(func(t *testing.T, packed string) {
 		var u unpacker
 		var first, second skills.Skill
-		flaw := u.entry(packed, &first)
-		if u.err == nil && (u.entry(string(packEntry(&first, flaw)), &second) != flaw || !reflect.DeepEqual(first, second)) {
+		extra := u.summary(packed, &first)
+		if u.err == nil && (u.summary(string(packSummary(&first, extra)), &second) != extra || !reflect.DeepEqual(first, second)) {
 			t.Fatalf("%+v became %+v", first, second)
 		}
 	})

@@ -21,7 +21,14 @@ const (
 // skills it keeps the keys, and reads the rest back from their bodies.
 const heldMetadataSize = 16 << 20
 
-var errTooManyChanges = fmt.Errorf("one sync may bring at most %d changes in %d pages, %d MiB of metadata and %d GiB in all",
+const (
+	insertBody = `INSERT INTO bodies (generation, entry, opening, content) VALUES (?, CAST(? AS BLOB), ?, ?)`
+	insertFile = `INSERT INTO files VALUES (?, ?, ?, coalesce(?, x''))`
+	putSkill   = `REPLACE INTO skills VALUES (?, ?, CAST(? AS BLOB), ?)`
+)
+
+var errTooManyChanges = fmt.Errorf(
+	"one sync may bring at most %d changes in %d pages, %d MiB of metadata and %d GiB in all",
 	maxChanges, maxPages, maxMetadataSize>>20, maxSyncSize>>30)
 
 // batch is a page of the feed, checked and ready to store.
@@ -48,7 +55,7 @@ func checkPage(page *feed.Page, since int64) error {
 func batchOf(page *feed.Page) batch {
 	b := batch{removed: page.RemovedIDs, skills: make([]incoming, len(page.Skills))}
 	for i := range page.Skills {
-		b.skills[i] = prepare(&page.Skills[i])
+		b.skills[i] = checkSkill(&page.Skills[i])
 	}
 	return b
 }
@@ -70,23 +77,12 @@ type stage struct {
 
 func (s *stage) add(ctx context.Context, b batch) error {
 	s.pages++
-	if s.count += len(b.removed) + len(b.skills); s.count > maxChanges || s.pages > maxPages {
+	s.count += len(b.removed) + len(b.skills)
+	if s.count > maxChanges || s.pages > maxPages {
 		return errTooManyChanges
 	}
 	for len(b.removed)+len(b.skills) > 0 {
-		err := s.c.write(ctx, func(t *tx) {
-			for start, rows := s.size, 0; rows < batchRows && s.size-start < batchSize; rows++ {
-				switch {
-				case len(b.removed) > 0:
-					s.put(t, b.removed[0], nil)
-					b.removed = b.removed[1:]
-				case len(b.skills) > 0:
-					s.store(t, b.skills[0])
-					b.skills = b.skills[1:]
-				}
-			}
-		})
-		if err != nil {
+		if err := s.c.write(ctx, func(t *tx) { s.storeSome(t, &b) }); err != nil {
 			return err
 		}
 		if s.metadataSize > maxMetadataSize || s.size > maxSyncSize {
@@ -96,20 +92,36 @@ func (s *stage) add(ctx context.Context, b batch) error {
 	return nil
 }
 
+// storeSome takes from the batch as much as one transaction may hold.
+func (s *stage) storeSome(t *tx, b *batch) {
+	sizeLimit := s.size + batchSize
+	for rows := 0; rows < batchRows && s.size < sizeLimit; rows++ {
+		switch {
+		case len(b.removed) > 0:
+			s.put(t, b.removed[0], nil)
+			b.removed = b.removed[1:]
+		case len(b.skills) > 0:
+			s.store(t, b.skills[0])
+			b.skills = b.skills[1:]
+		default:
+			return
+		}
+	}
+}
+
 func (s *stage) store(t *tx, in incoming) {
 	if in.valid {
-		in.record.body, _ = t.exec(`INSERT INTO bodies (generation, entry, opening, content) VALUES (?, CAST(? AS BLOB), ?, ?)`,
-			s.generation, in.record.entry, in.record.opening, in.content)
+		in.record.body, _ = t.exec(insertBody, s.generation, in.record.summary, in.record.opening, in.content)
 		s.lastBody = in.record.body
 	}
 	for _, file := range in.files {
-		t.exec(`INSERT INTO files VALUES (?, ?, ?, coalesce(?, x''))`, in.record.body, file.Path, file.Executable, file.Data)
+		t.exec(insertFile, in.record.body, file.Path, file.Executable, file.Data)
 		s.size += int64(len(file.Path) + len(file.Data))
 	}
-	s.metadataSize += int64(len(in.record.entry) + len(in.record.opening))
-	s.size += int64(len(in.record.entry) + len(in.content))
+	s.metadataSize += int64(len(in.record.summary) + len(in.record.opening))
+	s.size += int64(len(in.record.summary) + len(in.content))
 	if s.full && in.valid && s.metadataSize > heldMetadataSize {
-		in.record.entry, in.record.opening = "", ""
+		in.record.summary, in.record.opening = "", ""
 	}
 	s.put(t, in.id, in.record)
 }
@@ -121,8 +133,6 @@ func (s *stage) put(t *tx, id string, r *record) {
 	s.changes[id] = r
 	s.metadataSize += int64(len(id))
 }
-
-const putSkill = `REPLACE INTO skills VALUES (?, ?, CAST(? AS BLOB), ?)`
 
 // index writes the metadata of a full fetch, whose generation is not live yet.
 func (s *stage) index(ctx context.Context) error {
@@ -140,20 +150,20 @@ func (s *stage) index(ctx context.Context) error {
 	records := slices.Collect(maps.Values(s.changes))
 	sortRecords(records)
 	for chunk := range slices.Chunk(records, 4*batchRows) {
-		if err := s.c.write(ctx, func(t *tx) { t.insertBlocks(s.generation, t.completed(chunk)) }); err != nil {
+		if err := s.c.write(ctx, func(t *tx) { t.insertBlocks(s.generation, t.withMetadata(chunk)) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// completed returns copies of the records, with the metadata that was not held.
-func (t *tx) completed(records []*record) []*record {
+// withMetadata returns copies of the records, with the metadata that was not held.
+func (t *tx) withMetadata(records []*record) []*record {
 	whole := make([]*record, len(records))
 	for i, held := range records {
 		r := *held
-		if r.entry == "" {
-			t.get([]any{&r.entry, &r.opening}, `SELECT entry, opening FROM bodies WHERE id = ?`, r.body)
+		if r.summary == "" {
+			t.get([]any{&r.summary, &r.opening}, `SELECT entry, opening FROM bodies WHERE id = ?`, r.body)
 		}
 		whole[i] = &r
 	}
@@ -165,7 +175,8 @@ func (s *stage) merge(t *tx) {
 	edits := map[string]*record{}
 	for id, r := range s.changes {
 		var old record
-		if t.get([]any{&old.key, &old.body}, `SELECT sort_key, body FROM skills WHERE generation = ? AND id = ?`, s.generation, id) {
+		const selectOld = `SELECT sort_key, body FROM skills WHERE generation = ? AND id = ?`
+		if t.get([]any{&old.key, &old.body}, selectOld, s.generation, id) {
 			t.exec(`DELETE FROM bodies WHERE id = ?`, old.body)
 			edits[old.key] = nil
 		}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -18,6 +19,8 @@ type Status struct {
 	Active bool `json:"active"`
 	// RevokedLocally is true from Revoke until Restore.
 	RevokedLocally bool `json:"revoked_locally"`
+	// TokenRevoked is true if the registry has revoked the token, or removed its holder.
+	TokenRevoked bool `json:"token_revoked,omitempty"`
 	// Stale is true if the copy is withheld for being older than MaxStale.
 	Stale bool `json:"stale,omitempty"`
 	// Skills counts the skills that are stored, whether or not they are served.
@@ -33,22 +36,24 @@ type Status struct {
 // Status returns, by id, the subscriptions that the caller holds or has synced
 // before. It asks the registry only about a token that the file does not know.
 func (c *Catalog) Status(ctx context.Context) ([]Status, error) {
-	me := c.recognise(ctx)
+	me := c.identifyBriefly(ctx)
 	list := []Status{}
 	err := c.read(ctx, func(t *tx) {
-		all, err := c.readStates(ctx, t, me)
+		all, err := c.currentStates(ctx, t, me)
 		t.fail(err)
-		for _, id := range c.held(me) {
-			all[id] = all.get(id)
-		}
 		for _, id := range slices.Sorted(maps.Keys(all)) {
 			s := all[id]
-			if c.mayBorrow(me, s) {
-				t.fail(c.borrow(ctx, t, me, &s))
-			}
+			decision := c.decide(&s)
 			status := Status{
-				ID: id, Active: s.active && !s.revoked, RevokedLocally: s.revoked, Stale: s.generation != 0 && c.tooOld(s),
-				Version: s.version, SyncedAt: timeOf(s.syncedAt), LastError: s.lastError, FailedAt: timeOf(s.failedAt),
+				ID:             id,
+				Active:         decision != freshness.Denied && !s.revokedLocally,
+				RevokedLocally: s.revokedLocally,
+				TokenRevoked:   s.tokenRevoked,
+				Stale:          decision == freshness.Expired,
+				Version:        s.version,
+				SyncedAt:       timeOf(s.syncedAt),
+				LastError:      s.lastError,
+				FailedAt:       timeOf(s.failedAt),
 			}
 			t.get([]any{&status.Skills}, `SELECT count(*) FROM skills WHERE generation = ? AND body != 0`, s.generation)
 			list = append(list, status)
@@ -69,7 +74,8 @@ func timeOf(nanoseconds int64) time.Time {
 // neither held nor stored gives [skills.CodeNotFound], so that a typing mistake
 // does not pass for a revocation.
 func (c *Catalog) Revoke(ctx context.Context, subscription string) error {
-	return c.changeRevocation(ctx, subscription, `INSERT OR IGNORE INTO revocations (registry, agent, subscription) VALUES (?1, ?2, ?3)`)
+	const insert = `INSERT OR IGNORE INTO revocations (registry, agent, subscription) VALUES (?1, ?2, ?3)`
+	return c.changeRevocation(ctx, subscription, insert)
 }
 
 // Restore undoes Revoke. It cannot undo a revocation by the registry.
@@ -81,7 +87,7 @@ func (c *Catalog) changeRevocation(ctx context.Context, subscription, statement 
 	if c.original != nil {
 		return errors.New("this catalog is a temporary copy, so no other process would see the change")
 	}
-	me := c.recognise(ctx)
+	me := c.identifyBriefly(ctx)
 	if me.Registry == "" {
 		return fmt.Errorf("the catalog %s has nothing for this token; give the registry's URL", c.cfg.Path)
 	}
@@ -90,10 +96,12 @@ func (c *Catalog) changeRevocation(ctx context.Context, subscription, statement 
 		known := slices.Clone(c.held(me))
 		var id string
 		t.each([]any{&id}, func() { known = append(known, id) },
-			`SELECT id FROM subscriptions WHERE registry = ?1 AND ?2 IN ('', holder) UNION SELECT subscription FROM `+ownRevocations,
-			me.Registry, me.agent)
-		if slices.Sort(known); !slices.Contains(known, subscription) {
-			t.fail(skills.Errorf(skills.CodeNotFound, "the catalog has no subscription %q; it has %q", subscription, slices.Compact(known)))
+			`SELECT id FROM subscriptions WHERE registry = ?1 AND ?2 IN ('', holder)
+			UNION SELECT subscription FROM `+ownRevocations, me.Registry, me.agent)
+		if !slices.Contains(known, subscription) {
+			slices.Sort(known)
+			known = slices.Compact(known)
+			t.fail(skills.Errorf(skills.CodeNotFound, "the catalog has no subscription %q; it has %q", subscription, known))
 		}
 		t.exec(statement, me.Registry, me.agent, subscription)
 	})

@@ -64,28 +64,40 @@ func (c *Catalog) sweepIfIdle(ctx context.Context, id string) {
 // sweep deletes a subscription's garbage. The caller holds its lock.
 func (c *Catalog) sweep(ctx context.Context, id string) error {
 	found, err := c.findGarbage(ctx, id)
+	if err != nil {
+		return err
+	}
 	for _, g := range found {
-		for more := true; more && err == nil; {
-			err = c.write(ctx, func(t *tx) {
-				more = t.deleteSome("bodies", batchRows, `generation = ? AND id > ?`, g.generation, g.afterBody)
-				if !more && !g.live {
-					more = t.deleteSome("skills", 8*batchRows, `generation = ?`, g.generation) || t.deleteSome("blocks", 32, `generation = ?`, g.generation)
-				}
-				if !more && !g.live {
-					t.exec(`DELETE FROM generations WHERE id = ?`, g.generation)
-				}
-			})
+		for more := true; more; {
+			if err := c.write(ctx, func(t *tx) { more = t.sweepSome(g) }); err != nil {
+				return err
+			}
 		}
 	}
-	return err
+	return nil
+}
+
+// sweepSome deletes as much as one transaction should, and reports whether more may be left.
+func (t *tx) sweepSome(g garbage) bool {
+	if t.deleteSome("bodies", "id", batchRows, `generation = ? AND id > ?`, g.generation, g.afterBody) {
+		return true
+	}
+	if g.live {
+		return false
+	}
+	if t.deleteSome("skills", "generation, id", 8*batchRows, `generation = ?`, g.generation) {
+		return true
+	}
+	if t.deleteSome("blocks", "id", 32, `generation = ?`, g.generation) {
+		return true
+	}
+	t.exec(`DELETE FROM generations WHERE id = ?`, g.generation)
+	return false
 }
 
 // deleteSome deletes up to limit rows, and reports whether more may be left.
-func (t *tx) deleteSome(table string, limit int64, where string, args ...any) bool {
-	key := "id"
-	if table == "skills" {
-		key = "generation, id"
-	}
-	_, deleted := t.exec(fmt.Sprintf(`DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`, table, key, where, limit), args...)
+func (t *tx) deleteSome(table, key string, limit int64, where string, args ...any) bool {
+	const format = `DELETE FROM %[1]s WHERE (%[2]s) IN (SELECT %[2]s FROM %[1]s WHERE %[3]s LIMIT %[4]d)`
+	_, deleted := t.exec(fmt.Sprintf(format, table, key, where, limit), args...)
 	return deleted == limit
 }

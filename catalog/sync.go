@@ -53,14 +53,17 @@ func (s *syncer) run(ctx context.Context) error {
 	switch {
 	case errors.Is(err, errOvertaken):
 		// The second winner built on the first, so it asked after this sync began.
-		return nil
+		return s.c.write(ctx, s.markTokenSynced)
+	case isTokenRevoked(err):
+		return errors.Join(err, s.c.recordRevokedToken(ctx))
 	case errors.Is(err, errInactive):
-		if err = s.deactivate(ctx); err != nil {
-			s.c.withdrawn.Store(s.id, true)
+		err = s.deactivate(ctx)
+		if err != nil {
+			s.c.unsavedInactive.Store(s.id, true)
 		}
 	}
 	if err == nil {
-		s.c.withdrawn.Delete(s.id)
+		s.c.unsavedInactive.Delete(s.id)
 	}
 	return err
 }
@@ -81,8 +84,12 @@ func (s *syncer) fetchAndApply(ctx context.Context) error {
 // revoked while its first sync is in flight.
 func (s *syncer) readRow(ctx context.Context) error {
 	all, err := s.c.readStates(ctx, nil, s.me)
-	if s.from = all.get(s.id); err != nil || s.from.syncedAt != 0 {
+	if err != nil {
 		return err
+	}
+	s.from = all.get(s.id)
+	if s.from.syncedAt != 0 {
+		return nil
 	}
 	return s.c.write(ctx, s.insertRow)
 }
@@ -92,7 +99,8 @@ func (s *syncer) insertRow(t *tx) {
 }
 
 func (s *syncer) checkRow(t *tx) {
-	if !t.get([]any{new(int)}, `SELECT 1 FROM subscriptions WHERE `+ownRow+` AND revision = ?4`, s.args(s.from.revision)...) {
+	const selectUnchanged = `SELECT 1 FROM subscriptions WHERE revision = ?4 AND ` + ownRow
+	if !t.get([]any{new(int)}, selectUnchanged, s.args(s.from.revision)...) {
 		t.fail(errOvertaken)
 	}
 }
@@ -119,10 +127,10 @@ func (s *syncer) attempt(ctx context.Context, since position) error {
 	if since.version != Everything && !first.HasMore && len(first.Skills)+len(first.RemovedIDs) == 0 {
 		return s.confirm(ctx, endOf(first))
 	}
-	patience, cancel := context.WithTimeout(ctx, maxPageTime)
+	lockCtx, cancel := context.WithTimeout(ctx, maxLockWait)
 	defer cancel()
 	lock := s.c.writerLock(s.id)
-	if _, err := lock.TryLockContext(patience, 10*time.Millisecond); err != nil {
+	if _, err := lock.TryLockContext(lockCtx, 10*time.Millisecond); err != nil {
 		return fmt.Errorf("wait for another process's sync: %w", err)
 	}
 	defer lock.Close()
@@ -136,13 +144,22 @@ func (s *syncer) attempt(ctx context.Context, since position) error {
 func (s *syncer) confirm(ctx context.Context, end position) error {
 	return s.c.write(ctx, func(t *tx) {
 		s.checkRow(t)
-		t.exec(`UPDATE subscriptions SET version = ?4, stamp = ?5 WHERE version <= ?4 AND `+ownRow, s.args(end.version, end.stamp)...)
+		t.exec(`UPDATE subscriptions SET version = ?4, stamp = ?5 WHERE version <= ?4 AND `+ownRow,
+			s.args(end.version, end.stamp)...)
 		s.markSynced(t)
 	})
 }
 
 func (s *syncer) markSynced(t *tx) {
-	t.exec(`UPDATE subscriptions SET synced_at = ?4, failed_at = 0, last_error = '', refused = 0 WHERE `+ownRow, s.args(time.Now().UnixNano())...)
+	t.exec(`UPDATE subscriptions SET synced_at = ?4, failed_at = 0, last_error = '', refused = 0, token_revoked = 0
+		WHERE `+ownRow, s.args(time.Now().UnixNano())...)
+	s.markTokenSynced(t)
+}
+
+// markTokenSynced lets the token be served all that the copy holds now.
+func (s *syncer) markTokenSynced(t *tx) {
+	t.exec(`REPLACE INTO token_syncs (registry, digest, id, horizon, synced_at) VALUES (?, ?, ?, `+currentHorizon+`, ?)`,
+		s.me.Registry, s.me.TokenDigest, s.id, time.Now().UnixNano())
 }
 
 // apply stages first and the pages after it, and commits them with their
@@ -150,7 +167,8 @@ func (s *syncer) markSynced(t *tx) {
 func (s *syncer) apply(ctx context.Context, first *feed.Page, full bool) error {
 	staged := &stage{c: s.c, generation: s.from.generation, full: full, changes: map[string]*record{}}
 	err := s.c.write(ctx, func(t *tx) {
-		if s.checkRow(t); full {
+		s.checkRow(t)
+		if full {
 			staged.generation, _ = t.exec(`INSERT INTO generations (subscription) VALUES (?)`, s.id)
 		}
 	})
@@ -165,13 +183,15 @@ func (s *syncer) apply(ctx context.Context, first *feed.Page, full bool) error {
 		return err
 	}
 	return s.c.write(ctx, func(t *tx) {
-		if s.checkRow(t); !full {
+		s.checkRow(t)
+		if !full {
 			staged.merge(t)
 		}
 		t.exec(`UPDATE generations SET last_body = max(last_body, ?) WHERE id = ?`, staged.lastBody, staged.generation)
-		t.exec(`UPDATE subscriptions SET active = 1, generation = ?4, version = ?5, stamp = ?6, revision = revision + 1 WHERE `+ownRow,
-			s.args(staged.generation, end.version, end.stamp)...)
-		if s.markSynced(t); full {
+		t.exec(`UPDATE subscriptions SET active = 1, generation = ?4, version = ?5, stamp = ?6, revision = revision + 1
+			WHERE `+ownRow, s.args(staged.generation, end.version, end.stamp)...)
+		s.markSynced(t)
+		if full {
 			t.dropOldTokenCopies(s.me.Registry, s.id)
 		}
 	})
@@ -189,7 +209,8 @@ func (s *syncer) download(ctx context.Context, page *feed.Page, staged *stage) (
 			case <-ctx.Done():
 				return context.Cause(ctx)
 			}
-			if end = endOf(page); !page.HasMore {
+			end = endOf(page)
+			if !page.HasMore {
 				break
 			}
 			page, err = s.fetch(ctx, end)
@@ -212,16 +233,21 @@ func (s *syncer) download(ctx context.Context, page *feed.Page, staged *stage) (
 // the row. The skills become garbage.
 func (s *syncer) deactivate(ctx context.Context) error {
 	return s.c.write(context.WithoutCancel(ctx), func(t *tx) {
-		t.exec(`UPDATE subscriptions SET active = 0, generation = 0, version = 0, revision = revision + 1 WHERE `+ownRow, s.args()...)
+		t.exec(`UPDATE subscriptions SET active = 0, generation = 0, version = 0, revision = revision + 1
+			WHERE `+ownRow, s.args()...)
 		s.markSynced(t)
 	})
 }
 
-// recordFailure notes the error, and changes no skill.
+// recordFailure notes the error, for the copy and for the token. It changes no skill.
 func (s *syncer) recordFailure(ctx context.Context, failure error) error {
+	const setFailure = ` SET failed_at = ?4, last_error = ?5, refused = refused OR ?6, token_revoked = token_revoked OR ?7`
+	values := []any{time.Now().UnixNano(), failure.Error(), isRefusal(failure), isTokenRevoked(failure)}
+	tokenKey := []any{s.me.Registry, s.me.TokenDigest, s.id}
 	return s.c.write(ctx, func(t *tx) {
 		s.insertRow(t)
-		t.exec(`UPDATE subscriptions SET failed_at = ?4, last_error = ?5, refused = refused OR ?6 WHERE `+ownRow,
-			s.args(time.Now().UnixNano(), failure.Error(), isRefusal(failure))...)
+		t.insertTokenSyncs(s.me, s.id)
+		t.exec(`UPDATE subscriptions`+setFailure+` WHERE `+ownRow, s.args(values...)...)
+		t.exec(`UPDATE token_syncs`+setFailure+` WHERE id = ?3 AND `+ownToken, append(tokenKey, values...)...)
 	})
 }

@@ -80,9 +80,9 @@ func TestFailedSyncChangesNoSkill(t *testing.T) {
 		{200, page(`"skills": [null]`), "needs an id"},
 		{200, page(`"skills": [{"id": "` + strings.Repeat("x", maxIDSize+1) + `"}]`), "needs an id"},
 		{200, page(`"skills": [{"id": "x", "tags": "y"}]`), "malformed"},
-		{200, page(`"skills": [{}` + strings.Repeat(",null", maxPageChanges) + `]`), "at most 250000 changes"},
-		{200, page(`"skills": [{"id": "x", "tags": [0` + strings.Repeat(",0", maxPageValues) + `]}]`), "at most 250000 changes"},
-		{200, page(`"removed_ids": ["x"` + strings.Repeat(`,"x"`, maxPageChanges) + `]`), "at most 250000 changes"},
+		{200, page(`"skills": [{}` + strings.Repeat(",null", feed.MaxPageChanges) + `]`), "at most 250000 changes"},
+		{200, page(`"skills": [{"id": "x", "tags": [0` + strings.Repeat(",0", feed.MaxPageValues) + `]}]`), "at most 250000 changes"},
+		{200, page(`"removed_ids": ["x"` + strings.Repeat(`,"x"`, feed.MaxPageChanges) + `]`), "at most 250000 changes"},
 	} {
 		w.answer("since_version=3", fault.status, fault.body) // the second page
 		w.want(w.failTick(c, fault.want), "a=1 warning:sync_failed")
@@ -131,10 +131,12 @@ func TestBrokenTransfers(t *testing.T) {
 			}
 			return r.URL.Path != feed.WhoAmIPath
 		})
-		client := w.client("token")
+		cfg := HTTPConfig{URL: w.URL, Token: "token", Transport: w.Client().Transport}
 		if want == "was silent" {
-			client.cfg.Timeout = 300 * time.Millisecond
+			cfg.Timeout = 300 * time.Millisecond
 		}
+		client, err := NewHTTPClient(cfg)
+		w.must(err)
 		w.want(w.failTick(w.openWith(Config{Client: client, Subscriptions: []string{"team"}}), want), "a=1 warning:sync_failed")
 	}
 	if leaked := elsewhere.TakeRequests(); len(leaked) > 0 {
@@ -226,7 +228,7 @@ func FuzzPage(f *testing.F) {
 	f.Add(`{"active": true, "latest_version": 1, "skills": [{"id": "a", "name": "a", "kind": "flow_template", "content": "---\ntags: x\n---\nGo",
 		"updated_at": "2027-01-02T10:00:00Z", "steps": [{"tool_name": "t"}], "files": [{"path": "a/b", "data": "eA=="}]}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		page, err := decodePage([]byte(body))
+		page, err := feed.ParsePage([]byte(body))
 		if err != nil || checkPage(page, Everything) != nil {
 			return
 		}
@@ -259,7 +261,7 @@ func TestAFeedMayLeaveFieldsOutNullOrEmpty(t *testing.T) {
 
 func TestPunctuationInTextIsNotCounted(t *testing.T) {
 	w := newWorld(t)
-	w.put("team", `a=\"`+strings.Repeat(",", maxPageChanges+1)+`\`)
+	w.put("team", `a=\"`+strings.Repeat(",", feed.MaxPageChanges+1)+`\`)
 	w.wantBodies(w.tick(w.open("token", "team")), 1)
 }
 
@@ -275,7 +277,7 @@ func TestAFullFetchReadsBackTheMetadataThatItDoesNotHold(t *testing.T) {
 	w.wantBodies(c, count)
 	for _, skill := range w.set(c).All() {
 		held := skill.Content.(*content)
-		if skill.Description != description || held.home.readOpenings(t.Context())[held.position] != "body"+skill.Name {
+		if skill.Description != description || held.openings.read(t.Context())[held.position] != "body"+skill.Name {
 			t.Fatalf("%s has lost its description or its opening", skill.ID)
 		}
 	}

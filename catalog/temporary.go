@@ -11,10 +11,29 @@ import (
 	"sync"
 )
 
-// OpenTemporary is for a file that [Open] cannot use, because its disk is
-// read-only or full. It works on a copy in the temporary directory, which Close
-// removes. The copy starts empty if the file is missing, or Path is empty.
-// A revocation that another process later writes to the file still takes effect.
+// OpenOrCopy is [Open], but it also works without a cache directory, or on a disk that is
+// read-only or full. It then uses a copy of the file in the temporary directory, which Close
+// removes. A revocation that another process later writes to the file still takes effect.
+func OpenOrCopy(ctx context.Context, cfg Config) (*Catalog, error) {
+	c, openErr := Open(ctx, cfg)
+	if openErr == nil {
+		return c, nil
+	}
+	if cfg.Path != "" {
+		if _, err := os.Stat(cfg.Path); err != nil {
+			return nil, openErr // a mistyped path must not pass for an empty catalog
+		}
+	}
+	cfg.Path, _ = cfg.File() // without a cache directory, the copy starts empty
+	c, err := OpenTemporary(ctx, cfg)
+	if err != nil {
+		return nil, openErr
+	}
+	c.cfg.Logger.Warn("using a temporary copy of the catalog", "error", openErr)
+	return c, nil
+}
+
+// OpenTemporary opens a copy of the file at cfg.Path. The copy starts empty if there is none.
 func OpenTemporary(ctx context.Context, cfg Config) (*Catalog, error) {
 	dir, err := os.MkdirTemp("", "skilldriver-catalog-")
 	if err != nil {
@@ -24,7 +43,8 @@ func OpenTemporary(ctx context.Context, cfg Config) (*Catalog, error) {
 	from.copied = from.mark()
 	cfg.Path = filepath.Join(dir, "catalog.db")
 	var c *Catalog
-	if err = from.copyTo(cfg.Path); err == nil {
+	err = from.copyTo(cfg.Path)
+	if err == nil {
 		c, err = Open(ctx, cfg)
 	}
 	if err != nil {
@@ -91,7 +111,7 @@ func copyFile(from, to string) error {
 
 // states returns what the file says now, or nothing while it is as it was
 // copied. o may be nil.
-func (o *original) states(ctx context.Context, me *identity, cfg Config) (states, error) {
+func (o *original) states(ctx context.Context, me *identity, client Client) (states, error) {
 	if o == nil {
 		return nil, nil
 	}
@@ -102,7 +122,7 @@ func (o *original) states(ctx context.Context, me *identity, cfg Config) (states
 			return nil, nil
 		}
 		var err error
-		if o.opened, err = Open(ctx, Config{Path: o.path, Client: cfg.Client}); err != nil {
+		if o.opened, err = Open(ctx, Config{Path: o.path, Client: client}); err != nil {
 			return nil, fmt.Errorf("its original has changed, and may hold a revocation; start again: %w", err)
 		}
 	}

@@ -12,9 +12,11 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// whoami stands among the results of a round for the question whose the token
-// is, while the caller holds no subscription.
-const whoami = ""
+// syncResults holds the error, or nil, of each subscription that was synced.
+type syncResults map[string]error
+
+// whoamiKey holds the result of whoami in a syncResults, while the caller holds no subscription.
+const whoamiKey = ""
 
 // Tick syncs every held subscription once, side by side. One that fails keeps
 // its skills, has its error recorded, and does not stop the others. The error
@@ -23,11 +25,11 @@ func (c *Catalog) Tick(ctx context.Context) error {
 	if c.cfg.Offline {
 		return skills.Errorf(skills.CodeSyncFailed, "the catalog is offline or has no registry, so it cannot sync")
 	}
-	results := c.round(ctx, func(string) bool { return true })
+	results := c.syncDue(ctx, always)
 	var failures []error
 	for _, id := range slices.Sorted(maps.Keys(results)) {
 		switch err := results[id]; {
-		case err != nil && id == whoami:
+		case err != nil && id == whoamiKey:
 			failures = append(failures, skills.Errorf(skills.CodeSyncFailed, "%w", err))
 		case err != nil:
 			failures = append(failures, skills.Errorf(skills.CodeSyncFailed, "subscription %q: %w", id, err))
@@ -36,43 +38,48 @@ func (c *Catalog) Tick(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// round syncs the subscriptions that are due, and returns how each went.
-func (c *Catalog) round(ctx context.Context, due func(id string) bool) map[string]error {
+func always(string) bool { return true }
+
+// syncDue syncs the held subscriptions that are due.
+func (c *Catalog) syncDue(ctx context.Context, isDue func(id string) bool) syncResults {
 	identifyErr := c.identify(ctx)
 	me := c.me.Load()
-	results := map[string]error{}
-	var unrecorded error
+	results := syncResults{}
+	var unsaved error
 	if len(c.held(me)) == 0 {
-		results[whoami], unrecorded = identifyErr, identifyErr
+		results[whoamiKey], unsaved = identifyErr, identifyErr
 	}
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(maxParallelSyncs)
 	for _, id := range c.held(me) {
-		if !due(id) {
+		if !isDue(id) {
 			continue
 		}
 		group.Go(func() error {
-			s, err := &syncer{c: c, me: me, id: id}, identifyErr
+			s := &syncer{c: c, me: me, id: id}
+			err := identifyErr
 			if err == nil {
 				err = s.run(ctx)
 			}
-			lost := err != nil && s.recordFailure(ctx, err) != nil
+			saved := err == nil || s.recordFailure(ctx, err) == nil
 			c.announce(ctx)
 			c.sweepIfIdle(ctx, id)
+
 			mu.Lock()
 			defer mu.Unlock()
-			if results[id] = err; lost {
-				unrecorded = err
+			results[id] = err
+			if !saved {
+				unsaved = err
 			}
 			return nil
 		})
 	}
 	_ = group.Wait() // the errors are in results
-	if unrecorded == nil {
-		c.unrecorded.Store(nil)
+	if unsaved == nil {
+		c.unsavedFailure.Store(nil)
 	} else if ctx.Err() == nil {
-		c.unrecorded.Store(new(unrecorded.Error()))
+		c.unsavedFailure.Store(new(unsaved.Error()))
 	}
 	c.announce(ctx)
 	return results

@@ -37,7 +37,8 @@ func (c *Catalog) transact(ctx context.Context, options *sql.TxOptions, do func(
 	}
 	defer begun.Rollback() //nolint:errcheck // after a commit it does nothing; otherwise t.err says more
 	t := &tx{ctx: ctx, tx: begun, statements: map[string]*sql.Stmt{}}
-	if do(t); t.err != nil {
+	do(t)
+	if t.err != nil {
 		return t.err
 	}
 	return begun.Commit()
@@ -63,7 +64,8 @@ func (t *tx) exec(query string, args ...any) (id, changed int64) {
 		return 0, 0
 	}
 	result, err := statement.ExecContext(t.ctx, args...)
-	if t.fail(err); err != nil {
+	if err != nil {
+		t.fail(err)
 		return 0, 0
 	}
 	id, _ = result.LastInsertId() // the driver has both at hand

@@ -101,7 +101,7 @@ func TestSkillHeldTwice(t *testing.T) {
 	w.put("ops", "a=ops", "m=ops")
 	w.Put("ops", newer)
 	c := w.tick(w.open("token", "team", "ops"))
-	w.want(c, "a=team m=ops n=ops z=team")
+	w.want(c, "a=team a=ops m=ops n=ops n=ops z=team")
 	kept := w.set(c).All()[0]
 	w.must(c.Revoke(t.Context(), "team"))
 	w.want(c, "a=ops m=ops n=ops warning:revoked")
@@ -120,7 +120,7 @@ func TestMaxStale(t *testing.T) {
 	w.want(w.tick(c), "a=1")
 	w.want(bounded(time.Nanosecond), "error:stale")
 	w.Close()
-	w.want(w.failTick(c, "no whole answer"), "error:stale")
+	w.want(w.failTick(c, "no answer"), "error:stale")
 	w.want(bounded(time.Hour), "a=1 warning:sync_failed")
 }
 

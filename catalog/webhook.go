@@ -21,7 +21,8 @@ const WebhookPath = "/webhooks/skill-sync"
 func (c *Catalog) Webhook(secret string) (http.Handler, error) {
 	verifier, err := webhooks.NewWebhook(strings.TrimSpace(secret))
 	if err != nil {
-		return nil, errors.New("the webhook's secret must be base64, with or without the prefix whsec_; `openssl rand -base64 32` makes one")
+		return nil, errors.New("the webhook's secret must be base64, with or without the prefix whsec_; " +
+			"`openssl rand -base64 32` makes one")
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodPost {
@@ -38,10 +39,7 @@ func (c *Catalog) Webhook(secret string) (http.Handler, error) {
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 			return
 		}
-		select {
-		case c.wake <- struct{}{}:
-		default: // a sync is already asked for
-		}
+		c.requestSync()
 		w.WriteHeader(http.StatusAccepted)
 	}), nil
 }

@@ -59,6 +59,9 @@ type Skill struct {
 	Version     string    `json:"version"`
 	Source      string    `json:"source"`
 	UpdatedAt   time.Time `json:"updated_at"`
+	// Precedence, which is optional, orders the skills of one name in one subscription: the name
+	// means the one with the lowest, and of those the one with the lowest id. It is 0 or more.
+	Precedence int64 `json:"precedence,omitempty"`
 	// Content is the skill's Markdown, with or without frontmatter.
 	Content string `json:"content"`
 	// Steps and Parameters are the two lists of a flow template.

@@ -3,6 +3,7 @@ package feed
 import (
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -27,11 +28,15 @@ func NewToken(holderID, secret string) string { return tokenPrefix + holderID + 
 
 // TokenHolder returns the id in a token from NewToken, or "" for a token of another form. The id
 // survives rotation, so a client can find its catalog while the registry is down. It proves
-// nothing, and a registry never reads it.
+// nothing, and a registry grants nothing by it.
 func TokenHolder(token string) string {
 	rest, ours := strings.CutPrefix(strings.TrimSpace(token), tokenPrefix)
-	if parts := strings.Split(rest, "_"); ours && len(parts) == 3 && (parts[0] == "ag" || parts[0] == "hu") && parts[1] != "" && parts[2] != "" {
-		return parts[0] + "_" + parts[1]
+	parts := strings.Split(rest, "_")
+	if !ours || len(parts) != 3 || slices.Contains(parts, "") {
+		return ""
 	}
-	return ""
+	if kind := parts[0]; kind != "ag" && kind != "hu" {
+		return ""
+	}
+	return parts[0] + "_" + parts[1]
 }

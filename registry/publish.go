@@ -30,8 +30,8 @@ type Published struct {
 // Publish copies skills, with all their files, into a subscription, which it creates if need be.
 //
 // A skill replaces the one that was published there under the same name, and keeps that one's id
-// and grants. Of namesakes in list, the first gets the plain slug. A new skill is private and has
-// no owner, so only the subscription delivers it.
+// and grants. Namesakes keep their order in list: for subscribers, the name means the first, which
+// gets the plain slug. A new skill is private and has no owner, so only the subscription delivers it.
 //
 // A skill that cannot be published is a problem, and the others go on. Each is stored whole or
 // not at all; after an error, publishing again completes the rest.
@@ -42,14 +42,19 @@ func (a *Admin) Publish(ctx context.Context, subscription string, list []skills.
 	var batch []*library.Publication
 	var size int64
 	taken := make(map[string]bool, len(list))
+	namesakes := make(map[string]int64, len(list))
 	for i, s := range list {
 		slug := library.Slug(s.Name)
 		for taken[slug] {
 			slug = library.Distinguish(slug, s.Path)
 		}
 		taken[slug] = true
-		p, found := prepare(ctx, s, slug)
-		if problems = append(problems, found...); p != nil {
+		name := skills.FoldName(s.Name)
+		p := &library.Publication{Slug: slug, Source: s.Repo, Precedence: namesakes[name]}
+		namesakes[name]++
+		ok, found := readContent(ctx, s, p)
+		problems = append(problems, found...)
+		if ok {
 			batch, size = append(batch, p), size+p.Size()
 		}
 		if len(batch) == batchSkills || size >= batchBytes || i == len(list)-1 {
@@ -79,8 +84,8 @@ func (a *Admin) publishBatch(ctx context.Context, subscription string, batch []*
 	})
 }
 
-// prepare returns nil if the skill cannot be published.
-func prepare(ctx context.Context, s skills.Skill, slug string) (p *library.Publication, problems []skills.Problem) {
+// readContent gives p the skill's files, and reports whether it can be published.
+func readContent(ctx context.Context, s skills.Skill, p *library.Publication) (ok bool, problems []skills.Problem) {
 	report := func(severity skills.Severity, err error) {
 		problem := skills.ProblemOf(err, skills.CodePublishFailed, severity)
 		problem.Repo, problem.Path = s.Repo, cmp.Or(s.Path, s.Name)
@@ -98,15 +103,13 @@ func prepare(ctx context.Context, s skills.Skill, slug string) (p *library.Publi
 		}
 		return false
 	})
-	p = &library.Publication{Slug: slug, Source: s.Repo}
 	if err == nil {
 		err = p.SetContent(library.Header{Name: s.Name, Description: s.Description, Tags: s.Tags}, files)
 	}
 	if err != nil {
 		report(skills.SeverityError, err)
-		return nil, problems
 	}
-	return p, problems
+	return err == nil, problems
 }
 
 func readFiles(ctx context.Context, content skills.Content) ([]feed.File, error) {

@@ -32,5 +32,5 @@ func approvals[T any](ctx context.Context, c *Client, r request) (*T, error) {
 		return nil, err
 	}
 	r.path = workspacePath(who.WorkspaceID) + "/approvals" + r.path
-	return do[T](ctx, c, r)
+	return call[T](ctx, c, r)
 }

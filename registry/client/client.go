@@ -1,69 +1,73 @@
-// Package client calls a skilldriver registry: an agent's six skill commands, and a human's
-// approvals. It needs only the registry's URL and a token, and links no server code.
+// Package client calls a skilldriver registry: the sync feed, an agent's six skill commands, and a
+// human's approvals. It needs only the registry's URL and a token, and links no server code.
 //
 // A failure is a *skills.Error whose code is the registry's, or "unavailable" when no answer
 // came. Nothing is retried: create has no request id, so only the caller knows what is safe.
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
 	"net/http"
-	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/skills"
-)
-
-const (
-	callTimeout    = time.Minute
-	importTimeout  = 15 * time.Minute
-	maxAnswerBytes = 64 << 20
 )
 
 // Config configures a Client.
 type Config struct {
 	// URL is where the registry listens, without /api/v1.
 	URL string
-	// Token is an agent's token or, for the approval methods, a human's.
+	// Token is an agent's token or, for the approval methods, a human's. It is sent to URL only.
 	Token string
+	// TokenOptional allows an empty Token, for a registry whose feed is open to all.
+	TokenOptional bool
 	// WorkDir confines the files that Import reads. The default is the current directory.
 	WorkDir string
+	// IdleTimeout is how long the registry may be silent, before or within its answer to WhoAmI or
+	// Feed. The default is 10 seconds.
+	IdleTimeout time.Duration
 	// Transport makes the requests. The default is a copy of http.DefaultTransport.
 	Transport http.RoundTripper
 }
 
 // Client calls one registry as one caller. It is safe for concurrent use.
 type Client struct {
-	base, token, workDir string
-	http                 *http.Client
-	identity             atomic.Pointer[feed.WhoAmI]
+	url, token, workDir string
+	idleTimeout         time.Duration
+	http                *http.Client
+
+	// identity is whoami's answer, until the registry stops accepting the token.
+	identity atomic.Pointer[feed.WhoAmI]
+	// identifying lets concurrent callers share one request for it.
+	identifying *semaphore.Weighted
 }
 
 // New checks the configuration. It makes no request.
 func New(cfg Config) (*Client, error) {
-	base, err := feed.BaseURL(cfg.URL)
+	url, err := feed.BaseURL(cfg.URL)
 	if err != nil {
 		return nil, skills.Errorf(skills.CodeInvalidParameter, "%w", err)
 	}
 	token := strings.TrimSpace(cfg.Token)
-	if token == "" {
-		return nil, skills.Errorf(skills.CodeUnauthorized, "no token was given for the registry at %s", base)
+	if token == "" && !cfg.TokenOptional {
+		return nil, skills.Errorf(skills.CodeUnauthorized, "no token was given for the registry at %s", url)
 	}
 	if standard, ok := http.DefaultTransport.(*http.Transport); ok && cfg.Transport == nil {
 		cfg.Transport = standard.Clone()
 	}
 	return &Client{
-		base:    base,
-		token:   token,
-		workDir: cmp.Or(cfg.WorkDir, "."),
+		url:         url,
+		token:       token,
+		workDir:     cmp.Or(cfg.WorkDir, "."),
+		idleTimeout: cmp.Or(cfg.IdleTimeout, 10*time.Second),
+		identifying: semaphore.NewWeighted(1),
 		http: &http.Client{
 			Transport: cfg.Transport,
 			// A redirect could carry the token to another port, or turn a POST into a GET.
@@ -72,90 +76,48 @@ func New(cfg Config) (*Client, error) {
 	}, nil
 }
 
+// URL returns the registry's URL in one spelling, without a final slash.
+func (c *Client) URL() string { return c.url }
+
 // CloseIdleConnections closes the connections that are kept for later calls.
 func (c *Client) CloseIdleConnections() { c.http.CloseIdleConnections() }
 
 // WhoAmI says whose token the client holds. It asks once and remembers the answer.
 func (c *Client) WhoAmI(ctx context.Context) (feed.WhoAmI, error) {
+	if err := c.identifying.Acquire(ctx, 1); err != nil {
+		return feed.WhoAmI{}, c.unreachable(err)
+	}
+	defer c.identifying.Release(1)
 	if known := c.identity.Load(); known != nil {
 		return *known, nil
 	}
-	who, err := do[feed.WhoAmI](ctx, c, request{method: http.MethodGet, path: feed.WhoAmIPath})
+	r := get(feed.WhoAmIPath, nil)
+	r.idleTimeout = c.idleTimeout
+	who, err := call[feed.WhoAmI](ctx, c, r)
 	if err != nil {
 		return feed.WhoAmI{}, err
 	}
-	c.identity.Store(who)
+	if *who != (feed.WhoAmI{}) {
+		c.identity.Store(who)
+	}
 	return *who, nil
 }
 
-type request struct {
-	method, path string
-	body         io.Reader
-	contentType  string
-	length       int64
-	timeout      time.Duration
-}
-
-func get(path string, query url.Values) request {
-	if len(query) > 0 {
-		path += "?" + query.Encode()
+// Feed returns one page of what changed in a subscription after the version since.
+// A negative since begins the whole subscription.
+func (c *Client) Feed(ctx context.Context, subscription string, since int64) (*feed.Page, error) {
+	r := get(feed.SkillsPath(subscription), nil)
+	if since >= 0 {
+		r.path += "?since_version=" + strconv.FormatInt(since, 10)
 	}
-	return request{method: http.MethodGet, path: path}
-}
-
-func post(path string, input any) request {
-	body, _ := json.Marshal(input) // the request types hold only strings
-	return request{method: http.MethodPost, path: path, body: bytes.NewReader(body), contentType: "application/json", length: int64(len(body))}
-}
-
-func do[T any](ctx context.Context, c *Client, r request) (*T, error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(r.timeout, callTimeout))
-	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, r.method, c.base+r.path, r.body)
+	r.timeout, r.idleTimeout = pageTimeout, c.idleTimeout
+	body, err := c.send(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	req.ContentLength = r.length
-	req.Header.Set("Authorization", "Bearer "+c.token)
-	if r.contentType != "" {
-		req.Header.Set("Content-Type", r.contentType)
-	}
-	resp, err := c.http.Do(req)
+	page, err := feed.ParsePage(body)
 	if err != nil {
-		return nil, c.unreachable(err)
+		return nil, c.malformed(err)
 	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswerBytes))
-	if err != nil {
-		return nil, c.unreachable(err)
-	}
-	if resp.StatusCode != http.StatusOK {
-		return nil, c.failure(resp, body)
-	}
-	var answer T
-	if err := json.Unmarshal(body, &answer); err != nil {
-		return nil, skills.Errorf(skills.CodeUnavailable, "%s did not answer as a registry does (%v); check the URL", c.base, err)
-	}
-	return &answer, nil
-}
-
-func (c *Client) unreachable(err error) error {
-	if errors.Is(err, context.Canceled) {
-		return context.Canceled
-	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	return skills.Errorf(skills.CodeUnavailable, "no answer from the registry at %s: %v", c.base, err)
-}
-
-func (c *Client) failure(resp *http.Response, body []byte) error {
-	var problem Problem
-	if json.Unmarshal(body, &problem) == nil && problem.Code != "" {
-		return &skills.Error{Code: skills.Code(problem.Code), Message: problem.Detail}
-	}
-	if to, err := resp.Location(); err == nil {
-		return skills.Errorf(skills.CodeUnavailable, "%s redirects to %s://%s; give the registry's final URL", c.base, to.Scheme, to.Host)
-	}
-	return skills.Errorf(skills.CodeUnavailable, "%s answered HTTP %d; check that it is a registry with agent commands, and that it is up", c.base, resp.StatusCode)
+	return page, nil
 }

@@ -127,7 +127,7 @@ func TestFailures(t *testing.T) {
 		"conflict: taken": func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, `{"code": "conflict", "detail": "taken"}`, http.StatusConflict)
 		},
-		"answered HTTP 502":            func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>", http.StatusBadGateway) },
+		"answered 502":                 func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>", http.StatusBadGateway) },
 		"did not answer as a registry": func(w http.ResponseWriter, _ *http.Request) { must(io.WriteString(w, "<html>")) },
 		"redirects to":                 http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP,
 		"no answer":                    func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },

@@ -72,7 +72,7 @@ func command[T any](ctx context.Context, c *Client, r request) (*T, error) {
 		return nil, skills.Errorf(skills.CodeForbidden, "the skill commands need an agent's token, and this one is a human's")
 	}
 	r.path = workspacePath(who.WorkspaceID) + "/agents/" + url.PathEscape(who.AgentID) + "/runtime/skills" + r.path
-	return do[T](ctx, c, r)
+	return call[T](ctx, c, r)
 }
 
 func workspacePath(id string) string { return "/api/v1/workspaces/" + url.PathEscape(id) }

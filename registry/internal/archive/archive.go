@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/document"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/skills"
@@ -79,7 +80,7 @@ func readDocument(file *io.SectionReader, name string, head []byte) (*Skill, err
 		return nil, err
 	}
 	if !strings.EqualFold(path.Ext(name), ".md") {
-		if doc, err := skills.Parse(data, ""); err != nil || doc.HasFault(skills.FaultNoHeader) {
+		if doc, err := skills.Parse(data, ""); err != nil || doc.HasFault(document.FaultNoHeader) {
 			return nil, invalid("this is not a zip, a tar.gz or a SKILL.md; Markdown without valid frontmatter must be named *.md")
 		}
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-const document = "---\nname: fig\ndescription: Figs\n---\n"
+const skillText = "---\nname: fig\ndescription: Figs\n---\n"
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -174,9 +174,9 @@ func TestFormatDetails(t *testing.T) {
 		"a password":         {flip(slices.Clone(stored), bytes.Index(stored, []byte("PK\x01\x02"))+8), "invalid_archive"},
 		"a wrong gzip sum":   {flip(slices.Clone(zipped), len(zipped)-6), "invalid_archive"},
 		"a cut tar.gz":       {zipped[:len(zipped)-4], "invalid_archive"},
-		"gzip without a tar": {gzipped([]byte(document)), "invalid_archive"},
+		"gzip without a tar": {gzipped([]byte(skillText)), "invalid_archive"},
 		"an empty zip":       {zipOf(), "invalid_archive"},
-		"a lone SKILL.md":    {[]byte(document), "SKILL.md=" + document},
+		"a lone SKILL.md":    {[]byte(skillText), "SKILL.md=" + skillText},
 		"some other text":    {[]byte("404: Not Found"), "invalid_archive"},
 	} {
 		if got := outcome(c.data); got != c.want {
@@ -248,12 +248,12 @@ func TestLimits(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add([]byte(document))
+	f.Add([]byte(skillText))
 	for _, c := range layouts {
 		f.Add(zipOf(c.entries...))
 		f.Add(tarOf(c.entries...))
 	}
-	f.Add(gzipped(tarOf("fig/SKILL.md = "+document, "fig/SKILL.flow.yaml = steps: [{tool_name: a}]")))
+	f.Add(gzipped(tarOf("fig/SKILL.md = "+skillText, "fig/SKILL.flow.yaml = steps: [{tool_name: a}]")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		skill, err := read(data)
 		if err == nil {

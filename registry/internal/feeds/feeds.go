@@ -46,11 +46,12 @@ func Own(agent store.Agent) string { return agent.ID }
 // The page counts against the memory bound until ctx ends, which the caller must see to.
 func (s *Service) Page(ctx context.Context, c *store.Caller, subscription string, since int64) (page *feed.Page, err error) {
 	if since >= c.Workspace.Version {
-		err = s.db.Glance(ctx, c.Workspace.ID, func(tx *store.Tx) error {
+		err = s.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
 			audiences, err := audiencesOf(tx, c.Agent, subscription)
-			if page = emptyPage(audiences, c.Workspace.Version); err != nil {
+			if err != nil {
 				return err
 			}
+			page = emptyPage(audiences, c.Workspace.Version)
 			return stamp(tx, page, c.Workspace, since)
 		})
 		return page, err
@@ -63,7 +64,8 @@ func (s *Service) Page(ctx context.Context, c *store.Caller, subscription string
 		}
 		var p *plan
 		err = s.db.Read(ctx, c.Workspace.ID, func(tx *store.Tx) error {
-			if p, err = planPage(tx, c, subscription, since); err != nil || p.bytes > reserved {
+			p, err = planPage(tx, c, subscription, since)
+			if err != nil || p.bytes > reserved {
 				return err
 			}
 			if err := stamp(tx, p.page, p.workspace, since); err != nil {
@@ -159,13 +161,14 @@ func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64) (
 	for i, id := range ids {
 		switch s := current[id]; {
 		case seen[id]:
-		case !slices.ContainsFunc(s.Audiences(), func(a store.Audience) bool { return slices.Contains(audiences, a) }):
+		case !isMember(s, audiences):
 			p.page.RemovedIDs = append(p.page.RemovedIDs, id)
 		case p.bytes > 0 && p.bytes+weight(s) > pageBytes:
 			p.page.HasMore, p.page.LatestVersion = true, changes[i-1].Version
 			return p, nil
 		default:
-			p.page.Skills, p.bytes = append(p.page.Skills, describe(s, c.Workspace)), p.bytes+weight(s)
+			p.page.Skills = append(p.page.Skills, describe(s, c.Workspace, subscription))
+			p.bytes += weight(s)
 		}
 		seen[id] = true
 	}
@@ -190,14 +193,34 @@ func changesOf(tx *store.Tx, audiences []store.Audience, since int64) (changes [
 	return changes[:min(len(changes), pageChanges)], len(changes) > pageChanges, nil
 }
 
+// isMember is false for a nil skill, which was deleted.
+func isMember(s *store.Skill, audiences []store.Audience) bool {
+	return slices.ContainsFunc(s.Audiences(), func(a store.Audience) bool { return slices.Contains(audiences, a) })
+}
+
 func weight(s *store.Skill) int64 { return s.Size + int64(len(s.Steps)+len(s.Parameters)) }
 
-func describe(s *store.Skill, w store.Workspace) feed.Skill {
+func describe(s *store.Skill, w store.Workspace, subscription string) feed.Skill {
 	return feed.Skill{
 		ID: s.ID, Name: s.Name, Description: s.Description, Kind: string(s.Kind()), Tags: append([]string{}, s.Tags...),
 		Version: strconv.FormatInt(s.Revision, 10), Source: cmp.Or(s.Source, w.Name), UpdatedAt: s.UpdatedAt,
-		Steps: s.Steps, Parameters: s.Parameters,
+		Precedence: precedence(s, subscription), Steps: s.Steps, Parameters: s.Parameters,
 	}
+}
+
+// publishedElsewhere is above every place that a source can give, and below every time of creation.
+const publishedElsewhere = 10_000_000
+
+// precedence orders the namesakes of one feed. First come those that were published to the
+// subscription, in their source's order; then other published ones; then the rest, oldest first.
+func precedence(s *store.Skill, subscription string) int64 {
+	switch {
+	case s.Namespace == string(store.Subscribers(subscription)):
+		return s.Precedence
+	case s.IsPublished():
+		return publishedElsewhere + s.Precedence
+	}
+	return s.CreatedAt.UnixMilli()
 }
 
 func (p *plan) fill(tx *store.Tx) error {

@@ -81,7 +81,7 @@ func (g *Gateway) Delete(ctx context.Context, c *store.Caller, r client.DeleteRe
 
 // approvalFor looks before it locks, since an agent that waits for a human asks again and again.
 func (g *Gateway) approvalFor(ctx context.Context, c *store.Caller, r client.DeleteRequest) (a *client.Approval, err error) {
-	err = g.db.Glance(ctx, c.Workspace.ID, func(tx *store.Tx) error {
+	err = g.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
 		a, err = approval.Find(tx, c.Agent, r)
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/internal/document"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/registry/internal/archive"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
@@ -96,7 +97,7 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 	if err != nil {
 		return nil, err
 	}
-	if content.Document.HasFault(skills.FaultEncoding) {
+	if content.Document.HasFault(document.FaultEncoding) {
 		return nil, skills.Errorf(skills.CodeInvalidSkill, "%s is not UTF-8, so characters would be lost; save it as UTF-8", skills.MainFile)
 	}
 	skill, err := mutate(ctx, g, c, func(_ *store.Tx, owner library.Human) (*client.Skill, error) { return owner.Replace(skillID, content) })
@@ -108,7 +109,7 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 }
 
 func (g *Gateway) editable(ctx context.Context, c *store.Caller, skillID string) (skill *store.Skill, err error) {
-	err = g.db.Glance(ctx, c.Workspace.ID, func(tx *store.Tx) error {
+	err = g.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
 		skill, err = library.As(tx, c.Agent.OwnerID).Editable(skillID)
 		return err
 	})

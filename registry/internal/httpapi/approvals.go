@@ -28,7 +28,7 @@ func (a *API) mountApprovals() {
 		Method: http.MethodGet, Path: workspacePath + "/approvals",
 	}
 	route(a, op, human, func(ctx context.Context, c call, in *approvalsInput) (list *client.ApprovalList, err error) {
-		err = a.DB.Glance(ctx, c.Workspace.ID, func(tx *store.Tx) error {
+		err = a.DB.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
 			list, err = approval.List(tx, c.Caller, in.ApprovalsRequest)
 			return err
 		})

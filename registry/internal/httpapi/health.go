@@ -25,7 +25,7 @@ func (a *API) mountHealth() {
 	register(a, op, func(ctx context.Context, _ *struct{}) (*health, error) {
 		ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 		defer cancel()
-		err := a.DB.Glance(ctx, "", func(tx *store.Tx) error {
+		err := a.DB.Query(ctx, "", func(tx *store.Tx) error {
 			_, err := tx.Version()
 			return err
 		})

@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -85,7 +87,7 @@ func (c *Content) readFlow(data []byte) error {
 // header returns what the SKILL.md declares, and fallback's values for what it does not.
 func (c *Content) header(fallback Header) Header {
 	h := Header{Name: cmp.Or(c.Document.Name, fallback.Name), Description: c.Document.Description, Tags: c.Document.Tags}
-	if c.Document.HasFault(skills.FaultNoHeader, skills.FaultNoDescription) {
+	if c.Document.HasFault(document.FaultNoHeader, document.FaultNoDescription) {
 		h.Description = fallback.Description
 	}
 	if len(h.Tags) == 0 {
@@ -98,11 +100,11 @@ func (c *Content) header(fallback Header) Header {
 func (c *Content) Warnings() (list []string) {
 	for _, f := range c.Document.Faults[:min(len(c.Document.Faults), maxFaultsShown)] {
 		switch f.Kind {
-		case skills.FaultNoHeader:
+		case document.FaultNoHeader:
 			f.Message = "there is no frontmatter, so the skill keeps its name and description"
-		case skills.FaultNoName:
+		case document.FaultNoName:
 			f.Message = "the frontmatter has no name, so the skill keeps its own"
-		case skills.FaultNoDescription:
+		case document.FaultNoDescription:
 			f.Message = "the frontmatter has no description, so the skill keeps its own"
 		}
 		list = append(list, fmt.Sprintf("%s:%d: %s", skills.MainFile, f.Line, f.Message))
@@ -112,12 +114,12 @@ func (c *Content) Warnings() (list []string) {
 
 // apply gives s this content under the header h, and returns the files to store.
 func (c *Content) apply(s *store.Skill, h Header) ([]feed.File, error) {
-	text, err := skills.DecodeText(c.main.Data)
+	decoded, err := text.Decode(string(c.main.Data))
 	if err != nil {
 		return nil, err
 	}
 	main := c.main
-	if main.Data, err = compose(s, h, strings.ToValidUTF8(text, "\uFFFD")); err != nil {
+	if main.Data, err = compose(s, h, strings.ToValidUTF8(decoded, "\uFFFD")); err != nil {
 		return nil, err
 	}
 	files := append([]feed.File{main}, c.others...)
@@ -127,8 +129,8 @@ func (c *Content) apply(s *store.Skill, h Header) ([]feed.File, error) {
 
 // compose starts a new revision of s and returns its SKILL.md. The header of s is read back from
 // that text, so the two cannot disagree.
-func compose(s *store.Skill, h Header, text string) ([]byte, error) {
-	data := []byte(skills.Compose(strings.Join(strings.Fields(h.Name), " "), strings.TrimSpace(h.Description), h.Tags, text))
+func compose(s *store.Skill, h Header, body string) ([]byte, error) {
+	data := []byte(skills.Compose(strings.Join(strings.Fields(h.Name), " "), strings.TrimSpace(h.Description), h.Tags, body))
 	doc, err := skills.Parse(data, "")
 	switch {
 	case err != nil:

@@ -52,7 +52,7 @@ func (l *Lister) List(ctx context.Context, w store.Workspace, humanID string, r 
 			ids = append(ids, e.key.ID)
 		}
 	})
-	err := l.db.Glance(ctx, w.ID, func(tx *store.Tx) error {
+	err := l.db.Query(ctx, w.ID, func(tx *store.Tx) error {
 		found, err := tx.SkillsByID(ids)
 		if err != nil {
 			return err

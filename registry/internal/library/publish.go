@@ -14,8 +14,10 @@ import (
 // Publishing its slug there again replaces it.
 type Publication struct {
 	Slug, Source string
-	draft        store.Skill
-	files        []feed.File
+	// Precedence is the place among its namesakes in the source. 0 is the first.
+	Precedence int64
+	draft      store.Skill
+	files      []feed.File
 }
 
 // Outcome is what publishing did to a skill.
@@ -59,14 +61,16 @@ func (p *Publication) Publish(tx *store.Tx, subscriptionID string) (string, Outc
 		return "", "", err
 	}
 	s, outcome := p.draft, Added
-	s.Namespace, s.Slug, s.Source = namespace, p.Slug, p.Source
+	s.Namespace, s.Slug, s.Source, s.Precedence = namespace, p.Slug, p.Source, p.Precedence
 	switch {
 	case old == nil:
 		s.ID, s.CreatedAt, s.Visibility = store.NewID("sk"), s.UpdatedAt, store.Private
-	case old.Digest == s.Digest && slices.Contains(old.Subscriptions, subscriptionID):
+	case old.Digest == s.Digest && old.Precedence == s.Precedence && slices.Contains(old.Subscriptions, subscriptionID):
 		return old.ID, Unchanged, nil
 	default:
-		s.ID, s.CreatedAt, s.Rights, s.Revision, outcome = old.ID, old.CreatedAt, old.Clone().Rights, old.Revision+1, Updated
+		outcome = Updated
+		s.ID, s.CreatedAt, s.Rights = old.ID, old.CreatedAt, old.Clone().Rights
+		s.Revision = old.Revision + 1
 	}
 	s.Join(subscriptionID)
 	return s.ID, outcome, save(tx, "skill.publish", old, &s, p.files)

@@ -33,7 +33,7 @@ func Of(ctx context.Context, log *slog.Logger, err error) client.Problem {
 
 func statusOf(code skills.Code) int {
 	switch code {
-	case skills.CodeUnauthorized:
+	case skills.CodeUnauthorized, skills.CodeTokenRevoked:
 		return http.StatusUnauthorized
 	case skills.CodeForbidden:
 		return http.StatusForbidden

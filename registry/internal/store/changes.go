@@ -1,6 +1,9 @@
 package store
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Audience names a stream of changes. A skill is a member of those that can see it: the two
 // constants, each of its subscriptions, and the id of its owner and of each human with a grant.
@@ -18,7 +21,12 @@ const (
 )
 
 // Subscribers returns the audience of a subscription.
-func Subscribers(subscriptionID string) Audience { return Audience("subscription:" + subscriptionID) }
+func Subscribers(subscriptionID string) Audience { return Audience(subscribersPrefix + subscriptionID) }
+
+const subscribersPrefix = "subscription:"
+
+// IsPublished reports whether the skill came from a publish, and has no owner.
+func (s *Skill) IsPublished() bool { return strings.HasPrefix(s.Namespace, subscribersPrefix) }
 
 // Audiences returns those of which the skill is a member. A nil skill has none.
 func (s *Skill) Audiences() []Audience {

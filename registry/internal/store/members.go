@@ -51,6 +51,9 @@ func (t *Tx) AddHuman(h Human) error {
 // RemoveHuman deletes a human who owns nothing, with their tokens and entitlements.
 func (t *Tx) RemoveHuman(id string) error {
 	t.Audit("human.remove", "human", id)
+	if err := t.keepRemovedTokens(id); err != nil {
+		return err
+	}
 	if err := t.dropEntitlements(id); err != nil {
 		return err
 	}
@@ -88,6 +91,9 @@ func (t *Tx) UpdateAgent(old, a Agent) error {
 // RemoveAgent deletes an agent with its tokens, entitlements and undecided requests.
 func (t *Tx) RemoveAgent(id string) error {
 	t.Audit("agent.remove", "agent", id)
+	if err := t.keepRemovedTokens(id); err != nil {
+		return err
+	}
 	for _, statement := range []string{
 		`DELETE FROM approvals WHERE workspace_id = $1 AND agent_id = $2 AND status = 'pending'`,
 		`DELETE FROM changes WHERE workspace_id = $1 AND audience = $2`,

@@ -24,6 +24,8 @@ type Skill struct {
 	Revision int64 `json:"version"`
 	// Size is the sum of the files' sizes.
 	Size int64 `json:"size"`
+	// Precedence is a published skill's place among its namesakes in its source. 0 is the first.
+	Precedence int64 `json:"-"`
 	// Source and Digest say where a published skill came from, and what it held then.
 	Source     string          `json:"source,omitempty"`
 	Digest     string          `json:"-"`
@@ -50,20 +52,23 @@ func (s *Skill) Clone() *Skill {
 
 // skillColumns serves both to scan and to insert: database/sql follows pointers in arguments.
 func skillColumns(s *Skill) []any {
-	return []any{&s.ID, &s.Namespace, &s.Slug, &s.Name, &s.Description, asJSON{&s.Tags}, &s.OwnerID, (*string)(&s.Visibility),
-		asJSON{&s.Grants}, asJSON{&s.Subscriptions}, &s.Revision, &s.Size, &s.Source, &s.Digest,
-		asMillis{&s.CreatedAt}, asMillis{&s.UpdatedAt}, (*[]byte)(&s.Steps), (*[]byte)(&s.Parameters)}
+	return []any{
+		&s.ID, &s.Namespace, &s.Slug, &s.Name, &s.Description, asJSON{&s.Tags},
+		&s.OwnerID, (*string)(&s.Visibility), asJSON{&s.Grants}, asJSON{&s.Subscriptions},
+		&s.Revision, &s.Size, &s.Source, &s.Digest,
+		asMillis{&s.CreatedAt}, asMillis{&s.UpdatedAt}, (*[]byte)(&s.Steps), (*[]byte)(&s.Parameters), &s.Precedence,
+	}
 }
 
 const (
 	skillColumnNames = `id, namespace, slug, name, description, tags, owner_id, visibility, grants, subscriptions,
-		revision, size, source, digest, created_at, updated_at, steps, parameters`
+		revision, size, source, digest, created_at, updated_at, steps, parameters, precedence`
 	selectSkills = `SELECT ` + skillColumnNames + ` FROM skills WHERE workspace_id = $1 `
 	upsertSkill  = `INSERT INTO skills (workspace_id, ` + skillColumnNames + `)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
 		ON CONFLICT (id) DO UPDATE SET namespace = $3, name = $5, description = $6, tags = $7, owner_id = $8,
 			visibility = $9, grants = $10, subscriptions = $11, revision = $12, size = $13, source = $14, digest = $15,
-			updated_at = $17, steps = $18, parameters = $19`
+			updated_at = $17, steps = $18, parameters = $19, precedence = $20`
 )
 
 // Skill finds one by id, whoever may see it.

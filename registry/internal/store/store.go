@@ -112,9 +112,9 @@ func (db *DB) Close() error { return db.pool.Close() }
 // It is meant for one receiver.
 func (db *DB) Changed() <-chan struct{} { return db.changed }
 
-// Glance runs fn outside a transaction, which suits one query. Like Read and Write, it runs fn
+// Query runs fn outside a transaction, which suits one query. Like Read and Write, it runs fn
 // again if the connection was lost, so fn must only assign its results.
-func (db *DB) Glance(ctx context.Context, workspaceID string, fn func(*Tx) error) error {
+func (db *DB) Query(ctx context.Context, workspaceID string, fn func(*Tx) error) error {
 	return db.attempt(ctx, db.readSlots, func() error {
 		return fn(&Tx{ctx: ctx, db: db, workspace: workspaceID})
 	})

@@ -68,39 +68,73 @@ func (t *Tx) RevokeToken(id string) (bool, error) {
 	return found != nil, err
 }
 
+// keepRemovedTokens notes the tokens that are about to be deleted with their holder.
+// holderID is that of an agent, a human or the workspace.
+func (t *Tx) keepRemovedTokens(holderID string) error {
+	return t.exec(`INSERT INTO removed_tokens SELECT hash FROM tokens
+		WHERE workspace_id = $1 AND $2 IN (workspace_id, human_id, agent_id)`, t.workspace, holderID)
+}
+
 const selectCaller = `SELECT t.id, w.id, w.name, w.version, w.stamp, COALESCE(h.id, ''), COALESCE(h.name, ''),
 		COALESCE(a.id, ''), COALESCE(a.name, ''), COALESCE(a.owner_id, ''), COALESCE(a.permission, '')
 	FROM tokens t JOIN workspaces w ON w.id = t.workspace_id
 	LEFT JOIN humans h ON h.id = t.human_id LEFT JOIN agents a ON a.id = t.agent_id
 	WHERE t.revoked_at = 0 AND `
 
-func (t *Tx) caller(query string, args ...any) (*Caller, error) {
-	columns := func(c *Caller) []any {
-		return append([]any{&c.TokenID, &c.Workspace.ID, &c.Workspace.Name, &c.Workspace.Version, &c.Workspace.Stamp, &c.Human.ID, &c.Human.Name}, agentColumns(&c.Agent)...)
-	}
-	caller, err := one(t, columns, query, args...)
-	if err == nil && caller == nil {
-		return nil, skills.Errorf(skills.CodeUnauthorized, "the token is unknown or was revoked; ask the registry's administrator for a new one")
-	}
-	return caller, err
+func callerColumns(c *Caller) []any {
+	w := &c.Workspace
+	columns := []any{&c.TokenID, &w.ID, &w.Name, &w.Version, &w.Stamp, &c.Human.ID, &c.Human.Name}
+	return append(columns, agentColumns(&c.Agent)...)
 }
 
-func (db *DB) caller(ctx context.Context, query string, args ...any) (caller *Caller, err error) {
-	err = db.Glance(ctx, "", func(t *Tx) error {
-		caller, err = t.caller(query, args...)
-		return err
+func errTokenRevoked() error {
+	return skills.Errorf(skills.CodeTokenRevoked,
+		"the token was revoked, or its holder was removed; ask the registry's administrator for a new one")
+}
+
+// Authenticate returns who holds a token now. The error has the code "token_revoked" for a token that
+// was revoked or whose holder was removed, and "unauthorized" for any other that is not valid.
+func (db *DB) Authenticate(ctx context.Context, secret string) (caller *Caller, err error) {
+	err = db.Query(ctx, "", func(t *Tx) error {
+		caller, err = one(t, callerColumns, selectCaller+`t.hash = $1`, hash(secret))
+		if err != nil || caller != nil {
+			return err
+		}
+		return t.whyInvalid(secret)
 	})
 	return caller, err
 }
 
-// Authenticate returns who holds a token now, or the error "unauthorized".
-func (db *DB) Authenticate(ctx context.Context, secret string) (*Caller, error) {
-	return db.caller(ctx, selectCaller+`t.hash = $1`, hash(secret))
+// selectRevoked takes a token's hash and the holder that it names. Where removals have left no
+// trace, a token that names a holder who is not there counts as that holder's.
+const selectRevoked = `SELECT 1 WHERE EXISTS (SELECT 1 FROM tokens WHERE hash = $1 AND revoked_at <> 0)
+	OR EXISTS (SELECT 1 FROM removed_tokens WHERE hash = $1)
+	OR $2 <> '' AND EXISTS (SELECT 1 FROM untraced_removals)
+		AND NOT EXISTS (SELECT 1 FROM agents WHERE id = $2 UNION ALL SELECT 1 FROM humans WHERE id = $2)`
+
+func (t *Tx) whyInvalid(secret string) error {
+	holder := feed.TokenHolder(secret)
+	if !IsText(holder) {
+		holder = ""
+	}
+	revoked, err := one(t, single[int], selectRevoked, hash(secret), holder)
+	switch {
+	case err != nil:
+		return err
+	case revoked != nil:
+		return errTokenRevoked()
+	}
+	return skills.Errorf(skills.CodeUnauthorized,
+		"the token is unknown; check it, or ask the registry's administrator for a new one")
 }
 
 // Refresh authenticates a caller again, as of this transaction.
 func (t *Tx) Refresh(c *Caller) (*Caller, error) {
-	return t.caller(selectCaller+`t.id = $1`, c.TokenID)
+	caller, err := one(t, callerColumns, selectCaller+`t.id = $1`, c.TokenID)
+	if err == nil && caller == nil {
+		return nil, errTokenRevoked()
+	}
+	return caller, err
 }
 
 // StartSession returns the secret of a new web session, and forgets those that have expired.
@@ -113,9 +147,17 @@ func (t *Tx) StartSession(c *Caller, lifetime time.Duration) (string, error) {
 	return secret, t.exec(`INSERT INTO sessions VALUES ($1, $2, $3)`, hash(secret), c.TokenID, Now().Add(lifetime).UnixMilli())
 }
 
-// Session is Authenticate for the secret of a web session.
-func (db *DB) Session(ctx context.Context, secret string) (*Caller, error) {
-	return db.caller(ctx, selectCaller+`t.id = (SELECT token_id FROM sessions WHERE hash = $1 AND expires_at > $2)`, hash(secret), Now().UnixMilli())
+// Session returns who holds a web session now, or the error "unauthorized".
+func (db *DB) Session(ctx context.Context, secret string) (caller *Caller, err error) {
+	const query = selectCaller + `t.id = (SELECT token_id FROM sessions WHERE hash = $1 AND expires_at > $2)`
+	err = db.Query(ctx, "", func(t *Tx) error {
+		caller, err = one(t, callerColumns, query, hash(secret), Now().UnixMilli())
+		return err
+	})
+	if err == nil && caller == nil {
+		return nil, skills.Errorf(skills.CodeUnauthorized, "the session has ended; sign in again")
+	}
+	return caller, err
 }
 
 // EndSession forgets a web session.

@@ -15,7 +15,7 @@ import (
 type Tx struct {
 	ctx       context.Context
 	db        *DB
-	tx        *sql.Tx // nil in a Glance
+	tx        *sql.Tx // nil in a Query
 	workspace string
 	// A write found the workspace at version locked, and has brought it to version.
 	locked, version int64

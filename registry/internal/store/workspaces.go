@@ -19,7 +19,7 @@ type Workspace struct {
 // Workspaces lists them all, by name.
 func (db *DB) Workspaces(ctx context.Context) (list []Workspace, err error) {
 	columns := func(w *Workspace) []any { return []any{&w.ID, &w.Name, &w.Version, &w.Stamp} }
-	err = db.Glance(ctx, "", func(t *Tx) error {
+	err = db.Query(ctx, "", func(t *Tx) error {
 		list, err = all(t, columns, `SELECT id, name, version, stamp FROM workspaces ORDER BY name`)
 		return err
 	})
@@ -72,5 +72,8 @@ func (t *Tx) saveVersion() error {
 // RemoveWorkspace deletes the workspace and everything in it.
 func (t *Tx) RemoveWorkspace() error {
 	t.Audit("workspace.remove")
+	if err := t.keepRemovedTokens(t.workspace); err != nil {
+		return err
+	}
 	return t.exec(`DELETE FROM workspaces WHERE id = $1`, t.workspace)
 }

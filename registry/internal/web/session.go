@@ -24,8 +24,8 @@ func (s *Site) signIn(v *visit) error {
 	if limited := s.Throttle.Check(v.r, c); limited != nil {
 		return limited
 	}
-	switch {
-	case skills.CodeOf(err) == skills.CodeUnauthorized:
+	switch code := skills.CodeOf(err); {
+	case code == skills.CodeUnauthorized || code == skills.CodeTokenRevoked:
 		return v.render(http.StatusUnauthorized, "signin", "Sign in", "That token is unknown or was revoked.")
 	case err != nil:
 		return err

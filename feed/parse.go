@@ -1,4 +1,4 @@
-package catalog
+package feed
 
 import (
 	"bytes"
@@ -6,39 +6,49 @@ import (
 	"errors"
 	"fmt"
 	"time"
+)
 
-	"github.com/skilldriver/skilldriver/feed"
+// Limits on one page, which is decoded whole: "{}," is three bytes on the wire and hundreds in memory.
+const (
+	// MaxPageChanges bounds the skills and removed ids together.
+	MaxPageChanges = 250_000
+	// MaxPageValues bounds all JSON values.
+	MaxPageValues = 3_000_000
 )
 
 // wirePage is a page as any server may write it.
 type wirePage struct {
-	feed.Page
+	Page
 	// These two must be present: {} is neither a revocation nor an empty feed.
 	Active        *bool  `json:"active"`
 	LatestVersion *int64 `json:"latest_version"`
 	Skills        []struct {
-		feed.Skill
+		Skill
 		UpdatedAt string `json:"updated_at"`
 	} `json:"skills"`
 }
 
-func decodePage(body []byte) (*feed.Page, error) {
-	if isCrowded(body) {
-		return nil, fmt.Errorf("a page may hold at most %d changes and %d values; it must page its feed", maxPageChanges, maxPageValues)
+// ParsePage decodes one answer of the feed. Only active and latest_version are required.
+func ParsePage(body []byte) (*Page, error) {
+	if hasTooManyValues(body) {
+		return nil, fmt.Errorf("a page may hold at most %d changes and %d values; it must page its feed",
+			MaxPageChanges, MaxPageValues)
 	}
 	var answer wirePage
-	switch err := json.Unmarshal(body, &answer); {
-	case err != nil:
+	if err := json.Unmarshal(body, &answer); err != nil {
 		return nil, err
+	}
+	switch {
 	case answer.Active == nil:
 		return nil, errors.New(`it has no "active"`)
 	case !*answer.Active:
-		return &feed.Page{}, nil
+		return &Page{}, nil
 	case answer.LatestVersion == nil:
 		return nil, errors.New(`it has no "latest_version"`)
 	}
 	page := answer.Page
-	page.Active, page.LatestVersion, page.Skills = true, *answer.LatestVersion, make([]feed.Skill, len(answer.Skills))
+	page.Active, page.LatestVersion = true, *answer.LatestVersion
+	page.Skills = make([]Skill, len(answer.Skills))
 	for i, skill := range answer.Skills {
 		updated, err := parseTime(skill.UpdatedAt)
 		if err != nil {
@@ -61,9 +71,9 @@ func parseTime(text string) (time.Time, error) {
 	return time.Parse("2006-01-02T15:04:05", text)
 }
 
-// isCrowded counts, by the commas outside strings, what decoding would allocate.
-func isCrowded(body []byte) bool {
-	if bytes.Count(body, []byte(",")) < maxPageChanges {
+// hasTooManyValues counts, by the commas outside strings, what decoding would allocate.
+func hasTooManyValues(body []byte) bool {
+	if bytes.Count(body, []byte(",")) < MaxPageChanges {
 		return false
 	}
 	const listDepth = 2 // that of skills and removed_ids
@@ -81,10 +91,11 @@ func isCrowded(body []byte) bool {
 		case c == '}' || c == ']':
 			depth--
 		case c == ',':
-			if values++; depth == listDepth {
+			values++
+			if depth == listDepth {
 				changes++
 			}
 		}
 	}
-	return changes >= maxPageChanges || values >= maxPageValues
+	return changes >= MaxPageChanges || values >= MaxPageValues
 }

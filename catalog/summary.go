@@ -8,10 +8,10 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// An entry is the metadata of one skill, packed: numbers are varints, and a
+// A summary is the metadata of one skill, packed: numbers are varints, and a
 // text or a list follows its length. Unpacked texts share the memory of their
 // block, where the SQLite driver would allocate for each column of each skill.
-// The version of the schema covers this format.
+// The version of the schema covers this format. The columns call it "entry".
 
 const idPrefix = "catalog:"
 
@@ -19,6 +19,7 @@ const (
 	flagFlow = 1 << iota
 	flagModelHidden
 	flagUpdatedAt
+	flagPrecedence
 )
 
 var errDamaged = errors.New("its data is damaged; delete the file, and sync again")
@@ -29,7 +30,13 @@ type fault struct {
 	message string
 }
 
-func packEntry(s *skills.Skill, f fault) []byte {
+// extras is what a summary holds besides the fields of a Skill.
+type extras struct {
+	precedence uint64
+	fault      fault
+}
+
+func packSummary(s *skills.Skill, extra extras) []byte {
 	var flags uint64
 	if s.Kind == skills.KindFlowTemplate {
 		flags |= flagFlow
@@ -40,6 +47,10 @@ func packEntry(s *skills.Skill, f fault) []byte {
 	if !s.UpdatedAt.IsZero() {
 		flags |= flagUpdatedAt
 	}
+	if extra.precedence != 0 {
+		flags |= flagPrecedence
+	}
+	f := extra.fault
 	out := make([]byte, 0, 128+len(s.Description))
 	for _, text := range []string{s.ID, s.Name, s.Description, s.Version, s.Publisher, string(f.code), f.message} {
 		out = appendText(out, text)
@@ -53,6 +64,9 @@ func packEntry(s *skills.Skill, f fault) []byte {
 	for _, number := range []uint64{flags, uint64(s.UpdatedAt.Unix()), uint64(s.UpdatedAt.Nanosecond())} {
 		out = binary.AppendUvarint(out, number)
 	}
+	if extra.precedence != 0 {
+		out = binary.AppendUvarint(out, extra.precedence)
+	}
 	return out
 }
 
@@ -64,8 +78,8 @@ func appendText(out []byte, text string) []byte {
 type unpacker struct {
 	rest string
 	err  error
-	// lists is spare room, so that each short list is not an allocation.
-	lists []string
+	// spare is room for lists, so that each short one is not an allocation.
+	spare []string
 }
 
 func (u *unpacker) number() uint64 {
@@ -103,23 +117,23 @@ func (u *unpacker) list() []string {
 	if n == 0 {
 		return nil
 	}
-	if n > len(u.lists) {
-		u.lists = make([]string, n)
+	if n > len(u.spare) {
+		u.spare = make([]string, n)
 	}
-	list := u.lists[:n:n]
-	u.lists = u.lists[n:]
+	list := u.spare[:n:n]
+	u.spare = u.spare[n:]
 	for i := range list {
 		list[i] = u.text()
 	}
 	return list
 }
 
-// entry unpacks packed into s.
-func (u *unpacker) entry(packed string, s *skills.Skill) fault {
+// summary unpacks packed into s.
+func (u *unpacker) summary(packed string, s *skills.Skill) extras {
 	outer := u.rest
 	u.rest = packed
 	s.ID, s.Name, s.Description, s.Version, s.Publisher = u.text(), u.text(), u.text(), u.text(), u.text()
-	f := fault{skills.Code(u.text()), u.text()}
+	extra := extras{fault: fault{skills.Code(u.text()), u.text()}}
 	s.Tags, s.Tools = u.list(), u.list()
 	flags, seconds, nanoseconds := u.number(), u.number(), u.number()
 	s.Source, s.Kind, s.ModelHidden = skills.SourceCatalog, skills.KindKnowledge, flags&flagModelHidden != 0
@@ -129,6 +143,9 @@ func (u *unpacker) entry(packed string, s *skills.Skill) fault {
 	if flags&flagUpdatedAt != 0 {
 		s.UpdatedAt = time.Unix(int64(seconds), int64(nanoseconds)).UTC()
 	}
+	if flags&flagPrecedence != 0 {
+		extra.precedence = u.number()
+	}
 	u.rest = outer
-	return f
+	return extra
 }

@@ -1,0 +1,178 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// incoming is a skill of the feed, checked and ready to store.
+type incoming struct {
+	id     string
+	record *record
+	// valid is false for a skill of which only the fault is stored.
+	valid   bool
+	content string
+	files   []feed.File
+}
+
+// checkSkill checks one skill. A skill that cannot be served as its publisher
+// meant it becomes a problem, and takes its earlier version with it.
+func checkSkill(from *feed.Skill) incoming {
+	in := incoming{id: from.ID, record: &record{}}
+	skill, doc, err := describe(from)
+	if err == nil {
+		err = checkFiles(from)
+	}
+	extra := extras{precedence: uint64(max(from.Precedence, 0))}
+	if err != nil {
+		skill = &skills.Skill{ID: idPrefix + from.ID}
+		extra.fault = faultOf(from, "is not served", err)
+	} else {
+		in.valid, in.content, in.files = true, from.Content, from.Files
+		in.record.opening = openingOf(doc.Body, openingSize)
+		if err := in.addFlow(from, skill); err != nil {
+			extra.fault = faultOf(from, "is served without its steps", err)
+		}
+	}
+	in.record.key = sortKey(skill, extra.precedence)
+	in.record.summary = string(packSummary(skill, extra))
+	return in
+}
+
+func faultOf(from *feed.Skill, outcome string, err error) fault {
+	problem := skills.ProblemOf(err, skills.CodeInvalidSkill, skills.SeverityWarning)
+	message := fmt.Sprintf("the skill %.64q (%q) %s: %.500s", from.Name, idPrefix+from.ID, outcome, problem.Message)
+	return fault{problem.Code, message}
+}
+
+// describe takes a skill's metadata from the feed, and what that lacks from the
+// skill's own frontmatter.
+func describe(from *feed.Skill) (*skills.Skill, *skills.Document, error) {
+	if !slices.Contains([]skills.Kind{"", skills.KindKnowledge, skills.KindFlowTemplate}, skills.Kind(from.Kind)) {
+		return nil, nil, fmt.Errorf("its kind is %.64q, and this program knows only knowledge and flow_template", from.Kind)
+	}
+	if strings.ContainsFunc(from.ID, unicode.IsControl) {
+		return nil, nil, errors.New("its id holds a control character")
+	}
+	name := strings.Join(strings.Fields(from.Name), " ")
+	doc := &skills.Document{Name: from.ID, Raw: from.Content}
+	if strings.TrimSpace(from.Content) != "" {
+		var err error
+		if doc, err = skills.Parse([]byte(from.Content), cmp.Or(name, from.ID)); err != nil {
+			return nil, nil, err
+		}
+	}
+	skill := &skills.Skill{
+		ID:          idPrefix + from.ID,
+		Name:        cmp.Or(name, doc.Name),
+		Description: cmp.Or(strings.TrimSpace(from.Description), doc.Description),
+		Tags:        from.Tags,
+		Version:     cmp.Or(from.Version, doc.Version),
+		UpdatedAt:   from.UpdatedAt,
+		Origin:      skills.Origin{Publisher: from.Source},
+		ModelHidden: doc.ModelHidden,
+	}
+	if len(skill.Tags) == 0 {
+		skill.Tags = doc.Tags
+	}
+	return skill, doc, checkSizes(skill, doc)
+}
+
+// checkSizes applies the limits of a SKILL.md to the one that readers will get.
+// Composing it is slow, so that is skipped far below the limits.
+func checkSizes(skill *skills.Skill, doc *skills.Document) error {
+	feedFields := len(skill.Description) + len(skill.Version) + len(skill.Publisher) + len(strings.Join(skill.Tags, ", "))
+	header := len(doc.Raw) - len(doc.Body) + feedFields
+	farBelowLimits := header < skills.MaxHeaderSize/16 && len(doc.Raw) < skills.MaxDocumentSize/2
+	if farBelowLimits && len(skill.Name) <= skills.MaxNameLength {
+		return nil
+	}
+	if len(skill.Version)+len(skill.Publisher) > skills.MaxHeaderSize {
+		return skills.Errorf(skills.CodeTooLarge, "its version and source are larger than %d KiB", skills.MaxHeaderSize>>10)
+	}
+	_, err := skills.Parse([]byte(skills.Compose(skill.Name, skill.Description, skill.Tags, doc.Raw)), skill.Name)
+	return err
+}
+
+// openingOf returns the start of a body, without a word that the limit cuts.
+func openingOf(body string, size int) string {
+	if len(body) > size {
+		body = body[:size]
+		if end := strings.LastIndexAny(body, " \n"); end > size/2 {
+			body = body[:end]
+		}
+	}
+	return strings.Clone(strings.ToValidUTF8(body, ""))
+}
+
+// checkFiles refuses files that could not be written below one directory.
+func checkFiles(from *feed.Skill) error {
+	if len(from.Files) == 0 {
+		return nil
+	}
+	if len(from.Files) >= feed.MaxSkillFiles {
+		return skills.Errorf(skills.CodeTooLarge, "it has more than %d files", feed.MaxSkillFiles)
+	}
+	size := len(from.Content)
+	taken := map[string]bool{skills.MainFile: true, skills.FlowFile: true}
+	for _, file := range from.Files {
+		if !isPlainPath(file.Path) {
+			return fmt.Errorf("the path %.200q must be relative, with forward slashes and without .. or .git", file.Path)
+		}
+		if taken[file.Path] {
+			return fmt.Errorf("it has the file %q twice", file.Path)
+		}
+		taken[file.Path] = true
+		size += len(file.Data)
+	}
+	for _, file := range from.Files {
+		for dir := path.Dir(file.Path); dir != "."; dir = path.Dir(dir) {
+			if taken[dir] {
+				return fmt.Errorf("%q is both a file and a directory", dir)
+			}
+		}
+	}
+	if size > feed.MaxSkillBytes {
+		return skills.Errorf(skills.CodeTooLarge, "its files are larger than %d MiB", feed.MaxSkillBytes>>20)
+	}
+	return nil
+}
+
+func isPlainPath(name string) bool {
+	return fs.ValidPath(name) && name != "." && len(name) <= 4096 && strings.Count(name, "/") <= skills.MaxDepth &&
+		!strings.ContainsAny(name, "\\\x00") && !strings.Contains("/"+strings.ToLower(name)+"/", "/.git/")
+}
+
+// addFlow stores a flow template's lists as its flow file. A broken flow is
+// stored too, so that resolving it says what is wrong.
+func (in *incoming) addFlow(from *feed.Skill, skill *skills.Skill) error {
+	if skills.Kind(from.Kind) != skills.KindFlowTemplate {
+		return nil
+	}
+	parameters, steps := cmp.Or(string(from.Parameters), "[]"), cmp.Or(string(from.Steps), "[]")
+	data := fmt.Appendf(nil, `{"parameters": %s, "steps": %s}`, parameters, steps)
+	// A feed may add fields, which a file that a person wrote may not.
+	var known skills.Flow
+	if json.Unmarshal(data, &known) == nil {
+		if plain, err := json.Marshal(known); err == nil {
+			data = plain
+		}
+	}
+	in.files = append(slices.Clip(in.files), feed.File{Path: skills.FlowFile, Data: data})
+	flow, err := skills.ParseFlow(data)
+	if err != nil {
+		return err
+	}
+	skill.Kind, skill.Tools = skills.KindFlowTemplate, flow.Tools()
+	return nil
+}
