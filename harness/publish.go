@@ -5,8 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"path/filepath"
-	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
@@ -54,7 +54,7 @@ func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	intact := p.alive == nil || exists(filepath.Join(p.dir, p.run)) // git clean takes all that we wrote
-	if p.closed || p.settled && intact && slices.EqualFunc(list, p.list, unchanged) {
+	if p.closed || p.settled && intact && slices.EqualFunc(p.list, list, unchanged) {
 		return p.problems
 	}
 	bundles := p.prepare(ctx, list)
@@ -70,6 +70,22 @@ func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.
 	p.list, p.problems = slices.Clone(list), withFailure(problems, p.harness.SkillDir, err)
 	p.settled = !busy && err == nil && ctx.Err() == nil
 	return p.problems
+}
+
+// Err tells, after an update, why the harness will not load a skill that has
+// [skills.PriorityRequired]. It is nil if the harness will load them all.
+func (p *Publication) Err() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, skill := range p.list {
+		for _, problem := range p.problems {
+			concerns := problem.Path != "" || strings.HasPrefix(problem.Message, skill.ID+": ")
+			if skill.Priority == skills.PriorityRequired && problem.Severity == skills.SeverityError && concerns {
+				return skills.Errorf(problem.Code, "the required skill %s cannot be handed over: %s", skill.ID, problem.Message)
+			}
+		}
+	}
+	return nil
 }
 
 // Close withdraws the skills, and removes the directories that publishing made.
@@ -88,7 +104,7 @@ func (p *Publication) Close() error {
 
 // unchanged relies on a source keeping a skill's Content until the skill changes.
 func unchanged(a, b skills.Skill) bool {
-	return a.ID == b.ID && a.ShadowedBy == b.ShadowedBy && reflect.ValueOf(a.Content).Comparable() && a.Content == b.Content
+	return a.ID == b.ID && a.ShadowedBy == b.ShadowedBy && skills.SameContent(a.Content, b.Content)
 }
 
 // prepare reads the skills to publish, but none again that is unchanged.

@@ -19,19 +19,23 @@ type Config struct {
 	// Visible decides from a request's context which skills its caller may see.
 	// A hidden skill answers like a missing one on every path. It may be called
 	// for every skill in one request, and from several goroutines. While it is
-	// set, answers leave out problems and start-up steps, which could name a
-	// hidden skill.
+	// set, or Skills has rules, answers leave out problems and start-up steps,
+	// which could name a hidden skill.
 	Visible func(context.Context, *skills.Skill) bool
 	// Tools names the tools that the agent has besides those on this server. A
 	// flow template that needs any other is not offered.
 	Tools []string
+	// HasTool, if set, adds to Tools those for which it is true. It is asked at
+	// each request, so its answers may change.
+	HasTool func(name string) bool
 	// OnEvent is called for each search, load and read, before the answer is
 	// sent and from several goroutines.
 	OnEvent func(context.Context, Event)
 	// Editor, if set, adds the tools that write to a registry.
 	Editor Editor
-	// CanEdit, if set, is asked at each listing of the tools whether to show
-	// those. It may wait briefly, as for a registry to tell whose token it is.
+	// CanEdit, if set, tells whether the caller has those tools. If not, they are
+	// not listed and their calls are refused. It may wait briefly, as for a
+	// registry to tell whose token it is.
 	CanEdit func(context.Context) bool
 	// Logger gets each event and each transport failure. Nil is silent.
 	Logger *slog.Logger

@@ -26,63 +26,87 @@ type Editor interface {
 const catalogPrefix = string(skills.SourceCatalog) + ":"
 
 func (s *service) writeTools() []server.ServerTool {
-	text := func(name, description string, more ...mcp.PropertyOption) mcp.ToolOption {
-		return mcp.WithString(name, append(more, mcp.Description(description))...)
-	}
-	skillID := text("skillId", "The id of a skill in the registry, with or without \"catalog:\".", mcp.Required())
+	skillID := stringArg("skillId", `The id of a skill in the registry, with or without "catalog:".`, mcp.Required())
+	create := newTool(toolCreate, "Create a skill", effects{},
+		"Save a new skill in the registry, private to your owner. Search first, so as not to repeat one.",
+		stringArg("name", "Best in lower case with hyphens, such as rotate-keys.", mcp.Required()),
+		stringArg("description", "What the skill does and when to use it.", mcp.Required()),
+		stringArg("content", "The instructions, in Markdown."),
+		stringArg("slug", "A fixed handle. By default it is made from the name."),
+		mcp.WithArray("tags", mcp.WithStringItems(), mcp.Description("Words to find the skill by.")),
+		stringArg("template", "The slug of a starter template to begin from, instead of content."))
+	update := newTool(toolUpdate, "Update a skill", effects{destructive: true, idempotent: true},
+		"Change the name or description of a skill in the registry. "+
+			"To change its instructions or files, use import_skill.",
+		skillID,
+		stringArg("name", "The new name."),
+		stringArg("description", "The new description."))
+	replace := newTool(toolImport, "Import a skill's content", effects{destructive: true, openWorld: true},
+		"Replace all the content of a skill in the registry with a SKILL.md, zip or tar.gz. "+
+			"Give exactly one of file and url.",
+		skillID,
+		stringArg("file", "A path inside the working directory."),
+		stringArg("url", "An address that the registry downloads."))
+	remove := newTool(toolDelete, "Ask to delete a skill", effects{destructive: true, idempotent: true},
+		"Ask your owner to approve deleting a skill from the registry. While the status is pending, "+
+			"nothing is deleted; repeat the same call later, until it is deleted or rejected.",
+		skillID,
+		stringArg("requestId", "An id that you choose for this request. "+
+			"Keep it when you repeat the call; never use it for another skill.", mcp.Required()))
 	return []server.ServerTool{
-		strict(handle(s.createSkill), newTool("create_skill", "Create a skill", effects{},
-			"Save a new skill in the registry, private to your owner. Search first, so as not to repeat one.",
-			text("name", "Best in lower case with hyphens, such as rotate-keys.", mcp.Required()),
-			text("description", "What the skill does and when to use it.", mcp.Required()),
-			text("content", "The instructions, in Markdown."),
-			text("slug", "A fixed handle. By default it is made from the name."),
-			mcp.WithArray("tags", mcp.WithStringItems(), mcp.Description("Words to find the skill by.")),
-			text("template", "The slug of a starter template to begin from, instead of content."))),
-		strict(handle(s.updateSkill), newTool("update_skill", "Update a skill", effects{destructive: true, idempotent: true},
-			"Change the name or description of a skill in the registry. To change its instructions or files, use import_skill.",
-			skillID, text("name", "The new name."), text("description", "The new description."))),
-		strict(handle(s.importSkill), newTool("import_skill", "Import a skill's content", effects{destructive: true, openWorld: true},
-			"Replace all the content of a skill in the registry with a SKILL.md, zip or tar.gz. Give exactly one of file and url.",
-			skillID, text("file", "A path inside the working directory."), text("url", "An address that the registry downloads."))),
-		strict(handle(s.deleteSkill), newTool("delete_skill", "Ask to delete a skill", effects{destructive: true, idempotent: true},
-			"Ask your owner to approve deleting a skill from the registry. While the status is pending, nothing is deleted; "+
-				"repeat the same call later, until it is deleted or rejected.",
-			skillID, text("requestId", "An id that you choose for this request. Keep it when you repeat the call; never use it for another skill.", mcp.Required()))),
+		s.writeTool(create, handle(s.createSkill)),
+		s.writeTool(update, handle(s.updateSkill)),
+		s.writeTool(replace, handle(s.importSkill)),
+		s.writeTool(remove, handle(s.deleteSkill)),
 	}
 }
 
-// withhold returns a hook that applies Config.CanEdit.
-func (s *service) withhold(writers []server.ServerTool) server.OnAfterListToolsFunc {
-	return func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
-		if s.cfg.CanEdit == nil || s.cfg.CanEdit(ctx) {
-			return
-		}
-		result.Tools = slices.DeleteFunc(result.Tools, func(tool mcp.Tool) bool {
-			return slices.ContainsFunc(writers, func(writer server.ServerTool) bool { return writer.Tool.Name == tool.Name })
-		})
+func isWriteTool(name string) bool {
+	return name == toolCreate || name == toolUpdate || name == toolImport || name == toolDelete
+}
+
+func (s *service) canEdit(ctx context.Context) bool {
+	return s.cfg.CanEdit == nil || s.cfg.CanEdit(ctx)
+}
+
+// hideWriteTools takes the write tools off the list of a caller who may not edit.
+func (s *service) hideWriteTools(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+	if !s.canEdit(ctx) {
+		result.Tools = slices.DeleteFunc(result.Tools, func(tool mcp.Tool) bool { return isWriteTool(tool.Name) })
 	}
 }
 
-// strict holds a tool to its schema's names, so that no part of a change is
-// dropped without a word.
-func strict(call server.ToolHandlerFunc, tool mcp.Tool) server.ServerTool {
+// writeTool refuses a caller who may not edit. It also holds the call to the
+// schema's names, so that no part of a change is dropped without a word.
+func (s *service) writeTool(tool mcp.Tool, call server.ToolHandlerFunc) server.ServerTool {
 	tool.InputSchema.AdditionalProperties = false
-	known := slices.Sorted(maps.Keys(tool.InputSchema.Properties))
-	return server.ServerTool{Tool: tool, Handler: func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		given := request.GetArguments()
-		for _, name := range slices.Sorted(maps.Keys(given)) {
-			if !slices.Contains(known, name) {
-				return failure(skills.Errorf(skills.CodeInvalidParameter, "%s has no argument %q; it takes %s", tool.Name, name, strings.Join(known, ", "))), nil
-			}
+	checked := func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		if !s.canEdit(ctx) {
+			return failure(skills.Errorf(skills.CodeForbidden,
+				"%s is not available, because this caller may not change skills in a registry", tool.Name)), nil
 		}
-		for _, name := range tool.InputSchema.Required {
-			if given[name] == nil || given[name] == "" {
-				return failure(skills.Errorf(skills.CodeMissingParameter, "%s is required", name)), nil
-			}
+		if err := checkArgumentNames(tool, request.GetArguments()); err != nil {
+			return failure(err), nil
 		}
 		return call(ctx, request)
-	}}
+	}
+	return server.ServerTool{Tool: tool, Handler: checked}
+}
+
+func checkArgumentNames(tool mcp.Tool, given map[string]any) error {
+	known := slices.Sorted(maps.Keys(tool.InputSchema.Properties))
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if !slices.Contains(known, name) {
+			return skills.Errorf(skills.CodeInvalidParameter,
+				"%s has no argument %q; it takes %s", tool.Name, name, strings.Join(known, ", "))
+		}
+	}
+	for _, name := range tool.InputSchema.Required {
+		if given[name] == nil || given[name] == "" {
+			return skills.Errorf(skills.CodeMissingParameter, "%s is required", name)
+		}
+	}
+	return nil
 }
 
 func (s *service) createSkill(ctx context.Context, args client.CreateRequest) (*mcp.CallToolResult, error) {
@@ -119,20 +143,23 @@ func (s *service) deleteSkill(ctx context.Context, args client.DeleteRequest) (*
 	})
 }
 
+type editFunc func(id string) (*mcp.CallToolResult, error)
+
 // edit calls change with the registry's id of a skill, unless the skill is
 // hidden from the caller. Hidden and missing give the same error.
-func (s *service) edit(ctx context.Context, ref string, change func(id string) (*mcp.CallToolResult, error)) (*mcp.CallToolResult, error) {
+func (s *service) edit(ctx context.Context, ref string, change editFunc) (*mcp.CallToolResult, error) {
 	id := strings.TrimPrefix(ref, catalogPrefix)
-	notFound := skills.Errorf(skills.CodeSkillNotFound, "the registry has no skill with the id %q; only a skill whose id starts with %s can be changed", id, catalogPrefix)
-	if s.cfg.Visible != nil {
+	notFound := skills.Errorf(skills.CodeSkillNotFound,
+		"the registry has no skill with the id %q; only a skill whose id starts with %s can be changed", id, catalogPrefix)
+	if s.hidesSkills() {
 		if err := s.startup.await(ctx); err != nil {
 			return nil, err
 		}
 		if s.startup.starting() {
 			return nil, skills.Errorf(skills.CodeUnavailable, "skills are still loading; try again shortly")
 		}
-		skill, err := s.cfg.Skills.View(ctx, skills.Filter{}).Get(catalogPrefix + id)
-		if err == nil && !s.cfg.Visible(ctx, &skill) {
+		why := s.view(ctx, skills.Filter{}).Why(catalogPrefix + id)
+		if why.Skill != nil && !why.Found {
 			return nil, notFound
 		}
 	}

@@ -29,7 +29,7 @@ func (s *service) readSkillFile(ctx context.Context, args readArgs) (*mcp.CallTo
 	}
 	// Once a person has invoked a skill that the model is not offered, the model
 	// needs its files. It never gets the instructions this way.
-	views := []func(context.Context) *skills.View{s.modelView, s.personView}
+	views := []viewFunc{s.modelView, s.personView}
 	name := path.Clean(filepath.ToSlash(args.Path))
 	if path.Base(name) == skills.MainFile {
 		views = views[:1]

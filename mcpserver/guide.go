@@ -26,7 +26,7 @@ const guideTokens = 1200
 
 // guide returns the guidance followed by the caller's skills.
 func (s *service) guide(ctx context.Context, guidance string, wait time.Duration) string {
-	s.startup.glance(ctx, wait)
+	s.startup.awaitBriefly(ctx, wait)
 	if s.startup.starting() {
 		guidance += " " + loadingNote
 	} else if err := s.startup.err(); err != nil {

@@ -22,8 +22,11 @@ func (s *service) explainMissing(view *skills.View, ref string, err error) error
 // problems words what went wrong in loading: a broken file that ref names, then
 // everything that was asked for and is missing.
 func (s *service) problems(view *skills.View, ref string) []string {
+	if s.hidesSkills() {
+		return nil
+	}
 	all := view.Problems()
-	if s.cfg.Visible != nil || len(all) == 0 {
+	if len(all) == 0 {
 		return nil
 	}
 	var lines []string
@@ -40,7 +43,8 @@ func (s *service) problems(view *skills.View, ref string) []string {
 	}
 	named := len(lines)
 	for _, p := range all {
-		if p.Severity == skills.SeverityError && p.Code != skills.CodeRevoked && !slices.Contains(lines[:named], p.String()) {
+		isMissing := p.Severity == skills.SeverityError && p.Code != skills.CodeRevoked
+		if isMissing && !slices.Contains(lines[:named], p.String()) {
 			lines = append(lines, p.String())
 		}
 	}

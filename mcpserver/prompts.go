@@ -45,7 +45,7 @@ func (s *service) addPrompts() {
 }
 
 func (s *service) listPrompts(ctx context.Context, _ any, request *mcp.ListPromptsRequest, result *mcp.ListPromptsResult) {
-	s.startup.glance(ctx, listWait)
+	s.startup.awaitBriefly(ctx, listWait)
 	if request.Params.Cursor != "" {
 		result.Prompts = []mcp.Prompt{}
 	}

@@ -45,7 +45,7 @@ func (e resourceError) JSONRPCError() mcp.JSONRPCError {
 // listResources lists each SKILL.md. It reads no file, so it may list a skill
 // that skills/get refuses; reading the resource works all the same.
 func (s *service) listResources(ctx context.Context, _ any, request *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
-	s.startup.glance(ctx, listWait)
+	s.startup.awaitBriefly(ctx, listWait)
 	if request.Params.Cursor != "" {
 		result.Resources = []mcp.Resource{}
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mark3labs/mcp-go/server"
 
@@ -17,24 +18,28 @@ type service struct {
 	cfg     Config
 	host    *server.MCPServer
 	log     *slog.Logger
-	startup *gate
+	startup *startupWaiter
 }
 
 // newService calls changed when a start-up that was reported as pending ends.
 func newService(host *server.MCPServer, cfg Config, closed <-chan struct{}, changed func()) *service {
-	return &service{
-		cfg:  cfg,
-		host: host,
-		log:  cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler)),
-		startup: &gate{
-			startup:  cfg.Startup,
-			patience: cmp.Or(cfg.StartupWait, defaultStartupWait),
-			discreet: cfg.Visible != nil,
-			closed:   closed,
-			changed:  changed,
-		},
+	s := &service{cfg: cfg, host: host, log: cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))}
+	s.startup = &startupWaiter{
+		startup:     cfg.Startup,
+		timeout:     cmp.Or(cfg.StartupWait, defaultStartupWait),
+		hidesSkills: s.hidesSkills,
+		closed:      closed,
+		changed:     changed,
 	}
+	return s
 }
+
+// hidesSkills reports whether the gate has any rule. If so, answers name no
+// problem or start-up step, since those could tell of a hidden skill.
+func (s *service) hidesSkills() bool { return s.cfg.Visible != nil || s.cfg.Skills.HasRules() }
+
+// A viewFunc takes one of the caller's views.
+type viewFunc func(context.Context) *skills.View
 
 // modelView has what the model is offered.
 func (s *service) modelView(ctx context.Context) *skills.View {
@@ -46,7 +51,7 @@ func (s *service) personView(ctx context.Context) *skills.View {
 	return s.view(ctx, skills.Filter{HasTool: s.hasTool(ctx)})
 }
 
-// view is the one place where Config.Visible joins a filter.
+// view is the one place where Config.Visible joins the manager's rules.
 func (s *service) view(ctx context.Context, filter skills.Filter) *skills.View {
 	if s.cfg.Visible != nil {
 		filter.Visible = func(skill *skills.Skill) bool { return s.cfg.Visible(ctx, skill) }
@@ -54,21 +59,31 @@ func (s *service) view(ctx context.Context, filter skills.Filter) *skills.View {
 	return s.cfg.Skills.View(ctx, filter)
 }
 
+// hasTool returns a test of whether this caller's agent can call a tool.
 func (s *service) hasTool(ctx context.Context) func(string) bool {
 	var own map[string]server.ServerTool
 	if session, ok := server.ClientSessionFromContext(ctx).(server.SessionWithTools); ok {
 		own = session.GetSessionTools()
 	}
+	canEdit := sync.OnceValue(func() bool { return s.canEdit(ctx) })
 	return func(name string) bool {
 		_, inSession := own[name]
-		return inSession || slices.Contains(s.cfg.Tools, name) || s.host.GetTool(name) != nil
+		switch {
+		case inSession || slices.Contains(s.cfg.Tools, name):
+			return true
+		case s.cfg.HasTool != nil && s.cfg.HasTool(name):
+			return true
+		case s.cfg.Editor != nil && isWriteTool(name):
+			return canEdit()
+		}
+		return s.host.GetTool(name) != nil
 	}
 }
 
 // find returns the skill that ref means in the first view that has one. It waits
 // for start-up unless ref is the id of a skill that is already there; a name
 // could yet come to mean a nearer skill. The error is that of the first view.
-func (s *service) find(ctx context.Context, ref string, views ...func(context.Context) *skills.View) (skills.Skill, error) {
+func (s *service) find(ctx context.Context, ref string, views ...viewFunc) (skills.Skill, error) {
 	if strings.TrimSpace(ref) == "" {
 		return skills.Skill{}, skills.Errorf(skills.CodeMissingParameter, "skill_id is required: a skill's name or id")
 	}

@@ -12,25 +12,25 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// gate holds requests back while start-up runs.
-type gate struct {
-	startup  Startup
-	patience time.Duration
-	// discreet withholds the steps and the cause of a failure.
-	discreet bool
-	closed   <-chan struct{}
-	changed  func()
+// A startupWaiter holds requests back while start-up runs.
+type startupWaiter struct {
+	startup Startup
+	timeout time.Duration
+	// hidesSkills tells when to withhold the steps and the cause of a failure.
+	hidesSkills func() bool
+	closed      <-chan struct{}
+	changed     func()
 
 	firstWait, watching sync.Once
 	deadline            time.Time
 }
 
-func (g *gate) starting() bool {
-	if g.startup == nil {
+func (w *startupWaiter) starting() bool {
+	if w.startup == nil {
 		return false
 	}
 	select {
-	case <-g.startup.Ready():
+	case <-w.startup.Ready():
 		return false
 	default:
 		return true
@@ -38,22 +38,22 @@ func (g *gate) starting() bool {
 }
 
 // err is set once start-up has failed.
-func (g *gate) err() error {
+func (w *startupWaiter) err() error {
 	switch {
-	case g.startup == nil || g.starting() || g.startup.Err() == nil:
+	case w.startup == nil || w.starting() || w.startup.Err() == nil:
 		return nil
-	case g.discreet:
+	case w.hidesSkills():
 		return skills.Errorf(skills.CodeStartFailed, "the skills server failed to start; its log has the cause")
 	}
-	return skills.Errorf(skills.CodeStartFailed, "the skills server failed to start: %w", g.startup.Err())
+	return skills.Errorf(skills.CodeStartFailed, "the skills server failed to start: %w", w.startup.Err())
 }
 
 // pending names what start-up is still doing, and is nil once it has ended.
-func (g *gate) pending() []string {
-	if !g.starting() {
+func (w *startupWaiter) pending() []string {
+	if !w.starting() {
 		return nil
 	}
-	if steps := g.startup.Pending(); len(steps) > 0 && !g.discreet {
+	if steps := w.startup.Pending(); len(steps) > 0 && !w.hidesSkills() {
 		return brief(steps)
 	}
 	return []string{"start-up"}
@@ -61,47 +61,47 @@ func (g *gate) pending() []string {
 
 // await waits for start-up as a call does. Calls share one deadline, so that a
 // long setup command does not cost each of them the whole wait.
-func (g *gate) await(ctx context.Context) error {
-	if g.starting() {
-		g.firstWait.Do(func() { g.deadline = time.Now().Add(g.patience) })
-		g.wait(ctx, max(time.Until(g.deadline), g.patience/10))
+func (w *startupWaiter) await(ctx context.Context) error {
+	if w.starting() {
+		w.firstWait.Do(func() { w.deadline = time.Now().Add(w.timeout) })
+		w.wait(ctx, max(time.Until(w.deadline), w.timeout/10))
 	}
-	return g.err()
+	return w.err()
 }
 
-// glance waits for start-up as a listing does, and sees to it that clients are
-// told to list again if the wait was too short.
-func (g *gate) glance(ctx context.Context, limit time.Duration) {
-	if g.wait(ctx, min(limit, g.patience)) {
+// awaitBriefly waits for start-up as a listing does. If the wait was too short,
+// clients are told to list again once start-up has ended.
+func (w *startupWaiter) awaitBriefly(ctx context.Context, limit time.Duration) {
+	if w.wait(ctx, min(limit, w.timeout)) {
 		return
 	}
-	g.watching.Do(func() {
+	w.watching.Do(func() {
 		go func() {
 			select {
-			case <-g.startup.Ready():
-				g.changed()
-			case <-g.closed:
+			case <-w.startup.Ready():
+				w.changed()
+			case <-w.closed:
 			}
 		}()
 	})
 }
 
-func (g *gate) wait(ctx context.Context, limit time.Duration) (ended bool) {
-	if !g.starting() {
+func (w *startupWaiter) wait(ctx context.Context, limit time.Duration) (ended bool) {
+	if !w.starting() {
 		return true
 	}
 	timeout, tick := time.After(limit), time.Tick(time.Second)
 	for round := 1; ; round++ {
-		sendProgress(ctx, round, g.pending())
+		sendProgress(ctx, round, w.pending())
 		select {
 		case <-tick:
 			continue
-		case <-g.startup.Ready():
+		case <-w.startup.Ready():
 		case <-timeout:
-		case <-g.closed:
+		case <-w.closed:
 		case <-ctx.Done():
 		}
-		return !g.starting()
+		return !w.starting()
 	}
 }
 

@@ -13,6 +13,11 @@ const (
 	toolGet     = "get_skill"
 	toolRead    = "read_skill_file"
 	toolResolve = "resolve_flow_template"
+
+	toolCreate = "create_skill"
+	toolUpdate = "update_skill"
+	toolImport = "import_skill"
+	toolDelete = "delete_skill"
 )
 
 // ToolNames returns the tools that every server has, which a flow template may name.
@@ -36,28 +41,33 @@ func (s *service) addTools() {
 	s.host.GetHooks().AddAfterListTools(s.describeTools)
 	tools := s.readTools()
 	if s.cfg.Editor != nil {
-		writers := s.writeTools()
-		tools = append(tools, writers...)
-		s.host.GetHooks().AddAfterListTools(s.withhold(writers))
+		tools = append(tools, s.writeTools()...)
+		s.host.GetHooks().AddAfterListTools(s.hideWriteTools)
 	}
 	s.host.AddTools(tools...)
 }
 
 func (s *service) readTools() []server.ServerTool {
-	skillID := mcp.WithString("skill_id", mcp.Required(), mcp.Description("The skill's name or id."))
-	offset := mcp.WithInteger("offset", mcp.Min(0), mcp.Description("Where to continue, as the end of the previous result says."))
+	skillID := stringArg("skill_id", "The skill's name or id.", mcp.Required())
+	offset := mcp.WithInteger("offset", mcp.Min(0),
+		mcp.Description("Where to continue, as the end of the previous result says."))
+	limit := func(byDefault float64) mcp.ToolOption {
+		return mcp.WithInteger("limit", mcp.Min(1), mcp.DefaultNumber(byDefault),
+			mcp.Description("The most skills to return."))
+	}
 	return []server.ServerTool{{
 		Handler: handle(s.listSkills),
 		Tool: newTool(toolList, "List skills", reads,
 			"List the available skills by name, a page at a time. To find one for a task, prefer search_skills.",
-			mcp.WithString("cursor", mcp.Description("The next_cursor of the previous page.")),
-			mcp.WithInteger("limit", mcp.Min(1), mcp.DefaultNumber(defaultListLimit), mcp.Description("The most skills to return."))),
+			stringArg("cursor", "The next_cursor of the previous page."),
+			limit(defaultListLimit)),
 	}, {
 		Handler: handle(s.searchSkills),
 		Tool: newTool(toolSearch, "Search skills", reads,
-			"Find skills for a task, best first. Search before starting work that a skill might cover, then load a match with get_skill.",
-			mcp.WithString("query", mcp.Required(), mcp.Description("Keywords, part of a name, or the task in your own words.")),
-			mcp.WithInteger("limit", mcp.Min(1), mcp.DefaultNumber(defaultSearchLimit), mcp.Description("The most skills to return."))),
+			"Find skills for a task, best first. "+
+				"Search before starting work that a skill might cover, then load a match with get_skill.",
+			stringArg("query", "Keywords, part of a name, or the task in your own words.", mcp.Required()),
+			limit(defaultSearchLimit)),
 	}, {
 		Handler: handle(s.getSkill),
 		Tool:    newTool(toolGet, "Load a skill", reads, getSkillGuide, skillID, offset),
@@ -65,13 +75,21 @@ func (s *service) readTools() []server.ServerTool {
 		Handler: handle(s.readSkillFile),
 		Tool: newTool(toolRead, "Read a skill's file", reads,
 			"Read one of the files that get_skill lists for a skill, when its instructions call for it.",
-			skillID, mcp.WithString("path", mcp.Required(), mcp.Description("Relative to the skill's directory, such as references/api.md.")), offset),
+			skillID,
+			stringArg("path", "Relative to the skill's directory, such as references/api.md.", mcp.Required()),
+			offset),
 	}, {
 		Handler: handle(s.resolveFlow),
 		Tool: newTool(toolResolve, "Resolve a flow template", reads,
-			"Fill in the parameters of a skill of kind flow_template and return its steps. Nothing is run: make each tool call yourself, and check its result before the next.",
-			skillID, mcp.WithObject("params", mcp.Description("A value for each parameter that get_skill lists, by name."))),
+			"Fill in the parameters of a skill of kind flow_template and return its steps. "+
+				"Nothing is run: make each tool call yourself, and check its result before the next.",
+			skillID,
+			mcp.WithObject("params", mcp.Description("A value for each parameter that get_skill lists, by name."))),
 	}}
+}
+
+func stringArg(name, description string, more ...mcp.PropertyOption) mcp.ToolOption {
+	return mcp.WithString(name, append(more, mcp.Description(description))...)
 }
 
 // effects is what a tool's annotations promise.
@@ -83,7 +101,8 @@ func newTool(name, title string, e effects, description string, arguments ...mcp
 	tool := mcp.NewTool(name, arguments...)
 	tool.Title, tool.Description = title, description
 	tool.Annotations = mcp.ToolAnnotation{
-		Title: title, ReadOnlyHint: &e.readOnly, DestructiveHint: &e.destructive, IdempotentHint: &e.idempotent, OpenWorldHint: &e.openWorld,
+		Title: title, ReadOnlyHint: &e.readOnly, DestructiveHint: &e.destructive,
+		IdempotentHint: &e.idempotent, OpenWorldHint: &e.openWorld,
 	}
 	return tool
 }

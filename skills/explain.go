@@ -29,22 +29,23 @@ type Explanation struct {
 func (v *View) Why(ref string) Explanation {
 	e := Explanation{Query: gitsyntax.Redact(ref)}
 	i := v.find(ref, v.allowed)
-	if e.Found = i >= 0; e.Found {
+	e.Found = i >= 0
+	if e.Found {
 		i = v.listedAs(i)
 	} else {
 		i = v.find(ref, func(int) bool { return true })
 		e.Near = v.near(ref)
 	}
+	spec, err := ParseSpec(ref)
 	if i >= 0 {
 		v.describe(&e, i)
-	}
-	spec, err := ParseSpec(ref)
-	if err != nil && i < 0 {
+	} else if err != nil {
 		e.Problems = append(e.Problems, ProblemOf(err, CodeInvalidSpec, SeverityError))
 	}
 	for _, p := range v.Problems() {
-		relevant := e.Skill != nil && concerns(p, e.Skill) || e.Skill == nil && explains(p, spec)
-		if relevant && !slices.ContainsFunc(e.Problems, func(q Problem) bool { return q.Message == p.Message && q.Path == p.Path }) {
+		relevant := e.Skill != nil && isAbout(p, e.Skill) || e.Skill == nil && mayExplainAbsence(p, spec)
+		repeats := func(earlier Problem) bool { return earlier.Message == p.Message && earlier.Path == p.Path }
+		if relevant && !slices.ContainsFunc(e.Problems, repeats) {
 			e.Problems = append(e.Problems, p)
 		}
 	}
@@ -53,17 +54,20 @@ func (v *View) Why(ref string) Explanation {
 
 func (v *View) describe(e *Explanation, i int) {
 	skill := v.skill(i)
-	e.Skill = &skill
-	e.AlsoAt = v.AlsoAt(&skill)
+	e.Skill, e.AlsoAt = &skill, v.otherPlaces(i)
 	if e.Found && skill.ShadowedBy == "" {
-		for other, end := v.namesakes(v.rows[i].key.Name); other < end; other++ {
-			if other != i && v.passes(other) {
+		start, end := v.namesakes(v.entries[i].key.Name)
+		for other := start; other < end; other++ {
+			if other != i && v.listed(other) {
 				e.Shadows = append(e.Shadows, v.skillAt(other, i))
 			}
 		}
 	}
-	if !v.visible(i) {
-		e.Reasons = append(e.Reasons, "it is filtered out by the visibility rules (the include and exclude patterns)")
+	if reason := v.hiddenBecause(i); reason != "" {
+		e.Reasons = append(e.Reasons, reason)
+	}
+	if v.blockedByReservation(i) {
+		e.Reasons = append(e.Reasons, "its name is kept for a required skill, which is missing")
 	}
 	if skill.ModelHidden {
 		e.Reasons = append(e.Reasons, "it sets disable-model-invocation, so it is not offered to the model")
@@ -76,40 +80,41 @@ func (v *View) describe(e *Explanation, i int) {
 // AlsoAt returns the other places at which one of the view's skills was reached.
 // Like [View.Why], it is not filtered.
 func (v *View) AlsoAt(skill *Skill) []Origin {
-	i, found := v.position(skill.Key())
-	if !found {
+	start, end := v.withID(skill.ID)
+	if start == end {
 		return nil
 	}
+	return v.otherPlaces(max(start, v.best(start, end, v.allowed)))
+}
+
+// otherPlaces returns where the copies of entry i are.
+func (m *mergedList) otherPlaces(i int) []Origin {
 	var places []Origin
-	for other, end := v.namesakes(v.rows[i].key.Name); other < end; other++ {
-		r := &v.rows[other]
-		if r.family() != v.rows[i].family() {
-			continue
-		}
+	for _, other := range m.copiesOf(i) {
 		if other != i {
-			places = append(places, r.skill.Origin)
-		}
-		for _, twin := range r.twins {
-			places = append(places, twin.Origin)
+			places = append(places, m.entries[other].skill.Origin)
 		}
 	}
 	return places
 }
 
-// concerns reports whether the problem is about this skill or its source.
-func concerns(p Problem, s *Skill) bool {
+// isAbout reports whether the problem is about this skill or its source.
+func isAbout(p Problem, s *Skill) bool {
 	switch {
 	case p.Path != "":
 		return p.Repo == s.Repo && s.Path != "" && gitsyntax.Within(p.Path, path.Dir(s.Path))
 	case p.Spec != "":
 		return p.Spec == s.Spec
 	}
-	return p.Repo != "" && p.Repo == s.Repo || p.Subscription != "" && p.Subscription == s.Subscription
+	sameRepo := p.Repo != "" && p.Repo == s.Repo
+	sameSubscription := p.Subscription != "" && p.Subscription == s.Subscription
+	return sameRepo || sameSubscription
 }
 
-// explains reports whether the problem could be why nothing answers to spec.
-func explains(p Problem, spec Spec) bool {
-	if spec.Skill == "" || p.Repo != "" && !spec.InRepo(p.Repo) {
+// mayExplainAbsence reports whether the problem could be why nothing answers to spec.
+func mayExplainAbsence(p Problem, spec Spec) bool {
+	inOtherRepo := p.Repo != "" && !spec.InRepo(p.Repo)
+	if spec.Skill == "" || inOtherRepo {
 		return false
 	}
 	name := FoldName(path.Base(spec.Dir()))
@@ -118,13 +123,17 @@ func explains(p Problem, spec Spec) bool {
 		if err != nil {
 			return strings.Contains(FoldName(p.Spec), name)
 		}
-		if FoldName(path.Base(asked.Dir())) == name || asked.IsAll() && p.Path == "" {
+		wholeRepoFailed := asked.IsAll() && p.Path == ""
+		if wholeRepoFailed || FoldName(path.Base(asked.Dir())) == name {
 			return true
 		}
 	}
 	if p.Path != "" {
-		return p.Code == CodeSourceFailed || FoldName(dirName(p.Path)) == name || FoldName(path.Base(p.Path)) == name
+		pathHasName := FoldName(dirName(p.Path)) == name || FoldName(path.Base(p.Path)) == name
+		return pathHasName || p.Code == CodeSourceFailed
 	}
 	// A whole source that failed or was withdrawn may have held the skill.
-	return p.Spec == "" && (p.Severity == SeverityError || p.Subscription != "") || spec.Repo != "" && p.Repo != "" && p.Code != CodeSkillNotFound
+	sourceFailed := p.Spec == "" && (p.Severity == SeverityError || p.Subscription != "")
+	namedRepoFailed := spec.Repo != "" && p.Repo != "" && p.Code != CodeSkillNotFound
+	return sourceFailed || namedRepoFailed
 }

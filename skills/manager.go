@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,17 +10,20 @@ import (
 	"github.com/skilldriver/skilldriver/internal/rank"
 )
 
-// Manager merges sources into one listing. It is safe for concurrent use, and
-// is itself a [Notifier]. The zero value has no sources.
+// Manager merges sources into one listing, and decides who may have each skill
+// and which skill wins each name. It is safe for concurrent use, and is itself a
+// [Notifier]. The zero value has no sources and no rules.
 type Manager struct {
 	changes Signal
 
 	mu      sync.Mutex
 	sources []Source
 	cancels []func()
+	rules   *managerRules
 
 	merging sync.Mutex
-	merged  atomic.Pointer[merged]
+	merged  atomic.Pointer[mergedList]
+	fixed   atomic.Pointer[fixedGate]
 	// index is the newest search index, whose segments the next one reuses.
 	index atomic.Pointer[rank.Index[*Skill]]
 }
@@ -34,6 +38,12 @@ func NewManager(sources ...Source) *Manager {
 // SetSources replaces all the sources in one step, and tells the subscribers.
 func (m *Manager) SetSources(sources ...Source) {
 	m.mu.Lock()
+	m.replaceSources(sources)
+	m.mu.Unlock()
+	m.changes.Notify()
+}
+
+func (m *Manager) replaceSources(sources []Source) {
 	for _, cancel := range m.cancels {
 		cancel()
 	}
@@ -43,20 +53,78 @@ func (m *Manager) SetSources(sources ...Source) {
 			m.cancels = append(m.cancels, notifier.Subscribe(m.changes.Notify))
 		}
 	}
+}
+
+// SetRules replaces all the rules in one step, and tells the subscribers. Every
+// later view obeys them, whatever its [Filter].
+func (m *Manager) SetRules(rules ...Rule) {
+	m.mu.Lock()
+	m.rules = newManagerRules(slices.Clone(rules), m.currentRules().reserved)
 	m.mu.Unlock()
 	m.changes.Notify()
+}
+
+// HasRules reports whether the manager has any [Rule].
+func (m *Manager) HasRules() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.currentRules().given) > 0
+}
+
+// currentRules needs m.mu.
+func (m *Manager) currentRules() *managerRules { return cmp.Or(m.rules, &noRules) }
+
+// ManagerConfig is all that a [Manager] goes by.
+type ManagerConfig struct {
+	// Sources are in order of precedence.
+	Sources []Source
+	// Rules must not be changed afterwards; pass a new slice instead.
+	Rules []Rule
+	// Reserved are names that may mean only a skill with [PriorityRequired]. While
+	// a caller has no such skill, the other skills of that name are withheld.
+	Reserved []string
+}
+
+// Configure replaces the sources, rules and reserved names in one step, so that
+// no query sees new sources behind old rules. It tells the subscribers only of a
+// difference: other sources or names, fixed rules that hide other skills, or
+// another number of rules that are not fixed.
+func (m *Manager) Configure(cfg ManagerConfig) {
+	rules := newManagerRules(cfg.Rules, cfg.Reserved)
+	m.mu.Lock()
+	before := m.currentRules()
+	newSources, newRules := !slices.EqualFunc(m.sources, cfg.Sources, identical), !rules.sameAs(before)
+	if newSources {
+		m.replaceSources(cfg.Sources)
+	}
+	if newRules {
+		m.rules = rules
+	}
+	m.mu.Unlock()
+	if newSources || newRules && m.judgeDifferently(before, rules) {
+		m.changes.Notify()
+	}
+}
+
+func (m *Manager) judgeDifferently(before, after *managerRules) bool {
+	listing := m.merged.Load()
+	if listing == nil || len(before.perCaller) != len(after.perCaller) || !slices.Equal(before.reserved, after.reserved) {
+		return true
+	}
+	wereHidden := m.fixedGate(listing, before).hidden()
+	return !slices.Equal(wereHidden, m.fixedGate(listing, after).hidden())
 }
 
 // Subscribe calls changed whenever the skills may have changed, until cancel
 // is called. changed must not block.
 func (m *Manager) Subscribe(changed func()) (cancel func()) { return m.changes.Subscribe(changed) }
 
-// View asks every source for its skills, and returns those that pass the
-// filter. Take a new view for each query, so that reloads and revocations
-// apply. A source that fails gives no skills and one problem.
+// View asks every source for its skills, and returns those that pass the rules
+// and the filter. Take a new view for each query, so that reloads and
+// revocations apply. A source that fails gives no skills and one problem.
 func (m *Manager) View(ctx context.Context, filter Filter) *View {
 	m.mu.Lock()
-	sources := m.sources
+	sources, rules := m.sources, m.currentRules()
 	m.mu.Unlock()
 	view := &View{filter: filter}
 	sets := make([]*Set, len(sources))
@@ -68,12 +136,28 @@ func (m *Manager) View(ctx context.Context, filter Filter) *View {
 		}
 		sets[i] = set
 	}
-	view.merged = m.merge(ctx, sets)
+	view.mergedList = m.merge(ctx, sets)
+	view.fixed = m.fixedGate(view.mergedList, rules)
+	view.perCaller = &gate{ctx: ctx, listing: view.mergedList, rules: rules.perCaller}
+	if filter.Visible != nil {
+		view.perCaller.rules = append(slices.Clip(rules.perCaller), VisibleRule(filter.Visible))
+	}
 	view.mask = sync.OnceValues(view.computeMask)
 	return view
 }
 
-func (m *Manager) merge(ctx context.Context, sets []*Set) *merged {
+// fixedGate returns the last gate if that is for this listing and these rules.
+func (m *Manager) fixedGate(listing *mergedList, rules *managerRules) *fixedGate {
+	last := m.fixed.Load()
+	if last == nil || last.listing != listing || last.from != rules {
+		last = newFixedGate(listing, rules)
+		m.fixed.Store(last)
+	}
+	return last
+}
+
+// merge returns the last listing if that was made of these sets.
+func (m *Manager) merge(ctx context.Context, sets []*Set) *mergedList {
 	if last := m.merged.Load(); last != nil && slices.Equal(last.sets, sets) {
 		return last
 	}
@@ -85,19 +169,29 @@ func (m *Manager) merge(ctx context.Context, sets []*Set) *merged {
 	// The result is shared, so one caller's cancellation must not spoil it.
 	ctx = context.WithoutCancel(ctx)
 	next := mergeSets(ctx, sets)
-	next.index = sync.OnceValue(func() *rank.Index[*Skill] { return m.reindex(ctx, next) })
+	next.index = sync.OnceValue(func() searchIndex { return m.reindex(ctx, next) })
 	m.merged.Store(next)
 	return next
 }
 
-func (m *Manager) reindex(ctx context.Context, all *merged) *rank.Index[*Skill] {
-	items := make([]*Skill, len(all.rows))
-	for i := range all.rows {
-		items[i] = all.rows[i].skill
+// A searchIndex has one item for each id of a listing.
+type searchIndex struct {
+	*rank.Index[*Skill]
+	// starts has the first entry of each item, and then the number of entries.
+	starts []int32
+}
+
+func (m *Manager) reindex(ctx context.Context, listing *mergedList) searchIndex {
+	entries := listing.entries
+	items, starts := make([]*Skill, 0, len(entries)), make([]int32, 0, len(entries)+1)
+	for i := range entries {
+		if i == 0 || entries[i].family == nil || entries[i].key != entries[i-1].key {
+			items, starts = append(items, entries[i].skill), append(starts, int32(i))
+		}
 	}
 	index := m.index.Load().Update(items, func(s *Skill) rank.Doc {
 		return rank.Doc{Name: s.Name, Description: s.Description, Tags: s.Tags, Body: s.Content.SearchText(ctx)}
 	})
 	m.index.Store(index)
-	return index
+	return searchIndex{index, append(starts, int32(len(entries)))}
 }

@@ -2,6 +2,7 @@ package skills_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,7 +48,8 @@ func TestHiddenIsLikeMissing(t *testing.T) {
 		_, byID := v.Get("a:payroll")
 		_, copyByID := v.Get("a:copied")
 		_, nearly := v.Get("payrol")
-		return fmt.Sprint(slices.Collect(v.All()), v.Len(), hits, total, byID, nearly, copyByID, get(t, v, "audit"), get(t, v, "copied"))
+		found, _ := json.Marshal([][]skills.Skill{slices.Collect(v.All()), hits, {get(t, v, "audit"), get(t, v, "copied")}})
+		return fmt.Sprint(string(found), v.Len(), total, byID, nearly, copyByID)
 	}
 	filtered := skills.NewManager(private, public).View(t.Context(), skills.Filter{Visible: func(s *skills.Skill) bool { return s.Repo == "b" }})
 	if got, want := answers(filtered), answers(viewOf(t, public)); got != want {

@@ -8,108 +8,144 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/skilldriver/skilldriver/internal/rank"
 )
 
-// merged is the immutable listing of a list of sets.
-type merged struct {
+// A mergedList is the immutable listing of some sets, before any rule or filter.
+type mergedList struct {
 	sets []*Set
-	// rows are in listing order.
-	rows []row
-	// restricted holds the rows that a filter without a Visible function can hide.
-	restricted []int
+	// entries are ordered by key. Those with equal keys are copies of one skill,
+	// in order of precedence.
+	entries []mergedEntry
+	// conditional has the entries that may go unlisted although no rule hides them.
+	conditional []int
+	// selected has the entries that a spec asked for.
+	selected []int
 
 	byID  func() map[string]int
-	index func() *rank.Index[*Skill]
+	index func() searchIndex
 }
 
-// row is one skill under one id.
-type row struct {
+// A mergedEntry is one skill of one set.
+type mergedEntry struct {
 	skill *Skill
-	key   Key
-	// order is the skill's precedence; lower wins. set is where it came from.
-	order, set int32
-	// twins are the other places at which the skill was reached under this id.
-	twins []*Skill
-	// original is the skill of a better row that this one repeats under another
-	// id, if there is one. A caller gets the best of them that it may see.
-	original *Skill
+	// key has the skill's own id, unless a different skill has taken that.
+	key Key
+	// position counts through all the sets, in their order.
+	position, set int32
+	// family is nil unless the same skill was reached more than once.
+	family *family
 }
 
-// family is equal for the rows that hold the same skill.
-func (r *row) family() *Skill { return cmp.Or(r.original, r.skill) }
+// A family is the copies of one skill. A caller gets the best that it may see.
+type family struct {
+	entries []int // in order of precedence
+}
 
-func mergeSets(ctx context.Context, sets []*Set) *merged {
-	total := 0
-	for _, set := range sets {
-		total += len(set.All())
+// underOwnID returns the skill with the id that it has in the listing.
+func (e *mergedEntry) underOwnID() *Skill {
+	if e.skill.ID == e.key.ID {
+		return e.skill
 	}
-	rows := make([]row, 0, total)
-	for i, set := range sets {
-		for _, skill := range set.All() {
-			rows = append(rows, row{skill: skill, key: skill.Key(), order: int32(len(rows)), set: int32(i)})
-		}
-	}
-	slices.SortFunc(rows, func(a, b row) int {
-		if c := strings.Compare(a.key.Name, b.key.Name); c != 0 {
-			return c
-		}
-		return int(a.order - b.order)
-	})
-	m := &merged{sets: sets, rows: rows[:0]}
-	taken := map[string]bool{} // the ids of namesakes
-	for start, end := 0, 0; start < len(rows); start = end {
-		for end < len(rows) && rows[end].key.Name == rows[start].key.Name {
+	renamed := *e.skill
+	renamed.ID = e.key.ID
+	return &renamed
+}
+
+func mergeSets(ctx context.Context, sets []*Set) *mergedList {
+	entries := entriesOf(sets)
+	takenIDs := map[string]bool{}
+	for start, end := 0, 0; start < len(entries); start = end {
+		for end < len(entries) && entries[end].key.Name == entries[start].key.Name {
 			end++
 		}
-		m.rows = append(m.rows, settle(ctx, rows[start:end], taken)...)
+		if end-start > 1 {
+			arrangeNamesakes(ctx, entries[start:end], start, takenIDs)
+		}
 	}
-	for i := range m.rows {
-		if s := m.rows[i].skill; s.ModelHidden || len(s.Tools) > 0 || m.rows[i].original != nil {
-			m.restricted = append(m.restricted, i)
+	m := &mergedList{sets: sets, entries: entries}
+	for i := range entries {
+		skill := entries[i].skill
+		if skill.ModelHidden || len(skill.Tools) > 0 || entries[i].family != nil {
+			m.conditional = append(m.conditional, i)
+		}
+		if skill.wasSelected() {
+			m.selected = append(m.selected, i)
 		}
 	}
 	m.byID = sync.OnceValue(m.mapIDs)
 	return m
 }
 
-// settle takes namesakes in order of precedence. It folds together those that
-// are the same skill under one id, gives the others distinct ids, and orders them by id.
-func settle(ctx context.Context, group []row, taken map[string]bool) []row {
-	if len(group) == 1 {
-		return group
+// entriesOf returns an entry for each skill, ordered by name and then by precedence.
+func entriesOf(sets []*Set) []mergedEntry {
+	total := 0
+	for _, set := range sets {
+		total += len(set.All())
 	}
-	kept := group[:0]
-	twins := twinFinder{ctx: ctx}
-	type identity struct {
-		family *Skill
-		id     string
-	}
-	rowOf := map[identity]int{}
-	for _, r := range group {
-		r.original = twins.original(r)
-		same := identity{r.family(), r.skill.ID}
-		if at, ok := rowOf[same]; ok {
-			kept[at].twins = append(kept[at].twins, r.skill)
-			continue
+	entries := make([]mergedEntry, 0, total)
+	for i, set := range sets {
+		for _, skill := range set.All() {
+			position := int32(len(entries))
+			entries = append(entries, mergedEntry{skill: skill, key: skill.Key(), position: position, set: int32(i)})
 		}
-		rowOf[same] = len(kept)
-		r.key.ID = freeID(r, taken)
-		taken[r.key.ID] = true
-		kept = append(kept, r)
 	}
-	slices.SortFunc(kept, func(a, b row) int { return a.key.Compare(b.key) })
-	return kept
+	slices.SortFunc(entries, func(a, b mergedEntry) int {
+		if c := strings.Compare(a.key.Name, b.key.Name); c != 0 {
+			return c
+		}
+		return a.compare(&b)
+	})
+	return entries
 }
 
-// freeID returns the row's id or, if a namesake has that, one that names the
+// arrangeNamesakes takes the entries of one name, in order of precedence. It
+// joins the copies of a skill in a family, gives different skills different
+// ids, and orders the group by id. The group starts at offset in the listing.
+func arrangeNamesakes(ctx context.Context, group []mergedEntry, offset int, takenIDs map[string]bool) {
+	type copyID struct {
+		original *mergedEntry
+		id       string
+	}
+	listedID := map[copyID]string{}
+	twins := newTwinFinder(ctx)
+	for i := range group {
+		e := &group[i]
+		original := twins.original(e)
+		if original != e {
+			original.family = cmp.Or(original.family, &family{})
+			e.family = original.family
+		}
+		same := copyID{original, e.skill.ID}
+		if listedID[same] == "" {
+			listedID[same] = freeID(e, takenIDs)
+		}
+		e.key.ID = listedID[same]
+		takenIDs[e.key.ID] = true
+	}
+
+	slices.SortStableFunc(group, func(a, b mergedEntry) int { return a.key.Compare(b.key) })
+	var copies []int
+	for i := range group {
+		if group[i].family != nil {
+			copies = append(copies, i)
+		}
+	}
+	slices.SortFunc(copies, func(a, b int) int { return group[a].compare(&group[b]) })
+	for _, i := range copies {
+		group[i].family.entries = append(group[i].family.entries, offset+i)
+	}
+}
+
+// freeID returns the entry's id or, if a namesake has that, one that names the
 // skill by its path.
-func freeID(r row, taken map[string]bool) string {
-	id := r.key.ID
-	if prefix, ok := strings.CutSuffix(id, r.key.Name); ok && taken[id] && r.skill.Path != "" {
-		if id = prefix + r.skill.Path; strings.Count(r.skill.Path, "/") > 1 {
-			id = prefix + path.Dir(r.skill.Path)
+func freeID(e *mergedEntry, taken map[string]bool) string {
+	id, file := e.key.ID, e.skill.Path
+	prefix, endsInName := strings.CutSuffix(id, e.key.Name)
+	if taken[id] && endsInName && file != "" {
+		id = prefix + file
+		// A directory at the top would read as a name, so SKILL.md stays there.
+		if strings.Count(file, "/") > 1 {
+			id = prefix + path.Dir(file)
 		}
 	}
 	for base, n := id, 2; taken[id]; n++ {
@@ -118,22 +154,38 @@ func freeID(r row, taken map[string]bool) string {
 	return id
 }
 
-func (m *merged) mapIDs() map[string]int {
-	ids := make(map[string]int, len(m.rows))
-	for i := range m.rows {
-		ids[m.rows[i].key.ID] = i
+// mapIDs maps each id to its first entry.
+func (m *mergedList) mapIDs() map[string]int {
+	ids := make(map[string]int, len(m.entries))
+	for i := len(m.entries) - 1; i >= 0; i-- {
+		ids[m.entries[i].key.ID] = i
 	}
 	return ids
 }
 
-// position returns the first row at or after key, and whether it is that key's.
-func (m *merged) position(key Key) (int, bool) {
-	return slices.BinarySearchFunc(m.rows, key, func(r row, key Key) int { return r.key.Compare(key) })
+// search returns the first entry at or after key, and whether it has that key.
+func (m *mergedList) search(key Key) (int, bool) {
+	return slices.BinarySearchFunc(m.entries, key, func(e mergedEntry, key Key) int { return e.key.Compare(key) })
 }
 
-// namesakes returns the bounds of the rows with this folded name.
-func (m *merged) namesakes(name string) (start, end int) {
-	start, _ = m.position(Key{Name: name})
-	end, _ = m.position(Key{Name: name + "\x00"})
+// after returns the first entry whose key comes after key.
+func (m *mergedList) after(key Key) int {
+	i, _ := m.search(Key{Name: key.Name, ID: key.ID + "\x00"})
+	return i
+}
+
+// namesakes returns the bounds of the entries with this folded name.
+func (m *mergedList) namesakes(name string) (start, end int) {
+	start, _ = m.search(Key{Name: name})
+	end, _ = m.search(Key{Name: name + "\x00"})
 	return start, end
+}
+
+// copiesOf returns the entries that hold the same skill as entry i, which is
+// among them, in order of precedence.
+func (m *mergedList) copiesOf(i int) []int {
+	if family := m.entries[i].family; family != nil {
+		return family.entries
+	}
+	return []int{i}
 }

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"sync"
 	"unicode"
-	"unicode/utf8"
+
+	"github.com/skilldriver/skilldriver/internal/text"
 )
 
 // DefaultPromptTokens is the budget of [View.Prompt] when none is given.
@@ -51,7 +52,8 @@ func (v *View) Prompt(cfg PromptConfig) string {
 	if v.Len() == 0 {
 		return promptOpen + promptClose
 	}
-	return promptOpen + promptNote(fmt.Sprintf("Skills available: %d. They are too many to list here.", v.Len()), cfg) + promptClose
+	count := fmt.Sprintf("Skills available: %d. They are too many to list here.", v.Len())
+	return promptOpen + promptNote(count, cfg) + promptClose
 }
 
 const (
@@ -88,15 +90,15 @@ func (v *View) promptBlock(cfg PromptConfig, room, budget int) (block string, fi
 	return b.String(), b.Len() <= budget
 }
 
-func promptNote(text string, cfg PromptConfig) string {
-	return promptField("note", text+" "+cfg.More) + "\n"
+func promptNote(note string, cfg PromptConfig) string {
+	return promptField("note", note+" "+cfg.More) + "\n"
 }
 
 // promptField makes one element on one line. It drops the characters that a
 // person who reviews the prompt could not see.
-func promptField(tag, text string) string {
+func promptField(tag, value string) string {
 	var b strings.Builder
-	for _, r := range strings.TrimSpace(text) {
+	for _, r := range strings.TrimSpace(value) {
 		switch {
 		case r == '&':
 			b.WriteString("&amp;")
@@ -106,20 +108,20 @@ func promptField(tag, text string) string {
 			b.WriteString("&gt;")
 		case unicode.IsSpace(r):
 			b.WriteByte(' ')
-		case unicode.Is(unicode.Join_Control, r) || !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Noncharacter_Code_Point):
+		case !isInvisible(r):
 			b.WriteRune(r)
 		}
 	}
 	return "<" + tag + ">" + b.String() + "</" + tag + ">"
 }
 
-// Shorten cuts text to at most limit characters, the last of which is then "…".
-func Shorten(text string, limit int) string {
-	if len(text) <= limit || utf8.RuneCountInString(text) <= limit {
-		return text
-	}
-	return fmt.Sprintf("%.*s…", max(limit-1, 0), text)
+// isInvisible passes the joiners, which some scripts and emoji need.
+func isInvisible(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Noncharacter_Code_Point) && !unicode.Is(unicode.Join_Control, r)
 }
+
+// Shorten cuts s to at most limit characters, the last of which is then "…".
+func Shorten(s string, limit int) string { return text.Shorten(s, limit) }
 
 // forModel returns the same snapshot without what is not offered to the model.
 func (v *View) forModel() *View {

@@ -6,9 +6,8 @@ import (
 	"io"
 	"strings"
 	"time"
-	"unicode"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/skilldriver/skilldriver/internal/text"
 )
 
 // Names of the files that mean something in a skill's directory.
@@ -76,12 +75,16 @@ type Skill struct {
 	Version     string    `json:"version,omitempty"`
 	UpdatedAt   time.Time `json:"updated_at,omitzero"`
 	Origin
+	// Priority lets a skill that was asked for win its name from one that was found.
+	Priority Priority `json:"-"`
 	// ShadowedBy is the id of the skill that the bare name means, if that is
 	// another one. A View fills it in.
 	ShadowedBy string `json:"shadowed_by,omitempty"`
 	// ModelHidden is true for disable-model-invocation: a person or a harness
 	// may use the skill, but it is not offered to the model.
 	ModelHidden bool `json:"disable_model_invocation,omitempty"`
+	// Internal is true for metadata.internal: a spec with * leaves the skill out.
+	Internal bool `json:"internal,omitempty"`
 	// Tools are the tools that the steps of a flow template name.
 	Tools   []string `json:"tools,omitempty"`
 	Content Content  `json:"-"`
@@ -128,24 +131,4 @@ func (k Key) Compare(other Key) int {
 
 // FoldName returns the form in which names are compared: composed Unicode in
 // lower case, with a hyphen for each space, slash or control character.
-func FoldName(name string) string {
-	if isFolded(name) {
-		return name
-	}
-	return strings.Map(func(r rune) rune {
-		if r == '/' || unicode.IsSpace(r) || unicode.IsControl(r) {
-			return '-'
-		}
-		return unicode.ToLower(r)
-	}, norm.NFC.String(name))
-}
-
-// isFolded is a quick test for the usual name, which folding leaves as it is.
-func isFolded(name string) bool {
-	for _, c := range []byte(name) {
-		if c != '-' && (c < 'a' || c > 'z') && (c < '0' || c > '9') {
-			return false
-		}
-	}
-	return true
-}
+func FoldName(name string) string { return text.FoldName(name) }

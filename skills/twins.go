@@ -1,54 +1,91 @@
 package skills
 
-import "context"
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+)
 
-// twinFinder recognises, among namesakes, the same skill reached twice: by a
-// link, or as a copy whose whole directory is equal.
+// A twinFinder recognises, among namesakes, the same skill reached twice: by a
+// link, through two subscriptions, or as a copy whose whole directory is equal.
+// Line endings do not count, since git may have changed them in a checkout.
 type twinFinder struct {
 	ctx context.Context
-	// alike lists the different skills so far, by description.
-	alike   map[string][]row
-	digests map[*Skill]string
+	// byDescription lists the different skills so far.
+	byDescription map[string][]*twinCandidate
 }
 
-// original returns the skill of an earlier row that r repeats, or nil.
-func (t *twinFinder) original(r row) *Skill {
-	if t.alike == nil {
-		t.alike, t.digests = map[string][]row{}, map[*Skill]string{}
-	}
-	key := r.skill.Description
-	for _, earlier := range t.alike[key] {
-		// Where one source gave two skills two ids, it has called them different.
-		if earlier.set == r.set && earlier.skill.ID != r.skill.ID {
-			break
-		}
-		if t.same(earlier.skill, r.skill) {
-			return earlier.skill
-		}
-	}
-	t.alike[key] = append(t.alike[key], r)
-	return nil
+// A twinCandidate is read only as far as a comparison needs. A digest is "" if
+// the skill cannot be read.
+type twinCandidate struct {
+	*mergedEntry
+	mainDigest, wholeDigest func() string
 }
 
-func (t *twinFinder) same(a, b *Skill) bool {
-	first, scanned := a.Content.(*folder)
-	if second, both := b.Content.(*folder); scanned && both {
-		if first.sum != second.sum {
-			return false
-		}
-		if first == second || a.Dir != "" && a.Dir == b.Dir {
-			return true
-		}
-	}
-	return t.digest(a) != "" && t.digest(a) == t.digest(b)
+func newTwinFinder(ctx context.Context) *twinFinder {
+	return &twinFinder{ctx: ctx, byDescription: map[string][]*twinCandidate{}}
 }
 
-// digest is "" for a skill that cannot be read, which is then nobody's twin.
-func (t *twinFinder) digest(s *Skill) string {
-	sum, ok := t.digests[s]
-	if !ok {
-		sum, _ = Digest(t.ctx, s.Content)
-		t.digests[s] = sum
+// original returns the earlier entry that e repeats, or else e.
+func (t *twinFinder) original(e *mergedEntry) *mergedEntry {
+	candidate := &twinCandidate{
+		mergedEntry: e,
+		mainDigest:  t.lazyDigest(mainFileOnly{withoutCR{e.skill.Content}}),
+		wholeDigest: t.lazyDigest(withoutCR{e.skill.Content}),
 	}
-	return sum
+	description := e.skill.Description
+	for _, earlier := range t.byDescription[description] {
+		if earlier.same(candidate) {
+			return earlier.mergedEntry
+		}
+	}
+	t.byDescription[description] = append(t.byDescription[description], candidate)
+	return e
+}
+
+func (t *twinFinder) lazyDigest(content Content) func() string {
+	return sync.OnceValue(func() string {
+		digest, _ := Digest(t.ctx, content) // a skill that cannot be read is nobody's twin
+		return digest
+	})
+}
+
+func (a *twinCandidate) same(b *twinCandidate) bool {
+	sameSet, sameID := a.set == b.set, a.skill.ID == b.skill.ID
+	switch {
+	case sameSet && !sameID:
+		return false // a source that gives two skills two ids has called them different
+	case sameSet && a.skill.Source == SourceCatalog:
+		return true // a catalog has one entry for each subscription
+	case a.skill.Dir != "" && a.skill.Dir == b.skill.Dir:
+		return true
+	case a.mainDigest() != b.mainDigest():
+		return false
+	}
+	return a.wholeDigest() != "" && a.wholeDigest() == b.wholeDigest()
+}
+
+// mainFileOnly is a skill without its supporting files.
+type mainFileOnly struct{ Content }
+
+func (mainFileOnly) Files(context.Context) ([]File, error) { return []File{{Path: MainFile}}, nil }
+
+// withoutCR is a skill whose files have no carriage returns.
+type withoutCR struct{ Content }
+
+func (c withoutCR) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	file, err := c.Content.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return crDropper{file}, nil
+}
+
+type crDropper struct{ io.ReadCloser }
+
+func (r crDropper) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	kept := slices.DeleteFunc(p[:n], func(b byte) bool { return b == '\r' })
+	return len(kept), err
 }

@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-// Filter decides which skills a [View] has. The zero value passes all. A
-// skill that does not pass is indistinguishable from one that does not exist.
+// Filter narrows one [View], beyond the manager's rules. The zero value passes
+// all. A skill that does not pass is indistinguishable from one that does not exist.
 type Filter struct {
-	// Visible, if set, reports whether the caller may see a skill.
+	// Visible, if set, reports whether the caller may see a skill. It acts as one
+	// more [Rule].
 	Visible func(*Skill) bool
 	// ForModel leaves out skills with disable-model-invocation.
 	ForModel bool
@@ -22,46 +23,38 @@ type Filter struct {
 // View is the skills that one caller may use at one moment. It never changes,
 // and is safe for concurrent use.
 type View struct {
-	*merged
-	filter   Filter
-	failures []Problem
-	// mask tells which rows are hidden (nil for none), and how many are not.
-	mask func() ([]bool, int)
+	*mergedList
+	fixed     *fixedGate
+	perCaller *gate
+	filter    Filter
+	failures  []Problem
+	// mask tells which entries are unlisted (nil for none), and how many are listed.
+	mask func() (unlisted []bool, count int)
 }
 
-// passes reports whether row i is listed.
-func (v *View) passes(i int) bool { return v.allowed(i) && v.listedAs(i) == i }
+// allowed reports whether the caller may have entry i.
+func (v *View) allowed(i int) bool { return v.passes(i) && !v.blockedByReservation(i) }
 
-// listedAs returns the row under which the skill of an allowed row is listed.
+// passes reports whether entry i passes the gate and the filter.
+func (v *View) passes(i int) bool {
+	skill := v.entries[i].skill
+	keptFromModel := v.filter.ForModel && skill.ModelHidden
+	return !keptFromModel && len(v.missingTools(skill)) == 0 && v.visible(i)
+}
+
+// listed reports whether entry i is allowed, and no better copy of it is.
+func (v *View) listed(i int) bool { return v.allowed(i) && v.listedAs(i) == i }
+
+// listedAs returns the best copy of an allowed entry that the caller may have.
 func (v *View) listedAs(i int) int {
-	original := v.rows[i].original
-	if original == nil {
-		return i
+	if family := v.entries[i].family; family != nil {
+		for _, better := range family.entries {
+			if better == i || v.allowed(better) {
+				return better
+			}
+		}
 	}
-	start, end := v.namesakes(v.rows[i].key.Name)
-	return v.best(start, end, func(j int) bool { return j == i || v.rows[j].family() == original && v.allowed(j) })
-}
-
-// allowed applies the filter.
-func (v *View) allowed(i int) bool {
-	s := v.rows[i].skill
-	if v.filter.ForModel && s.ModelHidden || len(v.missingTools(s)) > 0 {
-		return false
-	}
-	return v.visible(i)
-}
-
-func (v *View) visible(i int) bool {
-	if v.filter.Visible == nil {
-		return true
-	}
-	r := &v.rows[i]
-	if r.skill.ID == r.key.ID {
-		return v.filter.Visible(r.skill)
-	}
-	renamed := *r.skill
-	renamed.ID = r.key.ID
-	return v.filter.Visible(&renamed)
+	return i
 }
 
 func (v *View) missingTools(s *Skill) []string {
@@ -74,46 +67,57 @@ func (v *View) missingTools(s *Skill) []string {
 	return missing
 }
 
-func (v *View) computeMask() (hidden []bool, count int) {
-	count = len(v.rows)
-	check := func(i int) {
-		if !v.passes(i) {
-			if hidden == nil {
-				hidden = make([]bool, len(v.rows))
-			}
-			hidden[i] = true
+// computeMask starts from what the fixed rules hide. It visits every entry only
+// if some rule depends on the caller.
+func (v *View) computeMask() (unlisted []bool, count int) {
+	unlisted, count = slices.Clone(v.fixed.hidden()), len(v.entries)
+	for _, hidden := range unlisted {
+		if hidden {
 			count--
 		}
 	}
-	if v.filter.Visible == nil {
-		for _, i := range v.restricted {
-			check(i)
+	check := func(i int) {
+		if unlisted != nil && unlisted[i] || v.listed(i) {
+			return
 		}
-	} else {
-		for i := range v.rows {
-			check(i)
+		if unlisted == nil {
+			unlisted = make([]bool, len(v.entries))
 		}
+		unlisted[i] = true
+		count--
 	}
-	return hidden, count
+	if len(v.perCaller.rules) == 0 {
+		for _, i := range v.conditional {
+			check(i)
+		}
+		for _, name := range v.fixed.from.reserved {
+			for i, end := v.namesakes(name); i < end; i++ {
+				check(i)
+			}
+		}
+		return unlisted, count
+	}
+	for i := range v.entries {
+		check(i)
+	}
+	return unlisted, count
 }
 
-// winner returns the row that a folded name means to this caller, or -1.
-func (v *View) winner(name string) int {
-	start, end := v.namesakes(name)
-	return v.best(start, end, v.allowed)
-}
-
-// skillAt returns row i as the caller sees it, given the winner of its name.
+// skillAt returns entry i as the caller sees it, given the winner of its name.
 func (v *View) skillAt(i, winner int) Skill {
-	skill := *v.rows[i].skill
-	skill.ID = v.rows[i].key.ID
+	e := &v.entries[i]
+	skill := *e.skill
+	skill.ID, skill.ShadowedBy = e.key.ID, ""
 	if winner >= 0 && winner != i {
-		skill.ShadowedBy = v.rows[winner].key.ID
+		skill.ShadowedBy = v.entries[winner].key.ID
+	}
+	if v.hasRules() {
+		skill.Content = &gatedContent{Content: e.skill.Content, entry: e, view: v}
 	}
 	return skill
 }
 
-func (v *View) skill(i int) Skill { return v.skillAt(i, v.winner(v.rows[i].key.Name)) }
+func (v *View) skill(i int) Skill { return v.skillAt(i, v.winner(v.entries[i].key.Name)) }
 
 // Len returns the number of skills.
 func (v *View) Len() int {
@@ -127,63 +131,97 @@ func (v *View) All() iter.Seq[Skill] { return v.After(Key{}) }
 // After yields the skills that come after key, which need not exist.
 func (v *View) After(key Key) iter.Seq[Skill] {
 	return func(yield func(Skill) bool) {
-		start, exact := v.position(key)
-		if exact {
-			start++
+		v.eachListed(v.after(key), func(i, winner int) bool { return yield(v.skillAt(i, winner)) })
+	}
+}
+
+// eachListed calls visit for each listed entry from start on, with the winner
+// of its name, until visit returns false.
+func (v *View) eachListed(start int, visit func(i, winner int) bool) {
+	winner := -1
+	for i := start; i < len(v.entries); i++ {
+		if !v.listed(i) {
+			continue
 		}
-		winner := -1
-		for i := start; i < len(v.rows); i++ {
-			if !v.passes(i) {
-				continue
-			}
-			if name := v.rows[i].key.Name; winner < 0 || v.rows[winner].key.Name != name {
-				if winner = i; v.hasNamesake(i) {
-					winner = v.winner(name)
-				}
-			}
-			if !yield(v.skillAt(i, winner)) {
-				return
-			}
+		name := v.entries[i].key.Name
+		switch {
+		case winner >= 0 && v.entries[winner].key.Name == name:
+		case v.hasNamesake(i):
+			winner = v.winner(name)
+		default:
+			winner = i
+		}
+		if !visit(i, winner) {
+			return
 		}
 	}
 }
 
-func (v *View) hasNamesake(i int) bool {
-	name := v.rows[i].key.Name
-	return i > 0 && v.rows[i-1].key.Name == name || i+1 < len(v.rows) && v.rows[i+1].key.Name == name
+func (m *mergedList) hasNamesake(i int) bool {
+	name := m.entries[i].key.Name
+	before := i > 0 && m.entries[i-1].key.Name == name
+	return before || i+1 < len(m.entries) && m.entries[i+1].key.Name == name
 }
 
 // Search returns up to limit skills, best first, and the number that match.
 // The first search of a manager builds its index.
 func (v *View) Search(_ context.Context, query string, limit int) ([]Skill, int) {
-	var keep func(int) bool
-	if hidden, _ := v.mask(); hidden != nil {
-		keep = func(i int) bool { return !hidden[i] }
-	}
-	positions, total := v.index().Search(query, limit, keep)
+	hits, total := v.rank(query, limit)
 	// A query that is a name gets first the skill that the name means.
-	if winner := v.winner(FoldName(strings.TrimSpace(query))); winner >= 0 && len(positions) > 0 {
-		others := slices.DeleteFunc(slices.Clone(positions), func(i int) bool { return i == winner })
-		positions = append([]int{winner}, others...)[:len(positions)]
+	winner := v.winner(FoldName(strings.TrimSpace(query)))
+	if winner >= 0 && len(hits) > 0 {
+		others := slices.DeleteFunc(slices.Clone(hits), func(i int) bool { return i == winner })
+		hits = append([]int{winner}, others...)[:len(hits)]
 	}
-	found := make([]Skill, len(positions))
-	for n, i := range positions {
+	found := make([]Skill, len(hits))
+	for n, i := range hits {
 		found[n] = v.skill(i)
 	}
 	return found, total
+}
+
+// rank returns the listed entries that match best, and the number that match.
+func (v *View) rank(query string, limit int) (hits []int, total int) {
+	index := v.index()
+	unlisted, _ := v.mask()
+	// listedEntry returns the entry that stands for an item of the index, or -1.
+	listedEntry := func(item int) int {
+		for i := int(index.starts[item]); i < int(index.starts[item+1]); i++ {
+			if unlisted == nil || !unlisted[i] {
+				return i
+			}
+		}
+		return -1
+	}
+	var keep func(item int) bool
+	if unlisted != nil {
+		keep = func(item int) bool { return listedEntry(item) >= 0 }
+	}
+	hits, total = index.Search(query, limit, keep)
+	for n, item := range hits {
+		hits[n] = listedEntry(item)
+	}
+	return hits, total
 }
 
 // Unusable returns a problem for each visible flow template that is left out
 // because it names a tool that the agent does not have.
 func (v *View) Unusable() []Problem {
 	var problems []Problem
-	for _, i := range v.restricted {
-		if s := v.rows[i].skill; len(v.missingTools(s)) > 0 && v.rows[i].original == nil && v.visible(i) {
-			problems = append(problems, Problem{
-				Code: CodeInvalidFlowTemplate, Severity: SeverityWarning, Repo: s.Repo, Path: s.Path, Subscription: s.Subscription,
-				Message: v.rows[i].key.ID + " is left out: " + v.needsTools(s),
-			})
+	for _, i := range v.conditional {
+		s := v.entries[i].skill
+		if len(v.missingTools(s)) == 0 {
+			continue
 		}
+		copies := v.copiesOf(i)
+		if at := slices.IndexFunc(copies, v.visible); at < 0 || copies[at] != i {
+			continue
+		}
+		problems = append(problems, Problem{
+			Code: CodeInvalidFlowTemplate, Severity: SeverityWarning,
+			Repo: s.Repo, Path: s.Path, Subscription: s.Subscription,
+			Message: v.entries[i].key.ID + " is left out: " + v.needsTools(s),
+		})
 	}
 	return problems
 }
@@ -192,12 +230,13 @@ func (v *View) needsTools(s *Skill) string {
 	return "its flow needs tools that the agent does not have: " + strings.Join(v.missingTools(s), ", ")
 }
 
-// Problems returns what the sources could not load. They are not filtered, and
-// may name skills that the caller cannot see.
+// Problems returns what the sources could not load, and a warning for each
+// skill that a spec selected and that loses its name. The sources' problems are
+// not filtered, and may name skills that the caller cannot see.
 func (v *View) Problems() []Problem {
 	problems := slices.Clone(v.failures)
 	for _, set := range v.sets {
 		problems = append(problems, set.Problems()...)
 	}
-	return problems
+	return append(problems, v.shadowWarnings()...)
 }
