@@ -83,11 +83,11 @@ func TestMembers(t *testing.T) {
 		wantCode(t, w.RemoveHuman(w.ctx, "ann", ""), "conflict")
 		check(t, w.RemoveHuman(w.ctx, "ann", "bob"))
 		same(t, "the heir's skills", w.names(w.ant, client.ListRequest{View: "owned"}), "fig fig lent")
-		wantCode(t, errOf(w.ann.Approvals(w.ctx, client.ApprovalsRequest{})), "unauthorized")
+		wantCode(t, errOf(w.ann.Approvals(w.ctx, client.ApprovalsRequest{})), "token_revoked")
 		same(t, "grants left", len(got(w.Skills(w.ctx, ""))[2].Grants), 0)
 
 		check(t, w.RemoveAgent(w.ctx, "ant"))
-		wantCode(t, errOf(w.ant.List(w.ctx, client.ListRequest{})), "unauthorized")
+		wantCode(t, errOf(w.ant.List(w.ctx, client.ListRequest{})), "token_revoked")
 		same(t, "what is left", []int{len(got(w.Humans(w.ctx))), len(got(w.Agents(w.ctx))), len(got(w.Tokens(w.ctx)))}, []int{1, 1, 2})
 	})
 }
@@ -105,7 +105,7 @@ func TestWorkspaces(t *testing.T) {
 		w.publish("team", folderOf("a"))
 		check(t, w.Entitle(w.ctx, "team", "ant"))
 		check(t, w.RemoveWorkspace(w.ctx))
-		wantCode(t, errOf(w.ant.List(w.ctx, client.ListRequest{})), "unauthorized")
+		wantCode(t, errOf(w.ant.List(w.ctx, client.ListRequest{})), "token_revoked")
 		same(t, "the only workspace", got(w.Registry.Admin(w.ctx, "")).ID, second.WorkspaceID)
 		same(t, "its skills", w.names(other, client.ListRequest{}), "theirs")
 	})
