@@ -1,0 +1,183 @@
+package skillfs
+
+import (
+	"io/fs"
+	"slices"
+)
+
+// Git tells what cannot be seen in the files of a work tree, whose root is given
+// as a path on disk. It is asked from several goroutines.
+//
+// It may also have the method TextLinks(workTree string) []string, which returns
+// the links that git has checked out as regular files.
+type Git interface {
+	// Excludes returns the ignore rules that are kept outside the work tree.
+	Excludes(workTree string) string
+	// Tracks reports whether the file, or a file in the directory, is in the
+	// index, so that no rule ignores it. name is relative to the root.
+	Tracks(workTree, name string) bool
+}
+
+// Ignores reports whether git ignores what is at a real path.
+func (r *Reader) Ignores(real string, isDir bool) bool {
+	return !r.Committed && r.ignorerOf(parentOf(real)).ignores(real, isDir)
+}
+
+// workTreeOf returns the root of the checkout that holds a real directory, or "".
+func (r *Reader) workTreeOf(dir string) string {
+	return r.workTrees.get(dir, func() string {
+		switch {
+		case r.has(dir, ".git"):
+			return dir
+		case dir == ".":
+			return ""
+		}
+		return r.workTreeOf(parentOf(dir))
+	})
+}
+
+// tracks reports whether git is known to track what is at a real path.
+func (r *Reader) tracks(real string) bool {
+	if r.Committed || r.git == nil {
+		return r.Committed
+	}
+	top := r.workTreeOf(parentOf(real))
+	return top != "" && r.git.Tracks(r.ToOS(top), Relative(real, top))
+}
+
+// ignorer applies the ignore rules of one checkout. It reads them as they are needed.
+type ignorer struct {
+	reader *Reader
+	// top is the real directory at which the rules start.
+	top string
+	// spared, if set, is the real path of a file. The rules that ignore it are not applied at all.
+	spared string
+	scopes memo[scope]
+}
+
+// scope is what holds within one directory.
+type scope struct {
+	// layers is the rules in force, weakest first.
+	layers  []layer
+	ignored bool
+}
+
+// layer is a list of rules, and the real directory to which they are relative.
+type layer struct {
+	*ruleList
+	dir string
+}
+
+// ignorerOf returns the rules for a real directory. Outside a checkout they start at the root.
+func (r *Reader) ignorerOf(dir string) *ignorer {
+	top := r.workTreeOf(dir)
+	switch {
+	case top != "":
+	case Within(dir, r.Root):
+		top = r.Root
+	default:
+		top = dir
+	}
+	return r.ignorers.get(top, func() *ignorer { return &ignorer{reader: r, top: top} })
+}
+
+// sparing returns the rules for the files around one that is wanted, though git
+// may ignore it, as it often does a personal or generated skill.
+func (ig *ignorer) sparing(real string) *ignorer {
+	if !ig.excludes(real, false) {
+		return ig
+	}
+	return &ignorer{reader: ig.reader, top: ig.top, spared: real}
+}
+
+func (ig *ignorer) ignores(real string, isDir bool) bool {
+	return ig.excludes(real, isDir) && !ig.reader.tracks(real)
+}
+
+// excludes reports whether the rules match a path or a directory above it.
+func (ig *ignorer) excludes(real string, isDir bool) bool {
+	if real == ig.top || !Within(real, ig.top) {
+		return false
+	}
+	around := ig.scopeOf(parentOf(real))
+	if around.ignored {
+		return true
+	}
+	for _, layer := range slices.Backward(around.layers) {
+		name := Relative(real, layer.dir)
+		for _, at := range slices.Backward(layer.candidates(name)) {
+			if rule := &layer.rules[at]; rule.matches(name, isDir) && !ig.hitsSpared(rule, layer.dir) {
+				return !rule.negates
+			}
+		}
+	}
+	return false
+}
+
+func (ig *ignorer) hitsSpared(rule *rule, dir string) bool {
+	if ig.spared == "" || rule.negates || !Within(ig.spared, dir) {
+		return false
+	}
+	for name, isDir := Relative(ig.spared, dir), false; name != "."; name, isDir = parentOf(name), true {
+		if rule.matches(name, isDir) {
+			return true
+		}
+	}
+	return false
+}
+
+func (ig *ignorer) scopeOf(dir string) scope {
+	return ig.scopes.get(dir, func() (s scope) {
+		r := ig.reader
+		var lists []*ruleList
+		if dir != ig.top {
+			s = scope{layers: slices.Clip(ig.scopeOf(parentOf(dir)).layers), ignored: ig.excludes(dir, true)}
+		} else if r.has(dir, ".git") {
+			lists = append(lists, r.rulesOfUser(dir), r.rulesAt(Join(dir, ".git/info/exclude")))
+		}
+		if !s.ignored && r.has(dir, ".gitignore") {
+			to := r.resolve(dir, ".gitignore")
+			if to.err == nil && (Within(to.real, r.Root) || Within(to.real, dir)) {
+				lists = append(lists, r.rulesAt(to.real))
+			}
+		}
+		for _, list := range lists {
+			if list != nil {
+				s.layers = append(s.layers, layer{list, dir})
+			}
+		}
+		return s
+	})
+}
+
+func (t *Tree) rulesOfUser(workTree string) *ruleList {
+	if t.git == nil {
+		return nil
+	}
+	text := t.git.Excludes(t.ToOS(workTree))
+	return t.userRules.get(text, func() *ruleList { return parseRules(text) })
+}
+
+// ruleFile is an ignore file as it was last read.
+type ruleFile struct {
+	info  fs.FileInfo
+	rules *ruleList
+}
+
+// rulesAt returns the rules of a file. It outlasts a [Reader], since each file
+// that is opened by name has a reader of its own.
+func (t *Tree) rulesAt(real string) *ruleList {
+	info, err := fs.Stat(t.FS, real)
+	if err != nil {
+		return nil
+	}
+	if value, ok := t.ruleFiles.Load(real); ok {
+		if last := value.(*ruleFile); last.info.Size() == info.Size() && last.info.ModTime().Equal(info.ModTime()) {
+			return last.rules
+		}
+	}
+	text, _, _ := t.Read(real) // as for git, a file that cannot be read has no rules
+	rules := parseRules(text)
+	t.ruleFiles.Store(real, &ruleFile{info, rules})
+	return rules
+}

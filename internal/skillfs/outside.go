@@ -1,0 +1,171 @@
+package skillfs
+
+import (
+	"errors"
+	"io/fs"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/text"
+)
+
+var upwardPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\.\./)+[\pL\pN_.%+@~/-]+`)
+})
+
+// References returns the paths outside a file's directory that its content names,
+// such as ../../shared/rules.md. file and the results are relative to the root.
+// The results are sorted, and need not exist. None is above the file or in .git.
+//
+// The digests in lock files depend on what this finds: see [Options.LockV1].
+func References(file, content string) []string {
+	dir := path.Dir(file)
+	var found []string
+	for at := strings.Index(content, "../"); at >= 0; at = strings.Index(content, "../") {
+		match := upwardPath().FindString(content[at:])
+		content = content[at+max(len(match), len("../")):]
+		if plain, err := url.PathUnescape(match); err == nil {
+			match = plain
+		}
+		// A full stop ends the sentence, unless it is part of "..".
+		if !strings.HasSuffix(match, "/..") {
+			match = strings.TrimRight(match, ".")
+		}
+		target := path.Join(dir, match)
+		if fs.ValidPath(target) && isApart(target, dir) && !InGitDir(target) {
+			found = append(found, target)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// isApart reports whether neither path lies within the other.
+func isApart(a, b string) bool { return !Within(a, b) && !Within(b, a) }
+
+// InGitDir reports whether a path is, or leads through, .git.
+func InGitDir(name string) bool {
+	for segment := range strings.SplitSeq(name, "/") {
+		if strings.EqualFold(segment, ".git") {
+			return true
+		}
+	}
+	return false
+}
+
+// outsideFiles gathers what the skill's own files name. What those name in turn is not followed.
+func (w *walker) outsideFiles(own []File) *group {
+	all, seen := &group{}, map[string]bool{}
+	for _, file := range own {
+		for _, target := range w.referencesOf(file) {
+			if !seen[target] && isApart(target, w.base) && !w.cancelled() {
+				seen[target] = true
+				w.addReference(all, file, target)
+			}
+		}
+	}
+	return all
+}
+
+// referencesOf returns the paths, from the root, that one of the skill's files names.
+func (w *walker) referencesOf(file File) []string {
+	if !strings.EqualFold(path.Ext(file.Path), ".md") || file.Size > document.MaxSize {
+		return nil
+	}
+	raw, _, _ := readAll(w.openConfined(file.fence(), file.Real)) // a file that is not there yet names nothing yet
+	content, _ := text.Decode(raw)
+	return References(Join(w.base, file.Path), content)
+}
+
+// addReference adds all that a file means by target or, past the limits, none of it.
+func (w *walker) addReference(all *group, file File, target string) {
+	to := w.meaningOf(file, target)
+	if errors.Is(to.err, ErrNotFetched) {
+		w.pending = true
+	}
+	// Text often names files that do not exist, or that only its author has.
+	if to.err != nil || w.checkTarget(to.real, to.mode) != nil {
+		return
+	}
+	name := Relative(target, w.base)
+	named := &group{limit: MaxOutsideFiles - len(all.files), size: all.size}
+	w.add(named, place{path: name, real: to.real, owners: w.withOwnersAbove(to.real, nil)}, to.mode)
+	hadMedia := false
+	if !named.tooLarge() {
+		hadMedia = to.mode.IsDir() && w.dropMedia(named)
+		w.measure(named)
+	}
+	if named.tooLarge() {
+		all.warn(problem.TooLarge, file.Path,
+			"%s, which the text names, is left out: a skill may name %d files and %d MiB outside its directory",
+			target, MaxOutsideFiles, MaxSize>>20)
+		return
+	}
+	if hadMedia {
+		all.warn(problem.TooLarge, file.Path, "of the directory %s, which the text names, "+
+			"what may be large media or data is left out; name each such file that the skill needs", target)
+	}
+	all.files, all.size = append(all.files, named.files...), named.size
+	all.problems = append(all.problems, named.problems...)
+}
+
+// meaningOf resolves a path that a file names. Where the file was reached
+// through a link, its author counted ".." from its real place, so that comes first.
+func (w *walker) meaningOf(file File, target string) (to resolved) {
+	seenIn := path.Dir(Join(w.base, file.Path))
+	written := Relative(target, seenIn)
+	for _, name := range []string{parentOf(file.Real) + "/" + written, w.Root + "/" + seenIn + "/" + written, Join(w.Root, target)} {
+		to = w.resolve(".", name)
+		if to.err == nil || errors.Is(to.err, ErrNotFetched) {
+			break
+		}
+	}
+	return to
+}
+
+// isHiddenOutside reports whether a place outside the skill is an untracked dot
+// file, or lies in a dot directory, where programs keep a user's settings and tokens.
+func (w *walker) isHiddenOutside(at place) bool {
+	if w.Committed || !strings.HasPrefix(at.path, "../") {
+		return false
+	}
+	for name := at.real; !Within(w.folder.Dir, name); name = parentOf(name) {
+		if strings.HasPrefix(path.Base(name), ".") {
+			return !w.tracks(at.real)
+		}
+	}
+	return false
+}
+
+// dropMedia keeps, of a directory that the text names, only what passes for text,
+// and reports whether there was more. Git does not tell a file's size before
+// sending it, and a mention of ../../assets/ must not cost the download of every film in there.
+func (w *walker) dropMedia(g *group) bool {
+	count := len(g.files)
+	g.files = slices.DeleteFunc(g.files, func(file File) bool { return !w.passesForText(file) })
+	return len(g.files) < count
+}
+
+// textExtensions are those of prose, code and settings. Lock files depend on them: see [Options.LockV1].
+const textExtensions = " .md .mdx .markdown .txt .rst .adoc .tex .html .css .scss .svg .xml .xsd .json .jsonc" +
+	" .yaml .yml .toml .ini .cfg .conf .tmpl .tpl .template .j2 .jinja .hbs .example .sh .bash .zsh .ps1 .bat .cmd" +
+	" .py .js .mjs .cjs .jsx .ts .mts .tsx .vue .svelte .go .mod .rb .rs .java .kt .swift .c .h .cc .cpp .hpp .cs" +
+	" .php .pl .lua .r .sql .graphql .proto .tf .hcl .mk "
+
+func (w *walker) passesForText(file File) bool {
+	name := strings.ToLower(path.Base(file.Path))
+	if extension := path.Ext(name); extension != "" && extension != name {
+		return strings.Contains(textExtensions, " "+extension+" ")
+	}
+	if name[0] == '.' || slices.Contains([]string{"makefile", "dockerfile", "license", "readme"}, name) {
+		return true
+	}
+	info := w.lstat(file.Real)
+	return info != nil && IsExecutable(info.Mode())
+}

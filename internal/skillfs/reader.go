@@ -1,0 +1,164 @@
+package skillfs
+
+import (
+	"io/fs"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/document"
+)
+
+// Reader makes one pass over a tree. It remembers what it has read, so skills
+// that lie inside each other share the work, and it does not see later changes.
+// It is safe for concurrent use.
+type Reader struct {
+	*Tree
+
+	dirs      *memo[*Dir]
+	infos     memo[fs.FileInfo]
+	links     memo[resolved]
+	workTrees memo[string]
+	ignorers  memo[*ignorer]
+	owners    memo[ownerOfDir]
+	censuses  memo[census]
+}
+
+// NewReader returns a reader that has read nothing yet.
+func NewReader(t *Tree) *Reader { return &Reader{Tree: t, dirs: &memo[*Dir]{}} }
+
+// Next ends this pass and begins another, which keeps the directories that have not changed.
+func (r *Reader) Next(changed func(dir string) bool) *Reader {
+	r.dirs.mu.Lock()
+	defer r.dirs.mu.Unlock()
+	maps.DeleteFunc(r.dirs.values, func(dir string, _ *Dir) bool { return changed(dir) })
+	return &Reader{Tree: r.Tree, dirs: r.dirs}
+}
+
+// KnownDirs returns the real paths of the directories that were read. The reader must be idle.
+func (r *Reader) KnownDirs() iter.Seq[string] { return maps.Keys(r.dirs.values) }
+
+// Dir is the content of a directory.
+type Dir struct {
+	// Entries is sorted by name.
+	Entries []Entry
+	// Main is SKILL.md as it is spelled here. It has no name if there is none.
+	Main Entry
+	// Err tells why some or all entries are missing.
+	Err error
+}
+
+// Entry is a name in a directory.
+type Entry struct {
+	Name string
+	Type fs.FileMode
+}
+
+// Lookup returns the entry of this name.
+func (d *Dir) Lookup(name string) (Entry, bool) {
+	at, found := slices.BinarySearchFunc(d.Entries, name, func(e Entry, name string) int {
+		return strings.Compare(e.Name, name)
+	})
+	if !found {
+		return Entry{}, false
+	}
+	return d.Entries[at], true
+}
+
+// Has reports whether there is an entry of this name.
+func (d *Dir) Has(name string) bool {
+	_, found := d.Lookup(name)
+	return found
+}
+
+// Dir returns the directory at a real path. The caller must not change it.
+func (r *Reader) Dir(real string) *Dir {
+	return r.dirs.get(real, func() *Dir {
+		entries, err := fs.ReadDir(r.FS, real)
+		dir := &Dir{Entries: make([]Entry, len(entries)), Err: err}
+		for i, entry := range entries {
+			e := Entry{Name: entry.Name(), Type: entry.Type()}
+			if r.hasTextLinks.Load() {
+				e.Type = r.typeOf(Join(real, e.Name), e.Type)
+			}
+			if strings.EqualFold(e.Name, document.FileName) && !e.Type.IsDir() && dir.Main.Name != document.FileName {
+				dir.Main = e
+			}
+			dir.Entries[i] = e
+		}
+		return dir
+	})
+}
+
+// lookup returns one entry of a real directory, without reading all of it.
+func (r *Reader) lookup(dir, name string) (Entry, bool) {
+	if known, ok := r.dirs.peek(dir); ok {
+		return known.Lookup(name)
+	}
+	real := Join(dir, name)
+	info := r.lstat(real)
+	if info == nil {
+		return Entry{}, false
+	}
+	return Entry{Name: name, Type: r.typeOf(real, info.Mode())}, true
+}
+
+func (r *Reader) has(dir, name string) bool {
+	_, found := r.lookup(dir, name)
+	return found
+}
+
+// lstat returns nil for a file that is not there.
+func (r *Reader) lstat(real string) fs.FileInfo {
+	return r.infos.get(real, func() fs.FileInfo {
+		info, err := fs.Lstat(r.FS, real)
+		if err != nil {
+			return nil
+		}
+		return info
+	})
+}
+
+// resolved is the result of [Tree.Resolve].
+type resolved struct {
+	real string
+	mode fs.FileMode
+	err  error
+}
+
+func (r *Reader) resolve(dir, name string) resolved {
+	return r.links.get(Join(dir, name), func() (to resolved) {
+		to.real, to.mode, to.err = r.Resolve(dir, name)
+		return to
+	})
+}
+
+// memo remembers values by key. Two goroutines may both compute a value that neither finds.
+type memo[V any] struct {
+	mu     sync.Mutex
+	values map[string]V
+}
+
+func (m *memo[V]) peek(key string) (V, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	value, ok := m.values[key]
+	return value, ok
+}
+
+func (m *memo[V]) get(key string, compute func() V) V {
+	value, ok := m.peek(key)
+	if ok {
+		return value
+	}
+	value = compute()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.values == nil {
+		m.values = map[string]V{}
+	}
+	m.values[key] = value
+	return value
+}

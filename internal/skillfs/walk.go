@@ -1,0 +1,263 @@
+package skillfs
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/problem"
+)
+
+// walker gathers the files of one skill.
+type walker struct {
+	*Reader
+	options Options
+	folder  *Folder
+	base    string
+	done    <-chan struct{}
+	// only, if not nil, is the segments of the one path to follow.
+	only []string
+
+	// trail is the real directories that are being listed, outermost first.
+	trail   []string
+	rules   *ignorer
+	pending bool
+}
+
+// place is a file or directory of a skill.
+type place struct {
+	path, real string
+	// owners is the other skills in which it lies.
+	owners []Owner
+}
+
+func newWalker(r *Reader, f *Folder, options Options) *walker {
+	return &walker{Reader: r, options: options, folder: f, base: f.base()}
+}
+
+func (w *walker) mainFile() File {
+	return File{Path: document.FileName, Real: w.folder.Main, folder: w.folder}
+}
+
+func (w *walker) cancelled() bool {
+	select {
+	case <-w.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// addDir adds what a directory holds, in order of name.
+func (w *walker) addDir(g *group, dir place) {
+	entries := w.entriesOf(dir.real)
+	w.trail = append(w.trail, dir.real)
+	defer func() { w.trail = w.trail[:len(w.trail)-1] }()
+	w.reportUnsafeNames(g, dir)
+	dir.owners = w.withOwnerOf(dir.real, dir.owners)
+	for _, entry := range entries {
+		if g.tooLarge() || w.cancelled() {
+			return
+		}
+		isMain := dir.path == "." && (entry.Name == document.FileName || entry.Name == path.Base(w.folder.Path))
+		at := place{path: Join(dir.path, entry.Name), real: Join(dir.real, entry.Name), owners: dir.owners}
+		if !isMain && !w.leavesOut(at.real, entry.Type) {
+			w.add(g, at, entry.Type)
+		}
+	}
+}
+
+// entriesOf drops the error of a directory: what cannot be listed cannot be served either.
+func (w *walker) entriesOf(dir string) []Entry {
+	if w.only == nil {
+		return w.Dir(dir).Entries
+	}
+	if depth := len(w.trail); depth < len(w.only) {
+		if entry, ok := w.lookup(dir, w.only[depth]); ok {
+			return []Entry{entry}
+		}
+	}
+	return nil
+}
+
+func (w *walker) reportUnsafeNames(g *group, dir place) {
+	entry, ok := w.gitEntry(dir.real)
+	if !ok {
+		return
+	}
+	for _, name := range entry.UnsafeNames() {
+		if g.entries++; !g.tooLarge() {
+			g.warn(problem.InvalidSkill, dir.path, "%.100q is left out: it is not a safe name for a file", name)
+		}
+	}
+}
+
+// leavesOut reports whether an entry is one that nobody takes for a part of the skill.
+func (w *walker) leavesOut(real string, mode fs.FileMode) bool {
+	if w.options.LockV1 {
+		return path.Base(real) == "node_modules" || path.Base(real) == ".DS_Store"
+	}
+	if w.excludesName(real) || w.ignores(real, mode.IsDir()) {
+		return true
+	}
+	if mode.IsDir() && w.only == nil {
+		w.Dir(real) // it is about to be read anyway, and then answers all that excludesDir asks
+	}
+	return mode.IsDir() && w.excludesDir(real)
+}
+
+// ignores applies git's rules. Those that ignore the skill itself do not count
+// for its own files, nor for any file if they ignore the whole root.
+func (w *walker) ignores(real string, isDir bool) bool {
+	if w.Committed {
+		return false
+	}
+	if !Within(real, w.folder.Dir) && !w.ignorerOf(w.Root).excludes(w.Root, true) {
+		return w.Ignores(real, isDir)
+	}
+	if w.rules == nil {
+		w.rules = w.ignorerOf(w.folder.Dir).sparing(Join(w.folder.Dir, document.FileName))
+	}
+	return w.rules.ignores(real, isDir)
+}
+
+// add adds a file, or a directory with all that it holds, or what a link leads to.
+func (w *walker) add(g *group, at place, mode fs.FileMode) {
+	g.entries++
+	found := at.real
+	if mode == fs.ModeSymlink {
+		to := w.follow(at.real)
+		if errors.Is(to.err, ErrNotFetched) {
+			w.pending = true
+			return
+		}
+		if to.err != nil {
+			g.problems = append(g.problems, LinkProblem(at.path, to.err))
+			return
+		}
+		at.real, mode, at.owners = to.real, to.mode, w.withOwnersAbove(to.real, at.owners)
+	}
+	switch {
+	case mode.IsRegular() && w.isSecret(found, at.real):
+		g.warn(problem.SecretFile, at.path,
+			"%s is left out: it looks like a secret, and git does not track it; move it out of the skill, or have git ignore it",
+			at.path)
+	case w.isHiddenOutside(at):
+	case mode.IsRegular():
+		g.files = append(g.files, File{Path: at.path, Real: at.real, Owners: w.ownersOfFile(at), folder: w.folder})
+	case !mode.IsDir():
+	case w.isSubmodule(at.real):
+		g.warn(problem.Submodule, at.path, "%s is left out: it is a submodule, and submodules are not fetched", at.path)
+	case len(w.trail) >= MaxDepth:
+		g.warn(problem.TooLarge, at.path, "the directory is left out: it is nested deeper than %d", MaxDepth)
+	default:
+		w.addDir(g, at)
+	}
+}
+
+// follow resolves a link, and fails if the skill may not have what it leads to.
+func (w *walker) follow(link string) resolved {
+	to := w.resolve(parentOf(link), path.Base(link))
+	switch {
+	case to.err != nil:
+	case slices.ContainsFunc(w.trail, func(dir string) bool { return Within(dir, to.real) }) && w.folder.reaches(to.real):
+		to.err = ErrLinkLoop
+	default:
+		to.err = w.checkTarget(to.real, to.mode)
+	}
+	return to
+}
+
+// checkTarget judges a real path that a link or a reference leads to, as if the walk had gone there step by step.
+func (w *walker) checkTarget(real string, mode fs.FileMode) error {
+	switch {
+	case !w.folder.reaches(real):
+		return ErrLinkLeaves
+	case w.options.LockV1:
+		return nil
+	case Within(w.folder.Dir, real):
+		return ErrLinkLoop
+	case w.ignores(real, mode.IsDir()):
+		return errLinkToIgnored
+	}
+	for isDir := mode.IsDir(); !Within(w.folder.Dir, real); real, isDir = parentOf(real), true {
+		if w.excludesName(real) || isDir && w.excludesDir(real) {
+			return errLinkToExcluded
+		}
+	}
+	return nil
+}
+
+// isSecret reports whether a file is an untracked secret, by the name under which it was found or by what it really is.
+func (w *walker) isSecret(found, real string) bool {
+	if w.Committed {
+		return false
+	}
+	return (namesSecret(path.Base(found)) || w.looksSecret(real)) && !w.tracks(real)
+}
+
+// measure fills in the sizes, asks for the blobs, and drops the files that cannot be served.
+// It comes after the count, since in a git tree each file costs a download.
+func (w *walker) measure(g *group) {
+	kept := g.files[:0]
+	for _, file := range g.files {
+		if err := w.checkPath(file.Path); err != nil {
+			g.warn(problem.InvalidSkill, file.Path, "the file is left out: %v; rename it", err)
+			continue
+		}
+		info := w.lstat(file.Real)
+		if info == nil {
+			if file.Real == w.folder.Main {
+				kept = append(kept, file) // a scan still holds its text
+			}
+			continue
+		}
+		file.Size, file.Executable, file.ModTime = info.Size(), IsExecutable(info.Mode()), info.ModTime()
+		g.size += file.Size
+		if entry, inGit := info.(gitEntry); !inGit || w.needBlob(g, file, entry) {
+			kept = append(kept, file)
+		}
+	}
+	g.files = kept
+}
+
+func (w *walker) checkPath(name string) error {
+	fromRoot := path.Join(w.base, name)
+	// A fetched file is stored under its whole path in the repo.
+	if w.Committed && (len(fromRoot) > MaxPathBytes || !isStorable(fromRoot)) {
+		return CheckPath(fromRoot)
+	}
+	switch {
+	case w.options.LockV1:
+		return nil
+	case strings.HasPrefix(name, "../"):
+		return CheckPath(fromRoot)
+	}
+	return CheckPath(name)
+}
+
+// needBlob asks for a file of a git tree, and reports whether it stays in the listing.
+func (w *walker) needBlob(g *group, file File, entry gitEntry) bool {
+	err := entry.Need()
+	if errors.Is(err, ErrNotFetched) {
+		w.pending = true
+		return true
+	}
+	if err != nil {
+		g.warn(problem.InvalidSkill, file.Path, "%s is left out: it cannot be read: %v", file.Path, err)
+		return false
+	}
+	if file.Size >= gitsyntax.MaxPointerSize {
+		return true
+	}
+	if content, _, _ := w.Read(file.Real); !gitsyntax.IsLFSPointer([]byte(content)) {
+		return true
+	}
+	g.warn(problem.LFSPointer, file.Path, "%s is left out: it is a Git LFS pointer, and LFS files are not fetched; "+
+		"commit the file itself, or use the repo as an environment repo", file.Path)
+	return false
+}
