@@ -31,7 +31,9 @@ type Config struct {
 	// GlobalSkillsFunc gives more specs, such as a service account's. It is
 	// called at each start and refresh. Its failure is a problem.
 	GlobalSkillsFunc func(context.Context) ([]string, error)
-	// RequiredSkills are specs without which the start fails.
+	// RequiredSkills are specs without which the start fails. Each skill that
+	// they select must pass the gate, have its tools and have its name. A spec
+	// that ends in * leaves out what the gate hides, but needs at least one skill.
 	RequiredSkills []string
 	// LockFile, if set, fixes the commit and content of each global skill.
 	LockFile string
@@ -44,12 +46,18 @@ type Config struct {
 	Home   string
 	NoHome bool
 	// Sources come last in precedence. Each may also be a [Preparer] or a
-	// [Follower]. The caller closes them, after the run.
+	// [Follower]. The caller closes them, after the run or after the refresh
+	// that dropped them.
 	Sources []skills.Source
 
-	// Visible, if set, limits the skills of the report and of [Run.SkillsDir].
-	// Give the same function to whatever serves [Run.Skills].
+	// Rules and Visible are the gate of [Run.Skills]. A skill that they hide is
+	// missing from every view, from the report and from [Run.SkillsDir]. They
+	// must not use the Run.
+	Rules   []skills.Rule
 	Visible func(*skills.Skill) bool
+	// HasTool, if set, tells which tools the agent has. A flow template that
+	// needs another is left out of the report and of [Run.SkillsDir].
+	HasTool func(name string) bool
 	// SkipLoading is for a harness with its own skill system: global skills
 	// are put on disk, in [Run.SkillsDir], and [Run.Skills] stays empty.
 	SkipLoading bool
@@ -69,9 +77,18 @@ type Config struct {
 	Watch bool
 	// Follow runs each of the Sources that is a [Follower] until Close.
 	Follow bool
-	// Refresh, if not 0, is the interval at which the specs are read and the
-	// global skills fetched again. A refresh that fails keeps what it had.
+	// Refresh, if not 0, is the interval at which [Run.Refresh] is called.
 	Refresh time.Duration
+	// Reload, if set, gives the configuration for each refresh. If it fails, the
+	// last good configuration stays, with a problem. These fields keep the values
+	// that they had at the start: WorkDir, CacheDir, SkipLoading,
+	// Environment.Setup, Reload, OnRefresh, OnEvent and Logger.
+	Reload func(context.Context) (Config, error)
+	// OnRefresh is called after each refresh, and after a copy has outlived
+	// MaxStale. err is why Reload's configuration was not taken. Dropped Sources
+	// are no longer followed by then. Calls do not overlap, and must not refresh
+	// or close the run.
+	OnRefresh func(ctx context.Context, run *Run, err error)
 
 	// OnEvent is told as each step of the start begins, advances and ends.
 	// Calls do not overlap, and must not block or use the Run.
