@@ -91,13 +91,21 @@ func (d *Dir) StorePath() string {
 	return filepath.Join(d.path, storeName)
 }
 
-// CatalogDir makes and returns the directory for catalog files, which is never
-// pruned.
+// CatalogPath returns the directory for catalog files, which is never pruned, or
+// "" for a nil Dir. It makes nothing.
+func (d *Dir) CatalogPath() string {
+	if d == nil {
+		return ""
+	}
+	return filepath.Join(d.path, catalogName)
+}
+
+// CatalogDir makes and returns [Dir.CatalogPath].
 func (d *Dir) CatalogDir() (string, error) {
 	if d == nil {
 		return "", errNoDir
 	}
-	dir := filepath.Join(d.path, catalogName)
+	dir := d.CatalogPath()
 	if _, err := makePrivate(dir); err != nil {
 		return "", fmt.Errorf("make the catalog directory: %w", err)
 	}
