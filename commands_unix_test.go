@@ -1,6 +1,6 @@
 //go:build unix
 
-package skilldriver
+package skilldriver_test
 
 import (
 	"os"
@@ -130,7 +130,8 @@ func TestManual(t *testing.T) {
 	})
 
 	t.Run("the embedding example serves", func(t *testing.T) {
-		output, err := shell(t, nil, `coproc embed `+host.CloneURL("acme/kit")+`:deploy
+		output, err := shell(t, nil, `echo 'skill: acme/kit:deploy' >agent.yaml
+coproc embed agent.yaml
 echo '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_skill","arguments":{"skill_id":"deploy"}}}' >&"${COPROC[1]}"
 head -n 1 <&"${COPROC[0]}"`)
 		if err != nil || !strings.Contains(output, "Ships the app.") {

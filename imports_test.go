@@ -1,4 +1,4 @@
-package skilldriver
+package skilldriver_test
 
 import (
 	"os/exec"
@@ -28,8 +28,9 @@ func TestImportBoundaries(t *testing.T) {
 		{"globalskills", "fetching knows nothing of how skills are stored or served", []string{sqlite, postgres, mcp, module + "environment"}},
 		{"driver", "the catalog and the server plug in as values", []string{sqlite, postgres, mcp, module + "catalog", module + "registry", module + "mcpserver"}},
 		{"mcpserver", "it serves a Manager, wherever the skills came from", []string{git, sqlite, postgres, module + "driver", module + "catalog"}},
-		{"catalog", "it knows the registry only by its feed", []string{git, postgres, mcp, module + "registry"}},
+		{"catalog", "it knows the registry only by its feed", []string{git, postgres, mcp, module + "registry/internal"}},
 		{"registry/client", "an agent links no database to call the registry", []string{git, sqlite, postgres, mcp}},
+		{".", "an agent is no registry and no command line", []string{postgres, module + "registry/internal", "github.com/spf13/cobra"}},
 		{"cmd/skilldriver", "test code stays out of the binary", []string{module + "internal/gittest", "github.com/go-rod/", "github.com/modelcontextprotocol/"}},
 	} {
 		deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./"+rule.pkg).Output()

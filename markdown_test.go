@@ -1,4 +1,4 @@
-package skilldriver
+package skilldriver_test
 
 import (
 	"encoding/json"
@@ -109,8 +109,11 @@ const snippetFrame = `package snippet
 import (
 	"context"
 	"log/slog"
+	"net/http"
+	"os"
 	"strings"
 	"github.com/mark3labs/mcp-go/server"
+	"github.com/skilldriver/skilldriver"
 	"` + module + `driver"
 	"` + module + `githost"
 	"` + module + `mcpserver"

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -36,6 +37,7 @@ func TestScripts(t *testing.T) {
 		Setup: setupScript,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"push": scriptPush, "githost": scriptGitHost, "status": scriptStatus,
+			"serve": scriptServe, "call": scriptCall, "await": scriptAwait, "skill": scriptSkill,
 		},
 	})
 }
@@ -52,7 +54,9 @@ func setupScript(env *testscript.Env) error {
 	env.Values[gitHostKey{}] = host
 	home := filepath.Join(env.WorkDir, "home")
 	env.Vars = append(env.Vars, "HOME="+home, "SKILLDRIVER_GIT_BASE="+host.URL, "GIT_CONFIG_NOSYSTEM=1", noRacePause,
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
+		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com")
+	env.Values[serverKey{}] = &scriptServer{env: env.Vars}
 	return os.MkdirAll(home, 0o755)
 }
 
@@ -72,6 +76,14 @@ func scriptPush(ts *testscript.TestScript, _ bool, args []string) {
 	hash, err := ts.Value(gitHostKey{}).(*gittest.Server).Commit(args[0], commit)
 	ts.Check(err)
 	ts.Setenv("COMMIT", hash)
+}
+
+// scriptSkill is "skill DIR WORDS…": it writes a skill that is named after DIR.
+func scriptSkill(ts *testscript.TestScript, _ bool, args []string) {
+	dir := ts.MkAbs(args[0])
+	content := gittest.Skill(filepath.Base(dir), strings.Join(args[1:], " "))
+	ts.Check(os.MkdirAll(dir, 0o755))
+	ts.Check(os.WriteFile(filepath.Join(dir, "SKILL.md"), []byte(content), 0o644))
 }
 
 // scriptGitHost is "githost down", "githost status CODE" (0 heals it), or

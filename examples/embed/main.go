@@ -1,7 +1,4 @@
-// Embed adds skills to a harness's own MCP server, which it serves on stdio.
-// Its arguments are global skill specs:
-//
-//	go run ./examples/embed acme/kit:deploy
+// Embed is a harness with all that `skilldriver serve` has. Its arguments are configuration files.
 package main
 
 import (
@@ -9,26 +6,25 @@ import (
 	"log"
 	"os"
 
-	"github.com/mark3labs/mcp-go/server"
-
-	"github.com/skilldriver/skilldriver/driver"
-	"github.com/skilldriver/skilldriver/mcpserver"
+	"github.com/skilldriver/skilldriver"
 )
 
 func main() {
-	if err := serve(context.Background(), os.Args[1:]); err != nil {
+	if err := serve(context.Background()); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func serve(ctx context.Context, specs []string) error {
-	run, err := driver.Start(ctx, driver.Config{GlobalSkills: specs})
+func serve(ctx context.Context) error {
+	cfg, err := skilldriver.LoadConfigEnv(os.Getenv, os.Args[1:]...)
 	if err != nil {
 		return err
 	}
-	defer run.Close()
-
-	harness := server.NewMCPServer("my-harness", "1.0.0")
-	mcpserver.AddTools(harness, mcpserver.Config{Skills: run.Skills()})
-	return server.ServeStdio(harness)
+	cfg.Visible = func(_ context.Context, s *skilldriver.Skill) bool { return s.Name != "payroll" }
+	agent, err := skilldriver.Begin(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	return agent.Serve(ctx, os.Stdin, os.Stdout)
 }

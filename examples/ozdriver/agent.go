@@ -11,26 +11,26 @@ import (
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/skilldriver/skilldriver/driver"
-	"github.com/skilldriver/skilldriver/mcpserver"
+	"github.com/skilldriver/skilldriver"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
 // playAgent lists the skills over MCP, and loads the first few.
-func playAgent(ctx context.Context, run *driver.Run, out io.Writer) error {
-	server := mcpserver.New(mcpserver.Config{Skills: run.Skills()})
-	defer server.Close()
-	agent := server.Client()
-	defer agent.Close()
-	if err := agent.Start(ctx); err != nil {
+func playAgent(ctx context.Context, agent *skilldriver.Agent, out io.Writer) error {
+	session := agent.MCP().Client()
+	defer session.Close()
+	if err := session.Start(ctx); err != nil {
 		return err
 	}
-	hello := mcp.InitializeParams{ProtocolVersion: mcp.LATEST_PROTOCOL_VERSION, ClientInfo: mcp.Implementation{Name: "ozdriver", Version: "1"}}
-	if _, err := agent.Initialize(ctx, mcp.InitializeRequest{Params: hello}); err != nil {
+	hello := mcp.InitializeParams{
+		ProtocolVersion: mcp.LATEST_PROTOCOL_VERSION,
+		ClientInfo:      mcp.Implementation{Name: "ozdriver", Version: "1"},
+	}
+	if _, err := session.Initialize(ctx, mcp.InitializeRequest{Params: hello}); err != nil {
 		return err
 	}
 
-	text, err := call(ctx, agent, "list_skills", nil)
+	text, err := call(ctx, session, "list_skills", nil)
 	if err != nil {
 		return err
 	}
@@ -46,16 +46,18 @@ func playAgent(ctx context.Context, run *driver.Run, out io.Writer) error {
 		fmt.Fprintf(out, "  %-20s %q\n", skill.ID, skills.Shorten(skill.Description, 70))
 	}
 	for _, skill := range page.Skills[:min(len(page.Skills), 2)] {
-		if text, err = call(ctx, agent, "get_skill", map[string]any{"skill_id": skill.ID}); err != nil {
+		if text, err = call(ctx, session, "get_skill", map[string]any{"skill_id": skill.ID}); err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "\nget_skill %s:\n  %s\n", skill.ID, strings.ReplaceAll(strings.TrimSpace(skills.Shorten(text, 600)), "\n", "\n  "))
+		indented := strings.ReplaceAll(strings.TrimSpace(skills.Shorten(text, 600)), "\n", "\n  ")
+		fmt.Fprintf(out, "\nget_skill %s:\n  %s\n", skill.ID, indented)
 	}
 	return nil
 }
 
-func call(ctx context.Context, agent *client.Client, tool string, arguments map[string]any) (string, error) {
-	result, err := agent.CallTool(ctx, mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: arguments}})
+func call(ctx context.Context, session *client.Client, tool string, arguments map[string]any) (string, error) {
+	request := mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: arguments}}
+	result, err := session.CallTool(ctx, request)
 	if err != nil {
 		return "", err
 	}

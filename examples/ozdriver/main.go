@@ -19,28 +19,30 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/skilldriver/skilldriver/driver"
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver"
 )
 
 func main() {
-	var cfg driver.Config
-	pflag.StringArrayVar(&cfg.GlobalSkills, "skill", nil, "a global skill `SPEC` (repeatable)")
-	pflag.StringArrayVar(&cfg.Environment.Repos, "repo", nil, "an environment repo, as `OWNER/REPO` (repeatable)")
-	pflag.StringArrayVar(&cfg.Environment.Setup, "setup", nil, "a setup `COMMAND` (repeatable)")
+	cfg := skilldriver.Config{
+		GitToken:    skilldriver.NewSecret(os.Getenv("SKILLDRIVER_GIT_TOKEN")),
+		GitHubToken: skilldriver.NewSecret(os.Getenv("GITHUB_TOKEN")),
+	}
+	pflag.StringArrayVar(&cfg.Skills, "skill", nil, "a global skill `SPEC` (repeatable)")
+	pflag.StringArrayVar(&cfg.Repos, "repo", nil, "an environment repo, as `OWNER/REPO` (repeatable)")
+	pflag.StringArrayVar(&cfg.Setup, "setup", nil, "a setup `COMMAND` (repeatable)")
 	pflag.StringVar(&cfg.WorkDir, "workdir", "", "the working `DIR` (default: a temporary one)")
-	pflag.StringVar(&cfg.Host.Base, "git-base", githost.DefaultBase, "the `URL` of the git host")
+	pflag.StringVar(&cfg.GitBase, "git-base", "", "the `URL` of the git host (default: GitHub)")
 	pflag.Parse()
-	cfg.Host.Token = githost.HostTokens(cfg.Host.Base, os.Getenv("SKILLDRIVER_GIT_TOKEN"), os.Getenv("GITHUB_TOKEN"))
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := drive(ctx, cfg, os.Stdout)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func drive(ctx context.Context, cfg driver.Config, out io.Writer) error {
+func drive(ctx context.Context, cfg skilldriver.Config, out io.Writer) error {
 	scratch, err := os.MkdirTemp("", "ozdriver")
 	if err != nil {
 		return err
@@ -52,34 +54,35 @@ func drive(ctx context.Context, cfg driver.Config, out io.Writer) error {
 			return err
 		}
 	}
-	if len(cfg.GlobalSkills)+len(cfg.Environment.Repos) == 0 {
+	if len(cfg.Skills)+len(cfg.Repos) == 0 {
 		stop, err := useFixtures(&cfg, scratch)
 		if err != nil {
 			return err
 		}
 		defer stop()
 	}
-	cfg.NoHome, cfg.Environment.Output = true, os.Stderr
+	cfg.NoHome, cfg.SetupOutput = true, os.Stderr
 
-	run, err := driver.Start(ctx, cfg)
+	agent, err := skilldriver.Start(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	defer run.Close()
-	if err := playAgent(ctx, run, out); err != nil {
+	defer agent.Close()
+	if err := playAgent(ctx, agent, out); err != nil {
 		return err
 	}
-	printReport(out, run.Report(ctx))
+	printReport(out, agent.Report(ctx))
 	return nil
 }
 
-func printReport(out io.Writer, report driver.Report) {
+func printReport(out io.Writer, report skilldriver.Report) {
 	fmt.Fprintf(out, "\nReport: started in %.0f ms\n", report.DurationMS)
 	for _, step := range report.Steps {
 		fmt.Fprintf(out, "  step     %6.1f ms  %s\n", step.DurationMS, step)
 	}
 	for _, skill := range report.Skills {
-		fmt.Fprintf(out, "  skill    %q: %s, %s@%.8s, %q\n", skill.Name, skill.Source, skill.Repo, skill.Commit, skill.Path)
+		fmt.Fprintf(out, "  skill    %q: %s, %s@%.8s, %q\n",
+			skill.Name, skill.Source, skill.Repo, skill.Commit, skill.Path)
 	}
 	for _, server := range report.MCPServers {
 		fmt.Fprintf(out, "  server   %q (%s), for the harness to start\n", server.Name, server.Transport)

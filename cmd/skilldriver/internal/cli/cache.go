@@ -25,7 +25,7 @@ func (a *app) cacheInfoCommand() *cobra.Command {
 		Example: "  skilldriver cache info --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			info, err := a.settings.cache().Info(cmd.Context())
+			info, err := a.config.Cache().Info(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -68,8 +68,8 @@ the memory of which repos refused access, and any file that is not skilldriver's
 				return usagef("--unused-for must not be negative")
 			}
 			policy.All = policy.All || policy.UnusedFor == 0
-			policy.MaxBytes = cmp.Or(int64(a.settings.cacheMaxSize), cache.DefaultMaxBytes)
-			pruned, err := a.settings.cache().Prune(cmd.Context(), policy)
+			policy.MaxBytes = cmp.Or(a.config.CacheMaxSize, cache.DefaultMaxBytes)
+			pruned, err := a.config.Cache().Prune(cmd.Context(), policy)
 			if err != nil && pruned.Removed == 0 {
 				return err
 			}
@@ -77,7 +77,8 @@ the memory of which repos refused access, and any file that is not skilldriver's
 		},
 	}
 	cmd.Flags().BoolVar(&policy.All, "all", false, "remove every entry that is not in use")
-	cmd.Flags().DurationVar(&policy.UnusedFor, "unused-for", 30*24*time.Hour, "remove entries that were not used for this long")
+	cmd.Flags().DurationVar(&policy.UnusedFor, "unused-for", 30*24*time.Hour,
+		"remove entries that were not used for this long")
 	return a.accept(cmd, "cache-dir", "cache-max-size")
 }
 

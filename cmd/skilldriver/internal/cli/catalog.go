@@ -16,110 +16,118 @@ import (
 )
 
 func (a *app) catalogCommand() *cobra.Command {
-	return group("catalog", "Sync, inspect and revoke the local copy of registry subscriptions",
-		a.catalogSubcommand(&cobra.Command{
-			Use:     "sync",
-			Short:   "Bring the named subscriptions, and the agent's own, up to date",
-			Example: "  skilldriver catalog sync --registry https://skills.example.com --subscription team",
-			Args:    cobra.NoArgs,
-		}, syncCatalog),
-		a.catalogSubcommand(&cobra.Command{
-			Use:   "status",
-			Short: "Show each subscription's state, version, last sync and last error",
-			Args:  cobra.NoArgs,
-		}, func(context.Context, *catalog.Catalog, []string) error { return nil }),
-		a.catalogSubcommand(&cobra.Command{
-			Use:     "revoke ID",
-			Short:   "Hide a subscription at once, also from running servers, until it is restored",
-			Example: "  skilldriver catalog revoke team --registry https://skills.example.com",
-			Args:    cobra.ExactArgs(1),
-		}, func(ctx context.Context, c *catalog.Catalog, args []string) error { return c.Revoke(ctx, args[0]) }),
-		a.catalogSubcommand(&cobra.Command{
-			Use:   "restore ID",
-			Short: "Undo a local revocation",
-			Args:  cobra.ExactArgs(1),
-		}, func(ctx context.Context, c *catalog.Catalog, args []string) error { return c.Restore(ctx, args[0]) }),
-	)
+	sync := verb("sync", 0, "Bring the named subscriptions, and the agent's own, up to date")
+	sync.Example = "  skilldriver catalog sync --registry https://skills.example.com --subscription team"
+	sync.RunE = func(cmd *cobra.Command, _ []string) error { return a.syncCatalog(cmd.Context()) }
+
+	status := verb("status", 0, "Show each subscription's state, version, last sync and last error")
+	status.RunE = a.withCatalog(catalog.OpenOrCopy, nil)
+
+	revoke := verb("revoke ID", 1, "Hide a subscription at once, also from running servers, until it is restored")
+	revoke.Example = "  skilldriver catalog revoke team --registry https://skills.example.com"
+	revoke.RunE = a.withCatalog(catalog.Open, (*catalog.Catalog).Revoke)
+
+	restore := verb("restore ID", 1, "Undo a local revocation")
+	restore.RunE = a.withCatalog(catalog.Open, (*catalog.Catalog).Restore)
+
+	commands := []*cobra.Command{sync, status, revoke, restore}
+	for _, cmd := range commands {
+		a.accept(cmd, "catalog", "registry", "subscription", "cache-dir", "offline", "max-stale")
+		a.ignore(cmd, "workdir", "skill", "require", "repo", "setup", "no-setup", "dir", "no-home",
+			"git-base", "lock", "tool", "webhook", "sync-interval")
+	}
+	return group("catalog", "Sync, inspect and revoke the local copy of registry subscriptions", commands...)
 }
 
-// catalogSubcommand makes cmd do its action and then print the status.
-func (a *app) catalogSubcommand(cmd *cobra.Command, action func(context.Context, *catalog.Catalog, []string) error) *cobra.Command {
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, syncing := cmd.Context(), cmd.Name() == "sync"
-		if syncing && (a.settings.registry == "" || a.settings.offline) {
-			return usagef("catalog sync needs --registry URL, and cannot be --offline")
-		}
-		cfg, err := a.catalogConfig()
+// syncCatalog prints the status also after a failure, which may be one subscription's.
+func (a *app) syncCatalog(ctx context.Context) error {
+	if a.config.Registry == "" || a.config.Offline {
+		return usagef("catalog sync needs --registry URL, and cannot be --offline")
+	}
+	cfg, err := a.config.CatalogConfig()
+	if err != nil {
+		return err
+	}
+	c, err := catalog.Open(ctx, cfg)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	err = c.Tick(ctx)
+	if ctx.Err() != nil {
+		return err
+	}
+	if err == nil && len(c.Subscriptions()) == 0 {
+		err = usagef("there is nothing to sync: the registry gives this token no subscription of its own, " +
+			"so name one with --subscription")
+	}
+	return errors.Join(err, a.printCatalog(ctx, c, true))
+}
+
+// withCatalog returns a command's function that opens a catalog that exists,
+// makes the change, if there is one, and prints the status.
+func (a *app) withCatalog(
+	open func(context.Context, catalog.Config) (*catalog.Catalog, error),
+	change func(c *catalog.Catalog, ctx context.Context, subscription string) error,
+) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		cfg, err := a.config.CatalogConfig()
 		if err != nil {
 			return err
 		}
-		if cfg.Path, err = a.catalogPath(cfg); cfg.Path != "" && !syncing {
-			cfg.Path, err = a.existingCatalog(cfg)
-		}
-		if err != nil {
+		if cfg.Path, err = existingCatalog(cfg); err != nil {
 			return err
-		}
-		open := catalog.Open
-		if cmd.Name() == "status" {
-			open = a.openOrCopy
 		}
 		c, err := open(ctx, cfg)
 		if err != nil {
 			return err
 		}
 		defer c.Close()
-		if err = action(ctx, c, args); err != nil && !syncing || ctx.Err() != nil {
-			return err
+		if change != nil {
+			if err := change(c, ctx, args[0]); err != nil {
+				return err
+			}
 		}
-		return errors.Join(err, a.printCatalog(ctx, c, cfg.Path, syncing))
+		return a.printCatalog(ctx, c, false)
 	}
-	a.accept(cmd, "catalog", "registry", "subscription", "cache-dir", "offline", "max-stale")
-	return a.ignore(cmd, "workdir", "skill", "require", "repo", "setup", "no-setup", "dir", "no-home", "git-base", "lock", "tool", "webhook", "sync-interval")
-}
-
-// ignore lets cmd be given source flags that do not concern it, so that one list
-// of them does for it and for the agent's serve. They are not in its help.
-func (a *app) ignore(cmd *cobra.Command, names ...string) *cobra.Command {
-	for _, name := range names {
-		hidden := *a.flags.Lookup(name)
-		hidden.Hidden, hidden.Annotations = true, nil
-		cmd.Flags().AddFlag(&hidden)
-	}
-	return cmd
-}
-
-func syncCatalog(ctx context.Context, c *catalog.Catalog, _ []string) error {
-	if err := c.Tick(ctx); err != nil {
-		return err
-	}
-	if len(c.Subscriptions()) == 0 {
-		return usagef("there is nothing to sync: the registry gives this token no subscription of its own, so name one with --subscription")
-	}
-	return nil
 }
 
 // existingCatalog keeps a revocation from landing in a new file that no server
 // reads. Without a registry or a token, it takes the cache's only catalog.
-func (a *app) existingCatalog(cfg catalog.Config) (string, error) {
-	_, err := os.Stat(cfg.Path)
-	if err == nil || a.settings.catalog != "" {
-		return cfg.Path, err
+func existingCatalog(cfg catalog.Config) (string, error) {
+	file, err := cfg.File()
+	if err != nil {
+		return "", err
 	}
-	dir := filepath.Dir(cfg.Path)
+	if _, err := os.Stat(file); err == nil || cfg.Path != "" {
+		return file, err
+	}
+	dir := filepath.Dir(file)
 	entries, _ := os.ReadDir(dir) // none is reported below
 	entries = slices.DeleteFunc(entries, func(entry os.DirEntry) bool { return filepath.Ext(entry.Name()) != ".db" })
-	switch account := cfg.Client.Account(); {
-	case len(entries) == 0 || account.Registry != "" && account.TokenDigest != "":
+	account := cfg.Client.Account()
+	identified := account.Registry != "" && account.TokenDigest != ""
+	if identified || len(entries) == 0 {
 		return "", fmt.Errorf("%s has no catalog for this registry and agent; `skilldriver catalog sync` makes one", dir)
-	case len(entries) > 1:
-		return "", usagef("%s has %d catalogs; give --registry and SKILLDRIVER_REGISTRY_TOKEN, or --catalog", dir, len(entries))
+	}
+	if len(entries) > 1 {
+		const advice = "give --registry and SKILLDRIVER_REGISTRY_TOKEN, or --catalog"
+		return "", usagef("%s has %d catalogs; %s", dir, len(entries), advice)
 	}
 	return filepath.Join(dir, entries[0].Name()), nil
 }
 
-func (a *app) printCatalog(ctx context.Context, c *catalog.Catalog, path string, synced bool) error {
+// catalogStatus is the JSON of the catalog commands.
+type catalogStatus struct {
+	Catalog       string           `json:"catalog"`
+	Subscriptions []catalog.Status `json:"subscriptions"`
+}
+
+func (a *app) printCatalog(ctx context.Context, c *catalog.Catalog, synced bool) error {
 	list, err := c.Status(ctx)
-	if err != nil || synced && len(list) == 0 && !a.json {
+	nothingToShow := synced && len(list) == 0 && !a.json
+	if err != nil || nothingToShow {
 		return err
 	}
 	var rows [][]string
@@ -131,12 +139,11 @@ func (a *app) printCatalog(ctx context.Context, c *catalog.Catalog, path string,
 		if s.LastError != "" && !synced { // a sync's errors go to standard error
 			lastError = s.FailedAt.Format(time.RFC3339) + " " + s.LastError
 		}
-		rows = append(rows, []string{s.ID, subscriptionState(s), strconv.Itoa(s.Skills), strconv.FormatInt(s.Version, 10), lastSync, lastError})
+		count, version := strconv.Itoa(s.Skills), strconv.FormatInt(s.Version, 10)
+		rows = append(rows, []string{s.ID, subscriptionState(s), count, version, lastSync, lastError})
 	}
-	return a.table(struct {
-		Catalog       string           `json:"catalog"`
-		Subscriptions []catalog.Status `json:"subscriptions"`
-	}{path, list}, []string{"SUBSCRIPTION", "STATE", "SKILLS", "VERSION", "LAST SYNC", "LAST ERROR"}, rows)
+	heading := []string{"SUBSCRIPTION", "STATE", "SKILLS", "VERSION", "LAST SYNC", "LAST ERROR"}
+	return a.table(catalogStatus{c.Path(), list}, heading, rows)
 }
 
 func subscriptionState(s catalog.Status) string {

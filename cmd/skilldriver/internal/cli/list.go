@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skilldriver/skilldriver"
+	"github.com/skilldriver/skilldriver/internal/terminal"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -29,9 +30,10 @@ func (a *app) listCommand() *cobra.Command {
 		Example: `  skilldriver list
   skilldriver list --skill 'acme/kit:*' --no-home --json`,
 		Args: cobra.NoArgs,
-	}, func(ctx context.Context, s *session, _ []string) error {
-		view := s.view(ctx)
-		return a.printListing(listing{view.All(), view.Len(), append(view.Problems(), view.Unusable()...)}, "No skills. Add one under .agents/skills, or name some with --skill or --dir.")
+	}, func(ctx context.Context, agent *skilldriver.Agent, _ []string) error {
+		view := agent.View(ctx)
+		all := listing{view.All(), view.Len(), append(view.Problems(), view.Unusable()...)}
+		return a.printListing(all, "No skills. Add one under .agents/skills, or name some with --skill or --dir.")
 	})
 }
 
@@ -48,8 +50,8 @@ func (a *app) searchCommand() *cobra.Command {
 			}
 			return cobra.MinimumNArgs(1)(cmd, args)
 		},
-	}, func(ctx context.Context, s *session, args []string) error {
-		view := s.view(ctx)
+	}, func(ctx context.Context, agent *skilldriver.Agent, args []string) error {
+		view := agent.View(ctx)
 		found, total := view.Search(ctx, strings.Join(args, " "), limit)
 		return a.printListing(listing{slices.Values(found), total, view.Problems()}, "No skill matches.")
 	})
@@ -68,11 +70,11 @@ func (a *app) printListing(l listing, ifEmpty string) error {
 	}
 	var rows [][]string
 	for s := range l.skills {
-		shadow := ""
+		description := skills.Shorten(oneLine(s.Description), 72)
 		if s.ShadowedBy != "" {
-			shadow = fmt.Sprintf("(shadowed by %s)", s.ShadowedBy)
+			description = fmt.Sprintf("(shadowed by %s)", s.ShadowedBy)
 		}
-		rows = append(rows, []string{s.Name, s.ID, string(s.Source), cmp.Or(shadow, skills.Shorten(oneLine(s.Description), 72))})
+		rows = append(rows, []string{s.Name, s.ID, string(s.Source), description})
 	}
 	return a.table(nil, []string{"NAME", "ID", "SOURCE", "DESCRIPTION"}, rows)
 }
@@ -83,14 +85,14 @@ func (l listing) writeJSON(w io.Writer) error {
 	fmt.Fprint(out, "{\n  \"skills\": [")
 	separator, end := "", ""
 	for s := range l.skills {
-		text, err := indentedJSON(s, "    ")
+		text, err := terminal.JSON(s, "    ")
 		if err != nil {
 			return err
 		}
 		fmt.Fprint(out, separator, "\n    ", text)
 		separator, end = ",", "\n  "
 	}
-	problems, err := indentedJSON(append([]skills.Problem{}, l.problems...), "  ")
+	problems, err := terminal.JSON(append([]skills.Problem{}, l.problems...), "  ")
 	if err != nil {
 		return err
 	}

@@ -33,16 +33,11 @@ that are no longer given are dropped. With no specs, the file's own are used.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.lock(cmd.Context(), check, update) },
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "write nothing; exit 1 if a skill differs from its pin, or if a host cannot be asked")
-	cmd.Flags().BoolVar(&update, "update", false, "move every pin to what its host has now, and show what changed")
+	flags := cmd.Flags()
+	flags.BoolVar(&check, "check", false, "write nothing; exit 1 if a skill differs from its pin or its host is down")
+	flags.BoolVar(&update, "update", false, "move every pin to what its host has now, and show what changed")
 	cmd.MarkFlagsMutuallyExclusive("check", "update")
-	// These change nothing here, but let lock take the arguments of a start.
-	unused := new(settings).flagSet()
-	for _, name := range []string{"workdir", "repo", "setup", "no-setup", "dir", "no-home", "tool", "strict"} {
-		flag := unused.Lookup(name)
-		flag.Hidden = true
-		cmd.Flags().AddFlag(flag)
-	}
+	a.ignore(cmd, "workdir", "repo", "setup", "no-setup", "dir", "no-home", "tool", "strict")
 	return a.accept(cmd, "skill", "require", "skills-from", "lock", "git-base", "fetch-timeout", "cache-dir", "offline")
 }
 
@@ -56,27 +51,35 @@ type lockOutcome struct {
 }
 
 func (a *app) lock(ctx context.Context, check, update bool) error {
-	file := cmp.Or(a.settings.lock, defaultLockFile)
+	file := cmp.Or(a.config.Lock, defaultLockFile)
 	old, err := globalskills.ReadLock(file)
-	if err != nil && (check || !errors.Is(err, fs.ErrNotExist)) {
+	isNew := errors.Is(err, fs.ErrNotExist) && !check
+	if err != nil && !isNew {
 		return err
 	}
-	requests, err := a.lockRequests(ctx, old)
+	requests, err := a.resolveSpecs(old)
 	if err != nil {
 		return err
 	}
-	next, err := a.makeLock(ctx, requests, old, check || update)
-	if err != nil {
-		return err
+	fetch := a.config.FetchConfig()
+	keepPins := !check && !update
+	if keepPins {
+		fetch.Lock = old
+	}
+	next, problems := globalskills.MakeLock(ctx, fetch, requests)
+	a.noteProblems(problems)
+	if next == nil {
+		return errors.New("not every skill could be had from its host, so no lock was written or checked")
 	}
 	out := lockOutcome{File: file, Skills: next.Skills(), Changes: old.Diff(next)}
-	if out.Written = !check && (len(out.Changes) > 0 || old == nil); out.Written {
+	out.Written = !check && (len(out.Changes) > 0 || isNew)
+	if out.Written {
 		if err := next.Write(file); err != nil {
 			return err
 		}
 	}
 	out.Drift = check && a.drifted(ctx, requests, old, out.Changes)
-	if err := a.print(out, func(w io.Writer) { out.write(w, check || update) }); err != nil {
+	if err := a.print(out, func(w io.Writer) { out.write(w, keepPins) }); err != nil {
 		return err
 	}
 	if out.Drift {
@@ -87,54 +90,45 @@ func (a *app) lock(ctx context.Context, check, update bool) error {
 
 // drifted reports whether the changes call for a new lock. Commits that left a
 // skill as it was do not, as long as the host still serves the pinned one.
-func (a *app) drifted(ctx context.Context, requests []globalskills.Request, old *globalskills.Lock, changes []globalskills.Change) bool {
-	if len(changes) == 0 || slices.ContainsFunc(changes, globalskills.Change.IsDrift) {
-		return len(changes) > 0
+func (a *app) drifted(
+	ctx context.Context, requests []globalskills.Request, old *globalskills.Lock, changes []globalskills.Change,
+) bool {
+	if len(changes) == 0 {
+		return false
 	}
-	problems := old.Verify(ctx, a.fetchConfig(), requests)
+	if slices.ContainsFunc(changes, globalskills.Change.IsDrift) {
+		return true
+	}
+	problems := old.Verify(ctx, a.config.FetchConfig(), requests)
 	a.noteProblems(problems)
 	return len(problems) > 0
 }
 
-func (a *app) fetchConfig() globalskills.Config {
-	return globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout, Logger: a.log}
-}
-
-// lockRequests resolves the specs of the settings, or else those of old.
-func (a *app) lockRequests(ctx context.Context, old *globalskills.Lock) ([]globalskills.Request, error) {
-	specs, err := a.globalSpecs(ctx)
+// resolveSpecs resolves the specs of the settings, or else those of old.
+func (a *app) resolveSpecs(old *globalskills.Lock) ([]globalskills.Request, error) {
+	listed, err := a.config.ListedSkills()
 	if err != nil {
 		return nil, err
 	}
-	if specs = slices.Concat(specs, a.settings.required); len(specs) == 0 {
-		if specs = old.Specs(); old == nil {
-			return nil, usagef("there is nothing to lock; name skills with --skill, --require, --skills-from or --config")
-		}
+	specs := slices.Concat(a.config.Skills, listed, a.config.Require)
+	if len(specs) == 0 && old == nil {
+		return nil, usagef("there is nothing to lock; name skills with --skill, --require, --skills-from or --config")
 	}
-	requests, local, problems := globalskills.Resolve(specs, a.settings.host())
+	if len(specs) == 0 {
+		specs = old.Specs()
+	}
+	requests, local, problems := globalskills.Resolve(specs, a.config.Host())
 	for _, spec := range local {
 		a.note("warning: %s is not locked: only a spec with an owner or a URL is fetched", spec)
 	}
-	if a.noteProblems(problems); len(problems) > 0 {
+	a.noteProblems(problems)
+	if len(problems) > 0 {
 		return nil, errors.New("a spec is invalid, so no lock was written or checked")
 	}
 	return requests, nil
 }
 
-// makeLock keeps old's pins, unless fresh is set.
-func (a *app) makeLock(ctx context.Context, requests []globalskills.Request, old *globalskills.Lock, fresh bool) (*globalskills.Lock, error) {
-	cfg := a.fetchConfig()
-	if !fresh {
-		cfg.Lock = old
-	}
-	lock, problems := globalskills.MakeLock(ctx, cfg, requests)
-	if a.noteProblems(problems); lock == nil {
-		return nil, errors.New("not every skill could be had from its host, so no lock was written or checked")
-	}
-	return lock, nil
-}
-
-func (o lockOutcome) write(w io.Writer, fresh bool) {
+func (o lockOutcome) write(w io.Writer, keptPins bool) {
 	var rows [][]string
 	for _, change := range o.Changes {
 		rows = append(rows, changeRow(change))
@@ -146,7 +140,7 @@ func (o lockOutcome) write(w io.Writer, fresh bool) {
 	case o.Drift:
 	case len(o.Changes) > 0:
 		fmt.Fprintf(w, "%s is up to date: the newer commits changed no locked skill.\n", o.File)
-	case fresh:
+	case !keptPins:
 		fmt.Fprintf(w, "%s is up to date.\n", o.File)
 	default:
 		fmt.Fprintf(w, "%s has these specs already; --update moves their pins.\n", o.File)

@@ -1,18 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
-
+	"github.com/skilldriver/skilldriver/internal/terminal"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -20,11 +14,15 @@ import (
 // --json, and otherwise whatever text writes.
 func (a *app) print(value any, text func(w io.Writer)) error {
 	if a.json {
-		return writeJSON(a.stdout, value)
+		encoded, err := terminal.JSON(value, "")
+		if err == nil {
+			_, err = fmt.Fprintln(a.stdout, encoded)
+		}
+		return err
 	}
 	var out strings.Builder
 	text(&out)
-	_, err := io.WriteString(a.stdout, escapeControls(out.String(), showControl))
+	_, err := io.WriteString(a.stdout, terminal.Escape(out.String()))
 	return err
 }
 
@@ -46,7 +44,7 @@ func writeTable(w io.Writer, rows [][]string) {
 
 // note writes one line to standard error.
 func (a *app) note(format string, args ...any) {
-	fmt.Fprintln(a.stderr, escapeControls(fmt.Sprintf(format, args...), showControl))
+	fmt.Fprintln(a.stderr, terminal.Escape(fmt.Sprintf(format, args...)))
 }
 
 // maxProblemsShown keeps a collection with hundreds of dangling links from
@@ -57,8 +55,9 @@ const maxProblemsShown = 20
 func (a *app) noteProblems(problems []skills.Problem) {
 	shown := 0
 	for _, severity := range []skills.Severity{skills.SeverityError, skills.SeverityWarning} {
+		showAll := a.verbose || severity == skills.SeverityError
 		for _, p := range problems {
-			if p.Severity == severity && (shown < maxProblemsShown || a.verbose || severity == skills.SeverityError) {
+			if p.Severity == severity && (showAll || shown < maxProblemsShown) {
 				a.note("%s: %s", p.Severity, oneLine(p.String()))
 				shown++
 			}
@@ -69,65 +68,4 @@ func (a *app) noteProblems(problems []skills.Problem) {
 	}
 }
 
-func writeJSON(w io.Writer, value any) error {
-	text, err := indentedJSON(value, "")
-	if err == nil {
-		_, err = fmt.Fprintln(w, text)
-	}
-	return err
-}
-
-// indentedJSON starts each line but the first with prefix.
-func indentedJSON(value any, prefix string) (string, error) {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(prefix, "  ")
-	err := encoder.Encode(value)
-	return escapeControls(strings.TrimSuffix(out.String(), "\n"), jsonControl), err
-}
-
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// isControl reports the characters with which a text could command a terminal
-// or reorder what it shows.
-func isControl(r rune) bool {
-	if r < 0x7f {
-		return r < ' ' && r != '\n' && r != '\t'
-	}
-	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-}
-
-// withoutControls is for the output of a repo's commands. It shows ESC as ␛, and
-// so on, but keeps the carriage returns with which they redraw a line.
-func withoutControls(w io.Writer) io.Writer {
-	const firstPicture = '␀'
-	return transform.NewWriter(w, runes.Map(func(r rune) rune {
-		switch {
-		case r == '\r' || !isControl(r):
-			return r
-		case r < ' ':
-			return firstPicture + r
-		}
-		return utf8.RuneError
-	}))
-}
-
-func escapeControls(text string, escape func(rune) string) string {
-	text = strings.ToValidUTF8(text, "\uFFFD")
-	var out strings.Builder
-	for {
-		at := strings.IndexFunc(text, isControl)
-		if at < 0 {
-			return out.String() + text
-		}
-		out.WriteString(text[:at])
-		r, size := utf8.DecodeRuneInString(text[at:])
-		out.WriteString(escape(r))
-		text = text[at+size:]
-	}
-}
-
-func showControl(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }
-
-func jsonControl(r rune) string { return fmt.Sprintf(`\u%04x`, r) }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/skilldriver/skilldriver/driver"
+	"github.com/skilldriver/skilldriver/internal/terminal"
 )
 
 // progressDelay keeps the bars off the screen during a quick start.
@@ -21,7 +22,7 @@ const progressDelay = 150 * time.Millisecond
 type progress struct {
 	out io.Writer
 
-	// What one command leaves running writes beside the next.
+	// writing guards commands: a setup command may leave a process that writes beside the next.
 	writing  sync.Mutex
 	commands io.Writer
 
@@ -37,15 +38,22 @@ type progress struct {
 }
 
 func newProgress(out io.Writer, verbose bool) *progress {
-	file, ok := out.(*os.File)
 	p := &progress{
-		out: out, commands: withoutControls(out), off: verbose || !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb",
-		latest: map[int]driver.Event{}, bars: map[int]*mpb.Bar{},
+		out:      out,
+		commands: terminal.NewWriter(out),
+		off:      verbose || !canRedraw(out),
+		latest:   map[int]driver.Event{},
+		bars:     map[int]*mpb.Bar{},
 	}
 	if !p.off {
 		p.timer = time.AfterFunc(progressDelay, p.reveal)
 	}
 	return p
+}
+
+func canRedraw(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 func (p *progress) reveal() {
@@ -66,21 +74,22 @@ func (p *progress) show(event driver.Event) {
 	if p.off {
 		return
 	}
-	if p.latest[event.Index] = event; p.screen != nil {
+	p.latest[event.Index] = event
+	if p.screen != nil {
 		p.draw(event)
 	}
 }
 
 func (p *progress) draw(event driver.Event) {
-	p.details.Store(event.Index, escapeControls(oneLine(event.Detail), showControl))
+	p.details.Store(event.Index, terminal.Escape(oneLine(event.Detail)))
 	bar := p.bars[event.Index]
 	if bar == nil && !event.Step.Done {
 		detail := decor.Any(func(decor.Statistics) string {
 			text, _ := p.details.Load(event.Index)
 			return " " + text.(string)
 		})
-		bar = p.screen.New(0, mpb.SpinnerStyle(sweep()...).PositionLeft(), mpb.BarRemoveOnComplete(),
-			mpb.PrependDecorators(decor.Name(escapeControls(event.Step.String(), showControl), decor.WCSyncSpaceR)),
+		bar = p.screen.New(0, mpb.SpinnerStyle(spinnerFrames()...).PositionLeft(), mpb.BarRemoveOnComplete(),
+			mpb.PrependDecorators(decor.Name(terminal.Escape(event.Step.String()), decor.WCSyncSpaceR)),
 			mpb.AppendDecorators(decor.Elapsed(decor.ET_STYLE_GO), detail))
 		p.bars[event.Index] = bar
 	}
@@ -89,9 +98,9 @@ func (p *progress) draw(event driver.Event) {
 	}
 }
 
-// sweep is the frames of a bar whose length is unknown: git hosts do not say
+// spinnerFrames draws a bar whose length is unknown: git hosts do not say
 // how much they will send.
-func sweep() []string {
+func spinnerFrames() []string {
 	const track = "                ====>                "
 	var frames []string
 	for shift := 16; shift >= 0; shift-- {

@@ -1,5 +1,5 @@
-// Package cli is the skilldriver command: flags, configuration and output
-// around the SDK's packages.
+// Package cli is the skilldriver command: flags, output and signals around the
+// root package.
 package cli
 
 import (
@@ -14,6 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/skilldriver/skilldriver"
+	"github.com/skilldriver/skilldriver/internal/settings"
 )
 
 // app is what the commands share.
@@ -25,16 +28,20 @@ type app struct {
 	stdout, stderr io.Writer
 
 	json, verbose bool
-	settings      settings
-	flags         *pflag.FlagSet // of settings
-	log           *slog.Logger
+	flags         []*pflag.Flag  // one for each setting
+	given         settings.Layer // what those flags were given
+	// config and log are set once the command line has parsed.
+	config   skilldriver.Config
+	log      *slog.Logger
+	settings oldSettings
 }
 
 // Main runs the command line of this process and returns its exit status.
 func Main(version string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	a := &app{version: version, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	a := &app{version: version, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, given: settings.Layer{}}
+	a.flags = settingFlags(a.given)
 	cmd, err := a.rootCommand().ExecuteContextC(ctx)
 	if err == nil {
 		return 0
@@ -42,12 +49,16 @@ func Main(version string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	if cause := context.Cause(ctx); cause != nil && (errors.Is(err, context.Canceled) || errors.Is(err, cause)) {
+	cause := context.Cause(ctx)
+	interrupted := cause != nil && (errors.Is(err, context.Canceled) || errors.Is(err, cause))
+	if interrupted {
 		a.note("skilldriver: stopped: %v", cause) // whichever step noticed first is not at fault
 		return 1
 	}
 	a.note("skilldriver: %v", err)
-	if _, wrong := errors.AsType[usageError](err); wrong || a.log == nil { // no log: the command never began
+	_, wrongUsage := errors.AsType[usageError](err)
+	neverBegan := a.log == nil
+	if wrongUsage || neverBegan {
 		a.note("Run '%s --help' for usage.", cmd.CommandPath())
 		return 2
 	}
@@ -60,9 +71,9 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // usageError is a wrong command line, which exits with 2.
-type usageError struct{ error }
+type usageError = skilldriver.ConfigError
 
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+func usagef(format string, args ...any) error { return usageError{Err: fmt.Errorf(format, args...)} }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -82,7 +93,10 @@ func (a *app) rootCommand() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
-	root.AddCommand(a.commands()...)
+	root.AddCommand(
+		a.serveCommand(), a.listCommand(), a.searchCommand(), a.showCommand(), a.whyCommand(), a.validateCommand(),
+		a.runCommand(), a.lockCommand(), a.catalogCommand(), a.skillCommand(), a.registryCommand(), a.cacheCommand(),
+	)
 	return root
 }
 
@@ -94,8 +108,14 @@ func (a *app) begin(cmd *cobra.Command, _ []string) error {
 	if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
 		return err
 	}
-	a.log = a.logger(slog.LevelWarn)
+	a.setLogLevel(slog.LevelWarn)
 	return nil
+}
+
+func (a *app) setLogLevel(level slog.Level) {
+	a.log = a.logger(level)
+	a.config.Logger = a.log
+	a.settings = oldSettings{&a.config, a.config.FetchTimeout}
 }
 
 // logger logs to standard error from this level up, or all with --verbose.
@@ -108,9 +128,8 @@ func (a *app) logger(level slog.Level) *slog.Logger {
 
 // group returns a command that only holds others.
 func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
-		return usagef("%s needs a subcommand", cmd.CommandPath())
-	}}
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+	cmd.RunE = func(*cobra.Command, []string) error { return usagef("%s needs a subcommand", cmd.CommandPath()) }
 	cmd.AddCommand(commands...)
 	return cmd
 }

@@ -1,114 +1,152 @@
 package cli
 
 import (
+	"fmt"
 	"os"
-	"time"
+	"slices"
+	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/skilldriver/skilldriver/cache"
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver"
+	"github.com/skilldriver/skilldriver/internal/settings"
 )
 
-// settings are the source flags. Each can also come from a SKILLDRIVER_*
-// variable or from the configuration file.
-type settings struct {
-	config string
+// Most settings, which skilldriver.Config declares, belong to every command that
+// starts up. These belong only to those that keep running, and only to serve.
+var (
+	runningOnly = []string{"no-watch", "refresh"}
+	serveOnly   = []string{"http", "no-auth", "allow-host"}
+)
 
-	workDir          string
-	skills, required []string
-	skillsFrom       string
-	repos, setup     []string
-	noSetup          bool
-	setupTimeout     time.Duration
-	dirs             []string
-	noHome           bool
-	include, exclude []string
-	tools            []string
+// The annotations of flags.
+const (
+	// configMark is on a flag that sets a field of the configuration.
+	configMark = "config"
+	// settingMark is on a command's own flag, if a variable can set it too.
+	settingMark = "setting"
+)
 
-	gitBase      string
-	fetchTimeout time.Duration
-	cacheDir     string
-	cacheMaxSize byteSize
-	lock         string
-	offline      bool
-	maxStale     time.Duration
-
-	catalog, registry string
-	subscriptions     []string
-	webhook           string
-	syncInterval      time.Duration
-
-	report string
-	strict bool
-
-	http         string
-	allowedHosts []string
-	noAuth       bool
-	noWatch      bool
-	refresh      time.Duration
-}
-
-// flagSet defines every setting, bound to s.
-func (s *settings) flagSet() *pflag.FlagSet {
-	f := pflag.NewFlagSet("settings", pflag.ContinueOnError)
-	f.Var((*pathValue)(&s.config), "config", "read settings from this YAML `FILE`")
-	f.Var((*pathValue)(&s.workDir), "workdir", "the agent's working `DIR`, which must exist (default: the current one)")
-	f.StringArrayVar(&s.skills, "skill", nil, "a global skill, as `[[OWNER/]REPO[@REF]:]SKILL` (repeatable)")
-	f.StringArrayVar(&s.required, "require", nil, "a global skill `SPEC` without which the start fails (repeatable)")
-	f.Var((*pathValue)(&s.skillsFrom), "skills-from", "take more global skills from an npm skills-lock.json `FILE`")
-	f.StringArrayVar(&s.repos, "repo", nil, "an environment repo to clone, as `OWNER/REPO[@REF]` or a clone URL (repeatable)")
-	f.StringArrayVar(&s.setup, "setup", nil, "a shell `COMMAND` to run in the working directory after cloning (repeatable)")
-	f.BoolVar(&s.noSetup, "no-setup", false, "skip the setup commands")
-	f.Var((*duration)(&s.setupTimeout), "setup-timeout", "the time that each setup command may take")
-	f.Var((*pathList)(&s.dirs), "dir", "a local `DIR` of skills (repeatable)")
-	f.BoolVar(&s.noHome, "no-home", false, "skip the home directory's skills")
-	f.StringArrayVar(&s.include, "include", nil, "offer only skills whose name or id matches a `PATTERN` such as 'acme/*' (repeatable)")
-	f.StringArrayVar(&s.exclude, "exclude", nil, "hide skills whose name or id matches a `PATTERN` (repeatable)")
-	f.StringArrayVar(&s.tools, "tool", nil, "the `NAME` of a tool that the agent has, for flow templates (repeatable)")
-
-	f.StringVar(&s.gitBase, "git-base", "https://github.com", "the `URL` of the host of OWNER/REPO; its token is SKILLDRIVER_GIT_TOKEN")
-	f.Var((*duration)(&s.fetchTimeout), "fetch-timeout", "the time that fetching one repo's global skills may take")
-	f.Var((*pathValue)(&s.cacheDir), "cache-dir", "the cache `DIR` (default: skilldriver in the user's cache directory)")
-	f.Var(&s.cacheMaxSize, "cache-max-size", "keep the cache within this `SIZE` (default 5 GiB)")
-	f.Var((*pathValue)(&s.lock), "lock", "the lock `FILE` with the commit and digest of each global skill")
-	f.BoolVar(&s.offline, "offline", false, "make no request; use the cache and the catalog as they are")
-	f.Var((*duration)(&s.maxStale), "max-stale", "serve no last good copy that is older than this (default: any age)")
-
-	f.Var((*pathValue)(&s.catalog), "catalog", "the SQLite catalog `FILE` (default: in the cache, one per registry and identity)")
-	f.StringVar(&s.registry, "registry", "", "the registry's `URL`; its token is SKILLDRIVER_REGISTRY_TOKEN")
-	f.StringArrayVar(&s.subscriptions, "subscription", nil, "the `ID` of a subscription to sync (repeatable)")
-	f.StringVar(&s.webhook, "webhook", "", "listen at `ADDR` for sync pushes; the secret is SKILLDRIVER_WEBHOOK_SECRET")
-	f.Var((*duration)(&s.syncInterval), "sync-interval", "how often a running server polls the registry")
-
-	f.Var((*pathValue)(&s.report), "report", "write the start-up report to this JSON `FILE`")
-	f.BoolVar(&s.strict, "strict", false, "exit 1 on any problem of severity error")
-
-	f.StringVar(&s.http, "http", "", "serve at http://`ADDR`/mcp, not on stdio; the bearer token is SKILLDRIVER_HTTP_TOKEN")
-	f.BoolVar(&s.noAuth, "no-auth", false, "serve HTTP without a token; only on a loopback address")
-	f.StringArrayVar(&s.allowedHosts, "allow-host", nil, "a `NAME` by which HTTP clients reach the server, as behind a proxy (repeatable)")
-	f.BoolVar(&s.noWatch, "no-watch", false, "do not follow edits to local skills")
-	f.Var((*duration)(&s.refresh), "refresh", "read the spec list and fetch global skills again at this interval (default: never)")
-	return f
-}
-
-// sourceFlags are the settings of every command that starts up.
-var sourceFlags = []string{
-	"workdir", "skill", "require", "skills-from", "repo", "setup", "no-setup", "setup-timeout", "dir", "no-home", "include", "exclude", "tool",
-	"git-base", "fetch-timeout", "cache-dir", "cache-max-size", "lock", "offline", "max-stale",
-	"catalog", "registry", "subscription", "webhook", "sync-interval", "report", "strict",
-}
-
-func (s *settings) cache() *cache.Dir { return cache.Open(s.cacheDir) }
-
-func (s *settings) host() githost.Config {
-	github := os.Getenv("GITHUB_TOKEN")
-	if github == "" {
-		github = os.Getenv("GH_TOKEN")
+// settingFlags returns a flag for each setting. Their values go to given.
+func settingFlags(given settings.Layer) []*pflag.Flag {
+	backquote := strings.NewReplacer("<", "`", ">", "`")
+	var flags []*pflag.Flag
+	for _, setting := range append(settings.Of[skilldriver.Config](), settings.Files) {
+		flag := &pflag.Flag{
+			Name:        setting.Name,
+			Usage:       backquote.Replace(setting.Help),
+			Value:       settingValue{setting, given},
+			Annotations: map[string][]string{configMark: nil},
+		}
+		if setting.IsList() {
+			flag.Usage += " (repeatable)"
+		}
+		if setting.IsBool() {
+			flag.NoOptDefVal = "true"
+		}
+		flags = append(flags, flag)
 	}
-	return githost.Config{
-		Base:    s.gitBase,
-		Token:   githost.HostTokens(s.gitBase, os.Getenv("SKILLDRIVER_GIT_TOKEN"), github),
-		Offline: s.offline,
-	}
+	return flags
 }
+
+// settingValue keeps a flag's values as they were typed, for each reading of the configuration.
+type settingValue struct {
+	setting settings.Setting
+	given   settings.Layer
+}
+
+func (v settingValue) Set(text string) error {
+	v.given[v.setting.Name] = append(v.given[v.setting.Name], text)
+	return v.setting.Check(text)
+}
+
+func (v settingValue) String() string { return strings.Join(v.given[v.setting.Name], ",") }
+
+func (v settingValue) Type() string {
+	switch {
+	case v.setting.IsBool():
+		return "bool"
+	case v.setting.IsList():
+		return "stringArray"
+	}
+	return "string"
+}
+
+// accept gives cmd --config and the named settings.
+func (a *app) accept(cmd *cobra.Command, names ...string) *cobra.Command {
+	for _, flag := range a.flags {
+		if flag.Name == settings.Files.Name || slices.Contains(names, flag.Name) {
+			cmd.Flags().AddFlag(flag)
+		}
+	}
+	return cmd
+}
+
+// acceptAllBut gives cmd every setting that is not named.
+func (a *app) acceptAllBut(cmd *cobra.Command, names ...string) *cobra.Command {
+	for _, flag := range a.flags {
+		if !slices.Contains(names, flag.Name) {
+			cmd.Flags().AddFlag(flag)
+		}
+	}
+	return cmd
+}
+
+// ignore lets cmd be given settings that do not concern it, so that one list of
+// arguments does for it and for the agent's serve. They are not in its help.
+func (a *app) ignore(cmd *cobra.Command, names ...string) *cobra.Command {
+	for _, flag := range a.flags {
+		if slices.Contains(names, flag.Name) {
+			hidden := *flag
+			hidden.Hidden, hidden.Annotations = true, nil
+			cmd.Flags().AddFlag(&hidden)
+		}
+	}
+	return cmd
+}
+
+// configure fills a.config with the settings that cmd accepts, and cmd's own
+// flags from their variables.
+func (a *app) configure(cmd *cobra.Command) (err error) {
+	loader := &settings.Loader[skilldriver.Config]{Flags: a.given, Getenv: os.Getenv, Only: []string{}}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if _, ok := flag.Annotations[configMark]; ok {
+			loader.Only = append(loader.Only, flag.Name)
+		}
+		if _, ok := flag.Annotations[settingMark]; ok && !flag.Changed && err == nil {
+			err = setFromVariable(flag)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	a.config, err = loader.Load()
+	a.config.Reload, a.config.Version = loader.Load, a.version
+	return err
+}
+
+func setFromVariable(flag *pflag.Flag) error {
+	name := settings.Variable(flag.Name)
+	_, isList := flag.Value.(pflag.SliceValue)
+	for _, value := range settings.Split(os.Getenv(name), isList) {
+		if err := flag.Value.Set(value); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		flag.Changed = true
+	}
+	return nil
+}
+
+// pathValue is a command's own flag that names a file.
+type pathValue string
+
+func (p *pathValue) Set(value string) error {
+	*p = pathValue(expandHome(value))
+	return nil
+}
+
+func (p *pathValue) String() string { return string(*p) }
+func (p *pathValue) Type() string   { return "path" }
+
+func expandHome(name string) string { return settings.ExpandHome(name) }

@@ -9,11 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skilldriver/skilldriver"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// shown is the JSON of show.
-type shown struct {
+// shownSkill is the JSON of show.
+type shownSkill struct {
 	skills.Skill
 	Frontmatter json.RawMessage `json:"frontmatter"`
 	Body        string          `json:"body"`
@@ -27,8 +28,8 @@ func (a *app) showCommand() *cobra.Command {
 		Example: `  skilldriver show deploy
   skilldriver show acme/kit:deploy --skill acme/kit:deploy --json`,
 		Args: cobra.ExactArgs(1),
-	}, func(ctx context.Context, s *session, args []string) error {
-		view := s.view(ctx)
+	}, func(ctx context.Context, agent *skilldriver.Agent, args []string) error {
+		view := agent.View(ctx)
 		skill, err := view.Get(args[0])
 		if err != nil {
 			a.noteProblems(view.Why(args[0]).Problems)
@@ -43,8 +44,8 @@ func (a *app) showCommand() *cobra.Command {
 	})
 }
 
-func readSkill(ctx context.Context, skill skills.Skill) (shown, error) {
-	result := shown{Skill: skill}
+func readSkill(ctx context.Context, skill skills.Skill) (shownSkill, error) {
+	result := shownSkill{Skill: skill}
 	doc, err := skill.Content.Document(ctx)
 	if err != nil {
 		return result, err
@@ -57,28 +58,33 @@ func readSkill(ctx context.Context, skill skills.Skill) (shown, error) {
 	return result, err
 }
 
-func (s shown) write(w io.Writer) {
+func (s shownSkill) write(w io.Writer) {
 	names := make([]string, len(s.Files))
 	for i, file := range s.Files {
 		names[i] = file.Path
 	}
-	writeFacts(w, append(facts(s.Skill), []string{"description", s.Description}, []string{"files", strings.Join(names, ", ")}))
+	more := []fact{{"description", s.Description}, {"files", strings.Join(names, ", ")}}
+	writeFacts(w, append(facts(s.Skill), more...))
 	fmt.Fprintf(w, "\n%s\n", strings.TrimRight(s.Body, "\n"))
 }
 
-func facts(s skills.Skill) [][]string {
-	return [][]string{
-		{"name", s.Name}, {"id", s.ID}, {"kind", string(s.Kind)}, {"source", string(s.Source)}, {"repo", s.Repo}, {"commit", s.Commit},
-		{"path", s.Path}, {"dir", s.Dir}, {"spec", s.Spec}, {"subscription", s.Subscription}, {"shadowed by", s.ShadowedBy},
+// fact is one line of what show and why print about a skill.
+type fact struct{ label, value string }
+
+func facts(s skills.Skill) []fact {
+	return []fact{
+		{"name", s.Name}, {"id", s.ID}, {"kind", string(s.Kind)},
+		{"source", string(s.Source)}, {"repo", s.Repo}, {"commit", s.Commit}, {"path", s.Path}, {"dir", s.Dir},
+		{"spec", s.Spec}, {"subscription", s.Subscription}, {"shadowed by", s.ShadowedBy},
 	}
 }
 
-// writeFacts writes the label and value pairs that have a value.
-func writeFacts(w io.Writer, pairs [][]string) {
+// writeFacts writes those that have a value.
+func writeFacts(w io.Writer, list []fact) {
 	var rows [][]string
-	for _, pair := range pairs {
-		if pair[1] != "" {
-			rows = append(rows, []string{pair[0] + ":", pair[1]})
+	for _, f := range list {
+		if f.value != "" {
+			rows = append(rows, []string{f.label + ":", f.value})
 		}
 	}
 	writeTable(w, rows)

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -23,26 +23,13 @@ SKILLDRIVER_REGISTRY_TOKEN.`
 	return cmd
 }
 
-// registryClient returns a client for --registry, as the holder of SKILLDRIVER_REGISTRY_TOKEN.
-func (a *app) registryClient() (*client.Client, error) {
-	token := os.Getenv("SKILLDRIVER_REGISTRY_TOKEN")
-	switch {
-	case a.settings.registry == "":
-		return nil, usagef("give the registry's URL with --registry or SKILLDRIVER_REGISTRY")
-	case strings.TrimSpace(token) == "":
-		return nil, usagef("put the token in SKILLDRIVER_REGISTRY_TOKEN")
-	}
-	c, err := client.New(client.Config{URL: a.settings.registry, Token: token, WorkDir: a.settings.workDir})
-	if err != nil {
-		return nil, usageError{err}
-	}
-	return c, nil
-}
+// registryCall is what a command does with the registry.
+type registryCall = func(ctx context.Context, c *client.Client, args []string) error
 
 // remote makes cmd a call to the registry.
-func (a *app) remote(cmd *cobra.Command, call func(ctx context.Context, c *client.Client, args []string) error) *cobra.Command {
+func (a *app) remote(cmd *cobra.Command, call registryCall) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := a.registryClient()
+		c, err := a.config.RegistryClient()
 		if err != nil {
 			return err
 		}
@@ -56,7 +43,8 @@ func (a *app) skillListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the skills that the agent's owner can see", Args: cobra.NoArgs}
 	cmd.Flags().IntVar(&r.Page, "page", 1, "the page to show")
 	cmd.Flags().IntVar(&r.PerPage, "per-page", 20, "skills on a page, up to 1000")
-	cmd.Flags().StringVarP(&r.Query, "query", "q", "", "only skills whose name, slug, description or tags hold all these `WORDS`")
+	cmd.Flags().StringVarP(&r.Query, "query", "q", "",
+		"only skills whose name, slug, description or tags hold all these `WORDS`")
 	cmd.Flags().StringVar(&r.View, "view", "all", "all, owned, shared or templates")
 	cmd.Flags().StringVar(&r.TemplateLocale, "template-locale", "", "the templates' `LANGUAGE`: en or zh")
 	return a.remote(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
@@ -69,14 +57,15 @@ func (a *app) skillListCommand() *cobra.Command {
 			rows = append(rows, []string{s.ID, s.Name, s.Access, fmt.Sprintf("%.80s", s.Description)})
 		}
 		if len(rows) < list.Total && !a.json {
-			defer a.note("Page %d of %d, with %d skills in all; --page shows another.", list.Page, (list.Total-1)/list.PerPage+1, list.Total)
+			pages := (list.Total-1)/list.PerPage + 1
+			defer a.note("Page %d of %d, with %d skills in all; --page shows another.", list.Page, pages, list.Total)
 		}
 		return a.table(list, []string{"ID", "NAME", "ACCESS", "DESCRIPTION"}, rows)
 	})
 }
 
 func (a *app) skillGetCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "get SKILL_ID", Short: "Show a skill with its SKILL.md", Args: cobra.ExactArgs(1)}
+	cmd := verb("get SKILL_ID", 1, "Show a skill with its SKILL.md")
 	return a.remote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		skill, err := c.Get(ctx, args[0])
 		if err != nil {
@@ -92,7 +81,9 @@ func (a *app) skillGetCommand() *cobra.Command {
 func (a *app) skillCreateCommand() *cobra.Command {
 	var r client.CreateRequest
 	cmd := &cobra.Command{
-		Use: "create --name NAME --description TEXT", Short: "Create a private skill for the agent's owner", Args: cobra.NoArgs,
+		Use:   "create --name NAME --description TEXT",
+		Short: "Create a private skill for the agent's owner",
+		Args:  cobra.NoArgs,
 		Example: `  skilldriver skill create --name refund --description "Refund an order" --content - < notes.md
   skilldriver skill create --name triage --description "Triage a failed build" --template troubleshooting`,
 	}
@@ -101,20 +92,14 @@ func (a *app) skillCreateCommand() *cobra.Command {
 	cmd.Flags().StringVar(&r.Slug, "slug", "", "a short, lasting name (default: made from the name)")
 	cmd.Flags().StringVar(&r.Content, "content", "", "the skill's `MARKDOWN`, or - to read it from standard input")
 	cmd.Flags().StringSliceVar(&r.Tags, "tag", nil, "a `TAG` (repeatable)")
-	cmd.Flags().StringVar(&r.Template, "template", "", "begin from the starter template with this `ID` (see list --view templates)")
+	cmd.Flags().StringVar(&r.Template, "template", "", "begin from this starter template `ID` (see list --view templates)")
 	cmd.MarkFlagsOneRequired("name")
 	cmd.MarkFlagsRequiredTogether("name", "description")
 	cmd.MarkFlagsMutuallyExclusive("content", "template")
 	return a.remote(cmd, func(ctx context.Context, c *client.Client, _ []string) error {
 		if r.Content == "-" {
-			data, err := io.ReadAll(io.LimitReader(a.stdin, skills.MaxDocumentSize+1))
-			if err != nil {
-				return err
-			}
-			if len(data) > skills.MaxDocumentSize {
-				return skills.Errorf(skills.CodeTooLarge, "the content is larger than %s", sizeText(skills.MaxDocumentSize))
-			}
-			if r.Content, err = skills.DecodeText(data); err != nil {
+			var err error
+			if r.Content, err = readContent(a.stdin); err != nil {
 				return err
 			}
 		}
@@ -122,8 +107,19 @@ func (a *app) skillCreateCommand() *cobra.Command {
 	})
 }
 
+func readContent(in io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(in, skills.MaxDocumentSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > skills.MaxDocumentSize {
+		return "", skills.Errorf(skills.CodeTooLarge, "the content is larger than %s", sizeText(skills.MaxDocumentSize))
+	}
+	return text.Decode(string(data))
+}
+
 func (a *app) skillUpdateCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "update SKILL_ID", Short: "Change a skill's name, its description or both", Args: cobra.ExactArgs(1)}
+	cmd := verb("update SKILL_ID", 1, "Change a skill's name, its description or both")
 	name := cmd.Flags().String("name", "", "the new display `NAME`")
 	description := cmd.Flags().String("description", "", "the new description")
 	cmd.MarkFlagsOneRequired("name", "description")
@@ -141,9 +137,8 @@ func (a *app) skillUpdateCommand() *cobra.Command {
 
 func (a *app) skillImportCommand() *cobra.Command {
 	var r client.ImportRequest
-	cmd := &cobra.Command{
-		Use: "import SKILL_ID (--file FILE | --url URL)", Short: "Replace all of a skill's files with a SKILL.md, zip or tar.gz", Args: cobra.ExactArgs(1),
-	}
+	cmd := verb("import SKILL_ID (--file FILE | --url URL)", 1,
+		"Replace all of a skill's files with a SKILL.md, zip or tar.gz")
 	cmd.Flags().StringVar(&r.File, "file", "", "a `FILE` inside the working directory, of up to 64 MiB")
 	cmd.Flags().StringVar(&r.URL, "url", "", "a public `URL`, which the registry downloads")
 	cmd.MarkFlagsOneRequired("file", "url")
@@ -156,10 +151,9 @@ func (a *app) skillImportCommand() *cobra.Command {
 
 func (a *app) skillDeleteCommand() *cobra.Command {
 	var r client.DeleteRequest
-	cmd := &cobra.Command{
-		Use: "delete SKILL_ID --request-id ID", Short: "Ask the agent's owner to approve deleting a skill; repeat it to delete", Args: cobra.ExactArgs(1),
-	}
-	cmd.Flags().StringVar(&r.RequestID, "request-id", "", "an `ID` of your choice, the same each time that you repeat this request")
+	cmd := verb("delete SKILL_ID --request-id ID", 1,
+		"Ask the agent's owner to approve deleting a skill; repeat it to delete")
+	cmd.Flags().StringVar(&r.RequestID, "request-id", "", "an `ID` of your choice, the same each time that you repeat it")
 	cmd.MarkFlagsOneRequired("request-id")
 	return a.remote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		r.SkillID = args[0]
@@ -170,7 +164,9 @@ func (a *app) skillDeleteCommand() *cobra.Command {
 		if result.Status == client.Pending && !a.json {
 			defer a.note("Nothing is deleted yet. Run this command again once the agent's owner has approved.")
 		}
-		return a.print(result, func(w io.Writer) { fmt.Fprintf(w, "%s (approval %s)\n", result.Status, result.ApprovalID) })
+		return a.print(result, func(w io.Writer) {
+			fmt.Fprintf(w, "%s (approval %s)\n", result.Status, result.ApprovalID)
+		})
 	})
 }
 
@@ -185,10 +181,13 @@ func (a *app) printRegistrySkill(skill *client.Skill, err error) error {
 }
 
 func writeRegistrySkill(w io.Writer, s *client.Skill) {
-	rows := [][]string{{"ID:", s.ID}, {"Name:", s.Name}, {"Slug:", s.Slug}, {"Description:", s.Description}, {"Version:", s.Version}}
+	rows := [][]string{
+		{"ID:", s.ID}, {"Name:", s.Name}, {"Slug:", s.Slug}, {"Description:", s.Description}, {"Version:", s.Version},
+	}
 	label := "Files:"
 	for _, f := range s.Files {
-		rows, label = append(rows, []string{label, fmt.Sprintf("%s (%s)", f.Path, sizeText(f.Size))}), ""
+		rows = append(rows, []string{label, fmt.Sprintf("%s (%s)", f.Path, sizeText(f.Size))})
+		label = ""
 	}
 	writeTable(w, rows)
 }

@@ -1,148 +1,69 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/skilldriver/skilldriver/driver"
-	"github.com/skilldriver/skilldriver/environment"
+	"github.com/skilldriver/skilldriver"
 	"github.com/skilldriver/skilldriver/internal/proc"
-	"github.com/skilldriver/skilldriver/mcpserver"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// session is a run that the source flags describe, with its catalog.
-type session struct {
-	*driver.Run
-	app *app
-	// filter applies --include, --exclude and --tool.
-	filter       skills.Filter
-	catalog      skills.Source
-	closeCatalog io.Closer
-	progress     *progress
-}
-
-// launch begins a start-up and returns at once. live is for a command that
-// keeps running: it follows edits, syncs and refreshes. Close the result.
-func (a *app) launch(ctx context.Context, live bool) (*session, error) {
-	set := &a.settings
-	visible, err := patternFilter(set.include, set.exclude)
-	if err != nil {
-		return nil, err
-	}
-	specs, err := a.globalSpecs(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s := &session{app: a, filter: skills.Filter{Visible: visible}, progress: newProgress(a.stderr, a.verbose)}
-	tools := slices.Concat(set.tools, mcpserver.ToolNames())
-	s.filter.HasTool = func(name string) bool { return slices.Contains(tools, name) }
-	cfg := s.driverConfig(specs, live)
-	if len(cfg.Environment.Setup) > 0 {
+// beginAgent begins the start-up that the settings describe, and shows its
+// progress until hideProgress is called. The caller closes the agent.
+func (a *app) beginAgent(ctx context.Context) (agent *skilldriver.Agent, hideProgress func(), err error) {
+	cfg := a.config
+	if len(cfg.Setup) > 0 && !cfg.NoSetup {
 		proc.HideEnvironment() // the commands run a cloned repo's code, as this user
 	}
-	source, closer, err := a.catalogSource(live)
-	if err != nil {
-		s.progress.finish()
-		return nil, err
-	}
-	if s.catalog, s.closeCatalog = source, closer; source != nil {
-		cfg.Sources = []skills.Source{source}
-	}
-	s.Run = driver.Begin(ctx, cfg)
-	return s, nil
-}
-
-func (s *session) driverConfig(specs []string, live bool) driver.Config {
-	set := &s.app.settings
-	cfg := driver.Config{
-		WorkDir: set.workDir, RequiredSkills: set.required, LockFile: set.lock, GlobalSkills: specs,
-		Environment: environment.Config{Repos: set.repos, SetupTimeout: set.setupTimeout, Output: s.progress},
-		Dirs:        set.dirs, NoHome: set.noHome, Visible: s.filter.Visible,
-		Host: set.host(), CacheDir: set.cacheDir, CacheMaxBytes: int64(set.cacheMaxSize), FetchTimeout: set.fetchTimeout, MaxStale: set.maxStale,
-		Watch: live && !set.noWatch, Follow: live, OnEvent: s.progress.show, Logger: s.app.log,
-	}
-	if !set.noSetup {
-		cfg.Environment.Setup = set.setup
-	}
-	if live && set.refresh > 0 {
-		cfg.Refresh, cfg.GlobalSkills, cfg.GlobalSkillsFunc = set.refresh, nil, s.app.rereadSpecs(specs)
-	}
-	return cfg
-}
-
-// start is launch and wait. On an error there is nothing to close.
-func (a *app) start(ctx context.Context, live bool) (*session, error) {
-	s, err := a.launch(ctx, live)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.announce(ctx); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
-	return s, nil
-}
-
-// announce waits for the start, shows its problems and applies --strict.
-func (s *session) announce(ctx context.Context) error {
-	if err := s.wait(ctx); err != nil {
-		return err
-	}
-	s.app.noteProblems(s.view(ctx).Problems())
-	return s.strictly(ctx)
-}
-
-// wait waits for the start, and writes the --report, also of a failure.
-func (s *session) wait(ctx context.Context) error {
-	err := s.Wait()
-	s.progress.finish()
-	if file := s.app.settings.report; file != "" {
-		var report bytes.Buffer
-		// Not by rename: the file may be a pipe or /dev/stderr.
-		if failed := errors.Join(writeJSON(&report, s.Report(context.WithoutCancel(ctx))), os.WriteFile(file, report.Bytes(), 0o644)); failed != nil {
-			return errors.Join(err, fmt.Errorf("the report cannot be written: %w", failed))
+	bars := newProgress(a.stderr, a.verbose)
+	cfg.OnStep, cfg.SetupOutput = bars.show, bars
+	if !cfg.OneShot {
+		cfg.OnProblems = func(problems []skills.Problem) {
+			bars.finish()
+			a.noteProblems(problems)
 		}
 	}
-	return err
-}
-
-// strictly applies --strict.
-func (s *session) strictly(ctx context.Context) error {
-	isError := func(p skills.Problem) bool { return p.Severity == skills.SeverityError }
-	if s.app.settings.strict && slices.ContainsFunc(s.view(ctx).Problems(), isError) {
-		return errors.New("something that was asked for is missing, and --strict is set")
+	agent, err = skilldriver.Begin(ctx, cfg)
+	if err != nil {
+		bars.finish()
 	}
-	return nil
+	return agent, bars.finish, err
 }
 
-func (s *session) view(ctx context.Context) *skills.View { return s.Skills().View(ctx, s.filter) }
+// answer is what a command that starts up, answers and exits does with the agent.
+type answer func(ctx context.Context, agent *skilldriver.Agent, args []string) error
 
-// Close ends the run, then closes the catalog.
-func (s *session) Close() error {
-	defer s.progress.finish()
-	return errors.Join(s.Run.Close(), s.closeCatalog.Close())
-}
-
-// query makes cmd start up, answer and exit. With --strict the answer is still
-// printed.
-func (a *app) query(cmd *cobra.Command, answer func(ctx context.Context, s *session, args []string) error) *cobra.Command {
+// query makes cmd such a command. When --strict fails it, the answer is still printed.
+func (a *app) query(cmd *cobra.Command, respond answer) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		s, err := a.launch(ctx, false)
+		a.config.OneShot = true
+		agent, hideProgress, err := a.beginAgent(cmd.Context())
 		if err != nil {
 			return err
 		}
-		if err = s.wait(ctx); err == nil {
-			err = errors.Join(answer(ctx, s, args), s.strictly(ctx))
+		err = agent.Wait()
+		hideProgress()
+		if err == nil || errors.Is(err, skilldriver.ErrStrict) {
+			err = errors.Join(respond(cmd.Context(), agent, args), err)
 		}
-		return errors.Join(err, s.Close())
+		return errors.Join(err, agent.Close())
 	}
-	return a.accept(cmd, sourceFlags...)
+	return a.acceptAllBut(cmd, slices.Concat(runningOnly, serveOnly)...)
+}
+
+// manySkills is the number of skills from which they are most of the heap.
+const manySkills = 50_000
+
+// limitHeap keeps a server's memory near what a large catalog needs. Left alone,
+// the heap doubles between collections, although queries leave little garbage.
+func limitHeap(ctx context.Context, agent *skilldriver.Agent) {
+	if os.Getenv("GOGC") == "" && agent.Skills().View(ctx, skills.Filter{}).Len() >= manySkills {
+		debug.SetGCPercent(50)
+	}
 }

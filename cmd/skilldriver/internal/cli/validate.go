@@ -33,7 +33,8 @@ PATH is a SKILL.md, or a directory to search at any depth. The exit status is 1 
 				if err != nil {
 					return err
 				}
-				all.Skills, all.Problems = all.Skills+one.Skills, append(all.Problems, one.Problems...)
+				all.Skills += one.Skills
+				all.Problems = append(all.Problems, one.Problems...)
 			}
 			if err := a.print(all, func(w io.Writer) { writeValidation(w, all) }); err != nil {
 				return err
@@ -57,5 +58,6 @@ func writeValidation(w io.Writer, v *skills.Validation) {
 		return
 	}
 	fmt.Fprintf(w, "%s checked: %s, %s\n", english.Plural(v.Skills, "skill", ""),
-		english.Plural(v.Count(skills.SeverityError), "error", ""), english.Plural(v.Count(skills.SeverityWarning), "warning", ""))
+		english.Plural(v.Count(skills.SeverityError), "error", ""),
+		english.Plural(v.Count(skills.SeverityWarning), "warning", ""))
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skilldriver/skilldriver/mcpserver"
+	"github.com/skilldriver/skilldriver"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -20,40 +20,35 @@ func (a *app) whyCommand() *cobra.Command {
 		Example: `  skilldriver why deploy
   skilldriver why deploy --config agent.yaml --json`,
 		Args: cobra.ExactArgs(1),
-	}, func(ctx context.Context, s *session, args []string) error {
-		e := s.Why(ctx, args[0], s.filter)
-		if e.Skill != nil {
-			if err := mcpserver.CheckExtension(ctx, *e.Skill); err != nil {
-				e.Reasons = append(e.Reasons, err.Error())
-			}
-		}
-		return a.print(e, func(w io.Writer) { writeExplanation(w, e) })
+	}, func(ctx context.Context, agent *skilldriver.Agent, args []string) error {
+		explanation := agent.Why(ctx, args[0])
+		return a.print(explanation, func(w io.Writer) { writeExplanation(w, explanation) })
 	})
 }
 
 func writeExplanation(w io.Writer, e skills.Explanation) {
-	var pairs [][]string
+	var lines []fact
 	if e.Found {
 		fmt.Fprintf(w, "%s is available.\n", e.Query)
 	} else {
 		fmt.Fprintf(w, "%s is not available.\n", e.Query)
 	}
 	if e.Skill != nil {
-		pairs = facts(*e.Skill)
+		lines = facts(*e.Skill)
 	}
 	for _, origin := range e.AlsoAt {
-		pairs = append(pairs, []string{"also at", describeOrigin(origin)})
+		lines = append(lines, fact{"also at", describeOrigin(origin)})
 	}
 	for _, other := range e.Shadows {
-		pairs = append(pairs, []string{"shadows", fmt.Sprintf("%s (%s)", other.ID, describeOrigin(other.Origin))})
+		lines = append(lines, fact{"shadows", fmt.Sprintf("%s (%s)", other.ID, describeOrigin(other.Origin))})
 	}
 	for _, reason := range e.Reasons {
-		pairs = append(pairs, []string{"note", reason})
+		lines = append(lines, fact{"note", reason})
 	}
 	for _, problem := range e.Problems {
-		pairs = append(pairs, []string{string(problem.Severity), problem.String()})
+		lines = append(lines, fact{string(problem.Severity), problem.String()})
 	}
-	writeFacts(w, append(pairs, []string{"nearest names", strings.Join(e.Near, ", ")}))
+	writeFacts(w, append(lines, fact{"nearest names", strings.Join(e.Near, ", ")}))
 }
 
 func describeOrigin(o skills.Origin) string {

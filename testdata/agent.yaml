@@ -1,0 +1,4 @@
+workdir: .
+dir: skills
+exclude: [payroll]
+no-home: true
