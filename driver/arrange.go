@@ -1,55 +1,76 @@
 package driver
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/skilldriver/skilldriver/environment"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// arrange decides which directories are scanned, and how.
-func (l *layers) arrange(cfg Config, repos []environment.Repo, cacheStore string) {
-	skip := []string{}
-	if cacheStore != "" {
-		skip = append(skip, cacheStore)
-	}
-	clones := slices.Clone(skip)
-	for _, repo := range repos {
-		dir := filepath.Join(cfg.WorkDir, repo.Dir())
-		clones = append(clones, dir)
-		l.repos = append(l.repos, &place{repo: &repo, name: repo.Name, cfg: skills.ScanConfig{
-			Dir: dir, Layout: skills.CodeRepo, Skip: skip, Origin: skills.Origin{Source: skills.SourceEnvironment, Repo: repo.Name},
-		}})
-	}
+// This file says how each sort of directory is scanned. No scan enters the
+// directories in skip.
 
-	work := skills.ScanConfig{Dir: cfg.WorkDir, Layout: skills.ProvidersOnly, FollowOutside: true}
+func checkoutScan(checkout environment.Checkout, skip []string) skills.ScanConfig {
+	return skills.ScanConfig{
+		Dir: checkout.Dir, Layout: skills.CodeRepo, Skip: skip,
+		Origin: skills.Origin{Source: skills.SourceEnvironment, Repo: checkout.Name, Commit: checkout.Commit},
+	}
+}
+
+// workDirScan leaves out the environment's checkouts, which are sources of their own.
+func workDirScan(cfg *settings, skip []string) skills.ScanConfig {
+	scan := skills.ScanConfig{Dir: cfg.WorkDir, Layout: skills.ProvidersOnly, FollowOutside: true}
 	if root := repoRoot(cfg.WorkDir, cfg.Home); root != "" {
-		work = skills.ScanConfig{Dir: root, Layout: skills.CodeRepo, WorkDir: cfg.WorkDir}
+		scan = skills.ScanConfig{Dir: root, Layout: skills.CodeRepo, WorkDir: cfg.WorkDir}
 	}
-	work.Skip, work.Origin.Source = clones, skills.SourceWorkDir
-	l.workDir = &place{name: filepath.Base(work.Dir), cfg: work}
+	scan.Origin.Source = skills.SourceWorkDir
+	scan.Skip = append(scan.Skip, skip...)
+	for _, repo := range cfg.wantedRepos {
+		scan.Skip = append(scan.Skip, filepath.Join(cfg.WorkDir, repo.Dir()))
+	}
+	return scan
+}
 
+func neighbourScan(workDir, name string) skills.ScanConfig {
+	return skills.ScanConfig{
+		Dir: filepath.Join(workDir, name), Layout: skills.Collection,
+		Origin: skills.Origin{Source: skills.SourceWorkDir, Repo: name},
+	}
+}
+
+// collectionScans covers Config.Dirs, and then home.
+func collectionScans(cfg *settings, skip []string) []skills.ScanConfig {
+	var scans []skills.ScanConfig
 	for i, dir := range cfg.Dirs {
 		prefix := string(skills.SourceDir)
 		if i > 0 {
 			prefix += fmt.Sprint(i + 1)
 		}
-		abs, _ := filepath.Abs(dir) // it fails only if WorkDir's would have
-		l.dirs = append(l.dirs, &place{name: filepath.Base(abs), cfg: skills.ScanConfig{
-			Dir: cmp.Or(abs, dir), Layout: skills.Collection, IDPrefix: prefix, Skip: skip, FollowOutside: !isRepo(abs),
-		}})
+		scans = append(scans, skills.ScanConfig{
+			Dir: absolute(dir), Layout: skills.Collection, IDPrefix: prefix, Skip: skip, FollowOutside: !isRepo(dir),
+		})
 	}
-	if info, err := os.Stat(cfg.Home); err == nil && info.IsDir() && !cfg.NoHome {
-		l.dirs = append(l.dirs, &place{cfg: homeScan(cfg.Home, skip)})
+	if !cfg.NoHome && isDir(cfg.Home) {
+		scans = append(scans, homeScan(cfg.Home, skip))
 	}
+	return scans
 }
 
 func homeScan(home string, skip []string) skills.ScanConfig {
-	return skills.ScanConfig{Dir: home, Layout: skills.ProvidersOnly, Skip: skip, FollowOutside: true, Origin: skills.Origin{Source: skills.SourceHome}}
+	return skills.ScanConfig{
+		Dir: home, Layout: skills.ProvidersOnly, Skip: skip, FollowOutside: true,
+		Origin: skills.Origin{Source: skills.SourceHome},
+	}
+}
+
+// cacheStore lists the cache's own directory, if it has one, for a scan to skip.
+func (r *Run) cacheStore() []string {
+	if store := r.cache.StorePath(); store != "" {
+		return []string{store}
+	}
+	return nil
 }
 
 // repoRoot returns the root of the git work tree that holds dir, or "". A home
@@ -72,4 +93,9 @@ func repoRoot(dir, home string) string {
 func isRepo(dir string) bool {
 	_, err := os.Lstat(filepath.Join(dir, ".git"))
 	return err == nil
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }

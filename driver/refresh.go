@@ -2,64 +2,157 @@ package driver
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// refresh reads the specs and fetches again, and swaps the results in at once.
-func (r *Run) refresh(ctx context.Context) {
-	last, next := r.asked, r.plan(ctx, r.asked)
-	var group errgroup.Group
-	group.SetLimit(maxParallelFetches)
-	for _, f := range next.fetches {
-		group.Go(func() error { f.take(r.fetch(ctx, f)); return nil })
-	}
-	_ = group.Wait() // no task fails
-	replaced := next.fetches
-	if ctx.Err() == nil {
-		for _, f := range next.fetches {
-			if at := slices.IndexFunc(last.fetches, func(old *fetch) bool { return old.answers(f.Request) }); at >= 0 {
-				r.inherit(f, last.fetches[at])
-			}
+// Refresh makes the run serve what a new start would. It waits for the start,
+// calls Config.Reload, reads the lock file, asks each host, clones the repos that
+// are new, and scans what is not watched. The specs, sources and rules then change
+// in one step.
+//
+// It runs no setup command, and moves or removes no checkout: a warning tells
+// where a new start would. What would fail a start is a problem of severity error.
+//
+// If the configuration cannot be used, the refresh is made with the last good
+// one, and the error says why. ctx bounds only the wait: a refresh that has begun
+// goes on until it is done or the run is closed.
+func (r *Run) Refresh(ctx context.Context) error {
+	done := make(chan error, 1)
+	go func() {
+		err := r.Wait()
+		if err == nil {
+			err = r.replaceState(r.reloadAll)
 		}
-		replaced, r.asked = last.fetches, next
-		r.update(func(l *layers) { l.fetches, l.planProblems = next.fetches, next.problems })
-		r.selectOnDisk(ctx, next)
-		r.reportUnanswered(ctx, next)
-	}
-	if err := closeFetches(replaced); err != nil {
-		r.cfg.Logger.Warn("a cache entry could not be released", "error", err)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
-// inherit lets a fetch serve the skills of the one before it, if it brought the
-// same or failed. The cache covers an outage by itself, unless it could not be
-// written. A refusal, or a copy older than MaxStale, still takes the skills away.
-func (r *Run) inherit(f, old *fetch) {
-	set := old.set
-	if !sameFetched(f.set, old.set) {
-		failed := slices.ContainsFunc(f.set.Problems(), func(p skills.Problem) bool { return p.Code == skills.CodeFetchFailed })
-		if !failed || r.cfg.MaxStale > 0 {
-			return
-		}
-		had := globalskills.Filter(old.set, f.Specs).All()
-		if len(had) <= len(f.set.All()) {
-			return
-		}
-		set = skills.NewSet(had, f.set.Problems())
+// replaceState serves the state that build makes of the current one. build's
+// error is why the configuration was not taken; its state is served all the same.
+func (r *Run) replaceState(build func(ctx context.Context, previous *state) (*state, error)) error {
+	r.refreshing.Lock()
+	defer r.refreshing.Unlock()
+	if r.life.Err() != nil {
+		return errClosed
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	f.set = set
-	f.result, old.result = old.result, f.result // each is closed with the fetch that holds it
+	previous := r.current()
+	next, configErr := build(r.life, previous)
+	r.reconcile(r.life, next)
+
+	served := r.current() // which is still previous if the run was closed meanwhile
+	if err := errors.Join(previous.closeFetches(served.fetches), next.closeFetches(served.fetches)); err != nil {
+		r.config.Logger.Warn("a cache entry could not be released", "error", err)
+	}
+	if r.life.Err() != nil {
+		return errClosed
+	}
+	r.followSources(served)
+	r.noteChange()
+	if r.config.OnRefresh != nil {
+		r.config.OnRefresh(r.life, r, configErr)
+	}
+	return configErr
 }
 
-// sameFetched can go by origins, since these hold the commit.
-func sameFetched(a, b *skills.Set) bool {
-	return slices.Equal(a.Problems(), b.Problems()) &&
-		slices.EqualFunc(a.All(), b.All(), func(x, y *skills.Skill) bool { return x.ID == y.ID && x.Origin == y.Origin })
+// reloadAll reads the configuration, and loads what it asks for.
+func (r *Run) reloadAll(ctx context.Context, previous *state) (*state, error) {
+	next, configErr := r.reload(ctx, previous)
+	var preparing sync.WaitGroup
+	prepareSources := sync.OnceFunc(func() { r.prepareSources(ctx, next) })
+	if !next.SkipLoading {
+		preparing.Go(prepareSources)
+	}
+	_ = r.load(ctx, next, previous) // after the start, only the end of ctx fails it
+	if next.usesExternals() {
+		prepareSources()
+	}
+	preparing.Wait()
+	r.readServers(next)
+	return next, configErr
+}
+
+// reload returns a state, not yet loaded, for the configuration as it is now. If
+// that cannot be used, it returns the reason and a state for the last good one.
+func (r *Run) reload(ctx context.Context, previous *state) (*state, error) {
+	cfg, err := r.readConfig(ctx)
+	if err != nil {
+		cfg = previous.settings
+	}
+	next := r.newState(cfg, previous)
+	next.configProblems = slices.Concat(cfg.ignored, next.checkoutWarnings())
+	if err != nil {
+		cause := skills.ProblemOf(err, skills.CodeRefreshIncomplete, skills.SeverityError)
+		next.configProblems = append(next.configProblems, skills.Problem{
+			Code: skills.CodeRefreshIncomplete, Severity: skills.SeverityError,
+			Message: "the configuration cannot be used, so the last good one stays: " + cause.Message,
+		})
+	}
+	return next, err
+}
+
+// readConfig returns the configuration as it is now, with the start's values for
+// what cannot change.
+func (r *Run) readConfig(ctx context.Context) (*settings, error) {
+	first := r.config
+	if first.Reload == nil {
+		return checkConfig(first)
+	}
+	cfg, err := first.Reload(ctx)
+	if err != nil {
+		return nil, err
+	}
+	cfg = withDefaults(cfg)
+
+	var ignored []skills.Problem
+	warnIf := func(changed bool, what string) {
+		if changed {
+			ignored = append(ignored, needsRestart("", "a change of %s takes effect only at a new start", what))
+		}
+	}
+	warnIf(cfg.WorkDir != first.WorkDir, "the working directory")
+	warnIf(cfg.CacheDir != first.CacheDir, "the cache directory")
+	warnIf(cfg.SkipLoading != first.SkipLoading, "SkipLoading")
+	warnIf(!slices.Equal(cfg.Environment.Setup, first.Environment.Setup), "the setup commands")
+	cfg.WorkDir, cfg.CacheDir, cfg.SkipLoading, cfg.Logger = first.WorkDir, first.CacheDir, first.SkipLoading, first.Logger
+
+	checked, err := checkConfig(cfg)
+	if err != nil {
+		return nil, err
+	}
+	checked.ignored = ignored
+	return checked, nil
+}
+
+// checkoutWarnings tells what a new start would do to the checkouts, and a refresh does not.
+func (s *state) checkoutWarnings() []skills.Problem {
+	var warnings []skills.Problem
+	for i, repo := range s.repos {
+		if ref := s.wantedRepos[i].Ref; ref != "" && ref != repo.Ref {
+			warnings = append(warnings, needsRestart(repo.Name,
+				"%s is left as it is, because the agent may be working in it; a new start moves it to %s", repo.Name, ref))
+		}
+		if repo.addedLater && len(s.Environment.Setup) > 0 {
+			warnings = append(warnings, needsRestart(repo.Name,
+				"%s was added after the setup commands ran; only a new start runs them again", repo.Name))
+		}
+	}
+	return warnings
+}
+
+func needsRestart(repo, format string, args ...any) skills.Problem {
+	return skills.Problem{
+		Code: skills.CodeRefreshIncomplete, Severity: skills.SeverityWarning, Repo: repo,
+		Message: fmt.Sprintf(format, args...),
+	}
 }

@@ -29,20 +29,24 @@ type Report struct {
 // Report returns the start's steps, with the skills and problems as they are
 // now. Call it before Close.
 func (r *Run) Report(ctx context.Context) Report {
-	view := r.view(ctx, skills.Filter{Visible: r.cfg.Visible})
+	r.catchUp()
+	view := r.view(ctx)
 	steps, tookMS := r.steps.snapshot()
 	report := Report{
 		Version: ReportVersion, DurationMS: tookMS,
-		Steps:    append([]Step{}, steps...),
-		Repos:    append([]environment.Checkout{}, r.Checkouts()...),
-		Skills:   slices.AppendSeq([]skills.Skill{}, view.All()),
-		Problems: append([]skills.Problem{}, view.Problems()...),
+		Steps:      append([]Step{}, steps...),
+		Repos:      append([]environment.Checkout{}, r.Checkouts()...),
+		MCPServers: []environment.MCPServer{},
+		Skills:     slices.AppendSeq([]skills.Skill{}, view.All()),
+		Problems:   append([]skills.Problem{}, view.Problems()...),
 	}
 	if err := r.Err(); err != nil {
 		report.Error = err.Error()
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	report.MCPServers = append([]environment.MCPServer{}, r.layers.servers...)
+	for _, repo := range r.state.repos {
+		report.MCPServers = append(report.MCPServers, repo.servers...)
+	}
 	return report
 }

@@ -2,66 +2,172 @@ package driver
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// required is Config.RequiredSkills, resolved.
-type required struct {
-	requests []globalskills.Request
-	local    []skills.Spec
+// requirement is what a run remembers of a required spec that has been met.
+type requirement struct {
+	// names are those that the spec's skills had when it was last met.
+	names []string
+	// firstID is the id of the first skill that met it.
+	firstID string
 }
 
-func resolveRequired(cfg Config) (required, error) {
-	requests, local, invalid := globalskills.Resolve(cfg.RequiredSkills, cfg.Host)
-	if len(invalid) > 0 {
-		return required{}, skills.Errorf(skills.CodeInvalidSpec, "a required skill is invalid: %s", invalid[0].Message)
-	}
-	return required{requests, local}, nil
+// unmet is a required spec that the agent cannot use.
+type unmet struct {
+	match
+	cause error
 }
 
-// checkRequired checks the required skills that no fetch was to bring. They
-// can only be judged at the end: a setup command or a sync may supply them.
-func (r *Run) checkRequired(ctx context.Context, asked *plan) error {
-	for _, request := range r.required.requests {
-		if slices.ContainsFunc(asked.fetches, func(f *fetch) bool { return f.answers(request) }) {
+// checkRequired returns the required specs that the served state does not meet,
+// and reports each as a problem. The caller holds r.reconciling.
+func (r *Run) checkRequired(ctx context.Context, s *state) []unmet {
+	var failures []unmet
+	var problems []skills.Problem
+	requirements := map[skills.Spec]requirement{}
+	check := r.newRequiredCheck(ctx, s)
+	for _, m := range s.allMatches() {
+		if !s.isRequired(m.spec) {
 			continue
 		}
-		set, err := r.checkoutOf(request).selection.Skills(ctx)
-		if err == nil {
-			err = require(request.Specs, set)
-		}
+		known := r.requirements[m.spec]
+		names, err := check.usableNames(m)
 		if err != nil {
-			return err
+			failures = append(failures, unmet{m, missingError(m.spec, err)})
+			problems = append(problems, specProblem(m.spec, missingError(m.spec, err)))
+		} else {
+			known.names = names
+			if known.firstID == "" {
+				known.firstID = m.skills[0].ID
+			}
+			problems = append(problems, replacementWarning(m, known.firstID)...)
 		}
+		requirements[m.spec] = known
 	}
-	for _, spec := range r.required.local {
-		if !r.answered(ctx, spec) {
-			return missingError(spec, []skills.Problem{r.notOnDisk(ctx, spec)})
-		}
+	if ctx.Err() == nil {
+		r.update(func() {
+			r.requirements = requirements
+			if r.started.Load() { // until then, the start's error says it
+				r.requiredProblems = problems
+			}
+		})
 	}
-	return nil
+	return failures
 }
 
-// require fails, with the cause, if a spec names nothing in the set.
-func require(specs []skills.Spec, set *skills.Set) error {
-	for _, spec := range specs {
-		asked := func(s *skills.Skill) bool { return s.Spec == spec.String() }
-		if len(spec.Select(set.All())) == 0 && !slices.ContainsFunc(set.All(), asked) {
-			return missingError(spec, set.Problems())
-		}
+// replacementWarning tells that an ownerless spec, which any source can meet,
+// now means another skill.
+func replacementWarning(m match, firstID string) []skills.Problem {
+	id := m.skills[0].ID
+	if id == firstID || m.spec.Remote() != "" || m.spec.IsAll() {
+		return nil
 	}
-	return nil
+	return []skills.Problem{{
+		Code: skills.CodeShadowed, Severity: skills.SeverityWarning, Spec: m.spec.String(),
+		Message: fmt.Sprintf("the required skill %s was %s, and is now %s; require an id to keep to one", m.spec, firstID, id),
+	}}
 }
 
-func missingError(spec skills.Spec, problems []skills.Problem) error {
-	cause := skills.Problem{Code: skills.CodeSkillNotFound, Message: "there is no such skill"}
-	for _, p := range slices.Backward(problems) {
-		if p.Severity == skills.SeverityError && (p.Spec == spec.String() || cause.Spec != spec.String()) {
-			cause = p
+// reservedNames are the names that only a required skill may have, even while it
+// is missing. Until a spec has been met, its own word for the skill stands in.
+func (r *Run) reservedNames() []string {
+	var names []string
+	for _, spec := range r.state.required {
+		known := r.requirements[spec].names
+		if known == nil && !spec.IsAll() && !spec.IsPath() {
+			known = []string{text.FoldName(spec.Skill)}
+		}
+		names = append(names, known...)
+	}
+	return names
+}
+
+// requiredCheck asks the run's view whether the agent can use a required skill.
+type requiredCheck struct {
+	marks marks
+	// view is the agent's.
+	view *skills.View
+	// passed has the selected skills that pass the gate, whatever tools they need.
+	passed map[selectedName]skills.Skill
+}
+
+// selectedName is a folded name, and the spec that selected a skill of that name.
+type selectedName struct{ name, spec string }
+
+func (r *Run) newRequiredCheck(ctx context.Context, s *state) *requiredCheck {
+	if len(s.required) == 0 {
+		return nil
+	}
+	c := &requiredCheck{marks: s.marks(), view: r.view(ctx), passed: map[selectedName]skills.Skill{}}
+	gated := r.manager.View(ctx, skills.Filter{})
+	for skill := range gated.All() {
+		if skill.Priority != skills.PriorityRequired {
+			continue
+		}
+		// An equal copy is listed once, for all the specs that selected it.
+		for _, origin := range append(gated.AlsoAt(&skill), skill.Origin) {
+			key := selectedName{text.FoldName(skill.Name), origin.Spec}
+			if _, seen := c.passed[key]; !seen || skill.ShadowedBy == "" {
+				c.passed[key] = skill
+			}
 		}
 	}
-	return skills.Errorf(cause.Code, "the required skill %s is missing: %s", spec, cause.Message)
+	return c
+}
+
+// usableNames returns the names under which the agent can load a spec's skills,
+// or why it cannot load one. What the gate hides is no part of a "*".
+func (c *requiredCheck) usableNames(m match) ([]string, error) {
+	if m.err != nil {
+		return nil, m.err
+	}
+	var names []string
+	for _, skill := range m.skills {
+		name := text.FoldName(skill.Name)
+		listed, passes := c.passed[selectedName{name, c.marks[keyOf(skill)].spec.String()}]
+		if !passes && m.spec.IsAll() {
+			continue
+		}
+		if !passes {
+			return nil, c.whyHidden(skill.ID)
+		}
+		if _, err := c.view.Get(listed.ID); err != nil {
+			return nil, c.whyHidden(listed.ID)
+		}
+		if listed.ShadowedBy != "" {
+			return nil, skills.Errorf(skills.CodeShadowed,
+				"its name %q goes to %s, which is required too; require only one of them", skill.Name, listed.ShadowedBy)
+		}
+		names = append(names, name)
+	}
+	if len(names) == 0 {
+		return nil, c.whyHidden(m.skills[0].ID)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func (c *requiredCheck) whyHidden(id string) error {
+	reasons := append([]string{id + " is withheld"}, c.view.Why(id).Reasons...)
+	return skills.Errorf(skills.CodeSkillNotFound, "%s", strings.Join(reasons, ": "))
+}
+
+// missingError keeps the code of the cause.
+func missingError(spec skills.Spec, cause error) error {
+	problem := specProblem(spec, cause)
+	return skills.Errorf(problem.Code, "the required skill %s is missing: %s", spec, problem.Message)
+}
+
+func unmetError(failures []unmet) error {
+	var errs []error
+	for _, failure := range failures {
+		errs = append(errs, failure.cause)
+	}
+	return errors.Join(errs...)
 }

@@ -3,45 +3,51 @@ package driver
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"os"
-	"path/filepath"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/skilldriver/skilldriver/cache"
-	"github.com/skilldriver/skilldriver/environment"
-	"github.com/skilldriver/skilldriver/globalskills"
-	"github.com/skilldriver/skilldriver/harness"
 	"github.com/skilldriver/skilldriver/internal/gitfiles"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
+var errClosed = errors.New("the run is closed")
+
 // Run is a started agent environment. It is safe for concurrent use.
 type Run struct {
-	cfg      Config
-	cache    *cache.Dir
-	git      skills.Git
-	lock     *globalskills.Lock
-	required required
-	manager  *skills.Manager
-	steps    *journal
-	asked    *plan // the specs of the start or the last refresh
+	// config is that of the start. What a refresh can change is read from state.
+	config  Config
+	cache   *cache.Dir
+	git     skills.Git
+	manager *skills.Manager
+	steps   *journal
 
-	ready chan struct{}
-	err   error // set before ready is closed
+	ready   chan struct{}
+	err     error       // set before ready is closed
+	started atomic.Bool // the start has succeeded
 
+	// life ends with Close.
+	life       context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
+	changed    chan struct{}
 	stopSetup  func()
 	close      func() error
 
-	mu     sync.Mutex
-	layers layers
+	// The locks are taken in the order in which they stand here.
+	refreshing sync.Mutex
+	following  map[*externalSource]func() // how to stop following each
 
 	exporting sync.Mutex
 	exported  *cache.Entry
-	closed    bool
+
+	reconciling sync.Mutex
+
+	mu                               sync.Mutex
+	state                            *state
+	published                        published
+	requirements                     map[skills.Spec]requirement
+	requiredProblems, exportProblems []skills.Problem
 }
 
 // Start runs the start-up sequence and waits for it. ctx bounds only the
@@ -59,28 +65,24 @@ func Start(ctx context.Context, cfg Config) (*Run, error) {
 // [Run.Skills] fills as the sources arrive. The caller must close the run,
 // whether or not the start succeeds.
 func Begin(ctx context.Context, cfg Config) *Run {
-	if cfg.Logger == nil {
-		cfg.Logger = slog.New(slog.DiscardHandler)
-	}
-	if cfg.Home == "" {
-		cfg.Home, _ = os.UserHomeDir() // without one, there are no home skills
-	}
+	cfg = withDefaults(cfg)
 	r := &Run{
-		cfg: cfg, cache: cache.Open(cfg.CacheDir), git: gitfiles.New(cfg.Home),
-		manager: skills.NewManager(), steps: newJournal(cfg), ready: make(chan struct{}),
+		config: cfg, cache: cache.Open(cfg.CacheDir), git: gitfiles.New(cfg.Home),
+		manager: skills.NewManager(), steps: newJournal(cfg), state: &state{settings: &settings{Config: cfg}},
+		ready: make(chan struct{}), changed: make(chan struct{}, 1),
 	}
 	r.close = sync.OnceValue(r.release)
-	var life context.Context
-	life, r.stop = context.WithCancel(context.WithoutCancel(ctx))
+	r.life, r.stop = context.WithCancel(context.WithoutCancel(ctx))
 	r.background.Go(func() {
-		starting, cancel := context.WithCancel(ctx)
+		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(life, cancel)()
-		r.err = r.start(starting)
+		defer context.AfterFunc(r.life, cancel)()
+		defer close(r.ready)
+		r.err = r.start(ctx)
 		r.steps.finish()
-		close(r.ready)
 		if r.err == nil {
-			r.keepCurrent(life)
+			r.started.Store(true)
+			r.beginBackground()
 		}
 	})
 	return r
@@ -108,48 +110,22 @@ func (r *Run) Err() error {
 // Pending describes the steps of the start that are under way.
 func (r *Run) Pending() []string { return r.steps.pending() }
 
-// Skills returns the skills of all sources. A function that subscribes to them
-// must not use the Run.
-func (r *Run) Skills() *skills.Manager { return r.manager }
-
-// WorkDir returns the absolute working directory. Call it after the start.
-func (r *Run) WorkDir() string { return r.cfg.WorkDir }
-
-// Checkouts returns the environment's repos that are on disk, in the order of
-// the configuration.
-func (r *Run) Checkouts() []environment.Checkout {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	var checkouts []environment.Checkout
-	for _, p := range r.layers.repos {
-		if p.checkout != nil {
-			checkouts = append(checkouts, *p.checkout)
-		}
+// Skills returns the skills of all sources, behind the run's gate. A function
+// that subscribes to them must not use the Run.
+func (r *Run) Skills() *skills.Manager {
+	if r.config.SkipLoading {
+		return skills.NewManager()
 	}
-	return checkouts
+	return r.manager
 }
 
-// SkillsDir returns a private directory with a copy of each skill that a spec
-// selected, as NAME/. Each call brings it up to date. It lasts until Close.
-func (r *Run) SkillsDir(ctx context.Context) (string, error) {
-	r.exporting.Lock()
-	defer r.exporting.Unlock()
-	if r.closed {
-		return "", errors.New("the run is closed")
-	}
-	if r.exported == nil {
-		entry, err := r.cache.Temp(ctx)
-		if err != nil {
-			return "", err
-		}
-		r.exported = entry
-	}
-	list := slices.Collect(r.selected(ctx, skills.Filter{Visible: r.cfg.Visible}).All())
-	dir := filepath.Join(r.exported.Path(), "skills")
-	problems := harness.Export(ctx, dir, list)
-	r.update(func(l *layers) { l.exportProblems = problems })
-	return dir, ctx.Err()
+// view is the agent's view. With SkipLoading it has what the specs select.
+func (r *Run) view(ctx context.Context) *skills.View {
+	return r.manager.View(ctx, skills.Filter{HasTool: r.current().HasTool})
 }
+
+// WorkDir returns the absolute working directory.
+func (r *Run) WorkDir() string { return r.config.WorkDir }
 
 // Close ends the start if it is under way, stops all background work and
 // whatever the setup commands left running, and releases the skills. The
@@ -158,20 +134,24 @@ func (r *Run) Close() error { return r.close() }
 
 func (r *Run) release() error {
 	r.stop()
+	r.refreshing.Lock()
+	r.refreshing.Unlock() //nolint:staticcheck // this waits for a refresh; no other begins
 	r.background.Wait()
-	r.manager.SetSources()
 	if r.stopSetup != nil {
 		r.stopSetup()
 	}
 	r.trimCache(context.Background())
 	r.exporting.Lock()
 	defer r.exporting.Unlock()
-	r.closed = true
-	return errors.Join(r.exported.Close(), closeFetches(r.layers.fetches))
+	r.reconciling.Lock()
+	defer r.reconciling.Unlock()
+	r.manager.SetSources()
+	return errors.Join(r.exported.Close(), r.current().closeFetches(nil))
 }
 
 func (r *Run) trimCache(ctx context.Context) {
-	if err := r.cache.Trim(ctx, r.cfg.CacheMaxBytes); err != nil && ctx.Err() == nil {
-		r.cfg.Logger.Warn("the cache could not be trimmed", "error", err)
+	err := r.cache.Trim(ctx, r.current().CacheMaxBytes)
+	if err != nil && ctx.Err() == nil {
+		r.config.Logger.Warn("the cache could not be trimmed", "error", err)
 	}
 }

@@ -135,7 +135,7 @@ func TestUnqualifiedSpecsMakeNoRequest(t *testing.T) {
 func TestSourcePrecedence(t *testing.T) {
 	w := newWorld(t)
 	w.cfg.Dirs = []string{t.TempDir(), t.TempDir()}
-	w.cfg.GlobalSkills = []string{"acme/kit:deploy"}
+	w.cfg.GlobalSkills = []string{"acme/kit:*"}
 	for _, dir := range append(w.cfg.Dirs, w.cfg.WorkDir, w.cfg.Home) {
 		w.write(dir, ".agents/skills/deploy/SKILL.md", gittest.Skill("deploy", "From "+dir))
 	}

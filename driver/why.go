@@ -9,47 +9,57 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
+// searchTime bounds the search for a missing skill. Outside a repo, the working
+// directory may be as large as a disk.
+const searchTime = 5 * time.Second
+
 // Why explains a skill as [skills.View.Why] does, for a caller with this
 // filter. For a missing skill it also looks where the start did not: in the
-// rest of each repo on disk and, unless the run is offline, of each global repo,
+// rest of each directory and, unless the run is offline, of each global repo,
 // for which it makes requests. Call it after the start.
 func (r *Run) Why(ctx context.Context, ref string, filter skills.Filter) skills.Explanation {
-	e := r.view(ctx, filter).Why(ref)
-	spec, err := skills.ParseSpec(ref)
+	r.catchUp()
+	s := r.current()
+	if filter.HasTool == nil {
+		filter.HasTool = s.HasTool
+	}
+	e := r.manager.View(ctx, filter).Why(ref)
+	spec, err := globalskills.ParseSpec(ref)
 	if e.Skill != nil || err != nil {
 		return e
 	}
-	// Outside a repo, the working directory may be as large as a disk.
+
 	ctx, cancel := context.WithTimeout(ctx, searchTime)
 	defer cancel()
-	var looks []func() string
-	known := spec.Repo == ""
-	r.mu.Lock()
-	for _, p := range r.layers.places() {
-		if spec.InRepo(p.name) {
-			known, looks = true, append(looks, func() string { return unscanned(ctx, p, spec) })
+	var searches []func() string
+	repoIsKnown := spec.Repo == ""
+	for _, dir := range s.directories() {
+		if dir.isNamedBy(spec) {
+			repoIsKnown = true
+			searches = append(searches, func() string { return r.whyUnscanned(ctx, dir, spec) })
 		}
 	}
-	for _, f := range r.layers.fetches {
-		if !spec.InRepo(f.Repo.Name) {
+	for _, f := range s.fetches {
+		if !spec.InRepo(f.Name()) {
 			continue
 		}
-		if known = true; len(e.Problems) == 0 && len(f.set.All()) > 0 && !slices.ContainsFunc(f.Specs, skills.Spec.IsAll) {
-			looks = append(looks, func() string { return r.unselected(ctx, f.Request, spec) })
+		repoIsKnown = true
+		if len(e.Problems) == 0 && f.isServed() && f.result.Err() == nil {
+			searches = append(searches, func() string { return r.whyUnselected(ctx, s, f.Request, spec) })
 		}
 	}
-	r.mu.Unlock()
-	if r.cfg.NoHome && r.cfg.Home != "" && spec.Repo == "" {
-		looks = append(looks, func() string { return inSkippedHome(ctx, r.cfg.Home, spec) })
+	if s.NoHome && s.Home != "" && spec.Repo == "" {
+		searches = append(searches, func() string { return whyInSkippedHome(ctx, s.Home, spec) })
 	}
-	switch e.Reasons = append(e.Reasons, answersOf(looks)...); {
+	e.Reasons = append(e.Reasons, findings(searches)...)
+
+	switch {
 	case len(e.Reasons) > 0 || len(e.Problems) > 0:
-	case !known && spec.Remote() != "":
+	case !repoIsKnown && spec.Remote() != "":
 		e.Reasons = []string{fmt.Sprintf("nothing asks for that repo; add the spec %s", spec)}
 	default:
 		e.Reasons = []string{"no source has a skill of this name"}
@@ -57,80 +67,58 @@ func (r *Run) Why(ctx context.Context, ref string, filter skills.Filter) skills.
 	return e
 }
 
-// answersOf runs the looks at once, and returns their findings in order.
-func answersOf(looks []func() string) []string {
-	answers := make([]string, len(looks))
-	var looking sync.WaitGroup
-	for i, look := range looks {
-		looking.Go(func() { answers[i] = look() })
+// findings runs the searches at once, and returns what they found, in order.
+func findings(searches []func() string) []string {
+	found := make([]string, len(searches))
+	var work sync.WaitGroup
+	for i, search := range searches {
+		work.Go(func() { found[i] = search() })
 	}
-	looking.Wait()
-	return slices.DeleteFunc(answers, func(answer string) bool { return answer == "" })
+	work.Wait()
+	return slices.DeleteFunc(found, func(finding string) bool { return finding == "" })
 }
 
-// unscanned tells where a place has the skill, outside what its layout covers.
-func unscanned(ctx context.Context, p *place, spec skills.Spec) string {
-	cfg := p.cfg
-	if cfg.Layout == skills.Collection && !p.selectedOnly || cfg.Origin.Source == skills.SourceHome {
+// whyUnscanned tells where a directory has the skill, outside what is scanned.
+func (r *Run) whyUnscanned(ctx context.Context, dir *directory, spec skills.Spec) string {
+	if dir.isHome() {
 		return ""
 	}
-	cfg.Layout = skills.Collection
-	found := spec.Select(skills.Scan(ctx, cfg).All())
+	config := dir.config
+	config.Layout = skills.Collection
+	found := spec.Select(skills.Scan(ctx, config).All())
 	if len(found) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("it is at %s, a place that is not scanned; move it into .agents/skills, or add %s as a directory of skills (--dir)",
-		filepath.Join(cfg.Dir, filepath.FromSlash(found[0].Path)), found[0].Dir)
+	return fmt.Sprintf("it is at %s, a place that is not scanned", filepath.Join(config.Dir, filepath.FromSlash(found[0].Path)))
 }
 
-// searchTime bounds the look for a missing skill.
-const searchTime = 5 * time.Second
-
-func inSkippedHome(ctx context.Context, home string, spec skills.Spec) string {
+func whyInSkippedHome(ctx context.Context, home string, spec skills.Spec) string {
 	found := spec.Select(skills.Scan(ctx, homeScan(home, nil)).All())
 	if len(found) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("it is at %s, but the home directory's skills are skipped (--no-home)", filepath.Join(home, filepath.FromSlash(found[0].Path)))
+	file := filepath.Join(home, filepath.FromSlash(found[0].Path))
+	return fmt.Sprintf("it is at %s, but the home directory's skills are skipped (--no-home)", file)
 }
 
-// unselected tells that a global repo has the skill, but was asked for others.
-func (r *Run) unselected(ctx context.Context, request globalskills.Request, spec skills.Spec) string {
-	var named []string
+// whyUnselected tells that a global repo has the skill, but was asked for others.
+func (r *Run) whyUnselected(ctx context.Context, s *state, request globalskills.Request, spec skills.Spec) string {
+	probe := globalskills.Probe(ctx, r.fetchConfig(s.settings), request, spec.Skill)
+	var selected []string
 	for _, asked := range request.Specs {
-		named = append(named, asked.Skill)
+		selected = append(selected, asked.Skill)
 	}
-	wanted := request.Specs[0]
-	if wanted.WebPath != "" {
-		return "" // its ref is not known here
+	reason := fmt.Sprintf("it is filtered out: the specs select only %s from that repo", strings.Join(selected, ", "))
+	selectsAll := slices.ContainsFunc(request.Specs, skills.Spec.IsAll)
+	if selectsAll {
+		reason = "* leaves out internal skills, test data and dependencies"
 	}
-	wanted.Skill = spec.Skill
-	filtered := fmt.Sprintf("it is filtered out: the specs select only %s from that repo; add the spec %s", strings.Join(named, ", "), wanted)
-	request.Specs = []skills.Spec{wanted}
-	switch path, sure := r.probe(ctx, request); {
-	case !sure:
-		return fmt.Sprintf("if %s has it, %s", request.Repo.Name, filtered)
-	case path != "":
-		return fmt.Sprintf("%s has it at %s, but %s", request.Repo.Name, path, filtered)
+	reason += "; add the spec " + probe.Spec.String()
+	switch {
+	case len(probe.Skills) > 0:
+		return fmt.Sprintf("%s has it at %s, but %s", request.Name(), probe.Skills[0].Path, reason)
+	case skills.CodeOf(probe.Err) == skills.CodeSkillNotFound || selectsAll:
+		return ""
 	}
-	return ""
-}
-
-// probe returns the path of the one skill that a request names, or "". It uses
-// a cache of its own, so that a skill that nobody selected does not stay on disk.
-func (r *Run) probe(ctx context.Context, request globalskills.Request) (path string, sure bool) {
-	if r.cfg.Host.Offline {
-		return "", false
-	}
-	scratch, err := r.cache.Temp(ctx)
-	if err != nil {
-		return "", false
-	}
-	defer scratch.Close()
-	result := globalskills.Fetch(ctx, globalskills.Config{Host: r.cfg.Host, Cache: cache.Open(scratch.Path()), Logger: r.cfg.Logger}, request)
-	defer result.Close()
-	if found := result.Set.All(); len(found) > 0 {
-		return found[0].Path, true
-	}
-	return "", slices.ContainsFunc(result.Set.Problems(), func(p skills.Problem) bool { return p.Code == skills.CodeSkillNotFound })
+	return fmt.Sprintf("if %s has it, %s", request.Name(), reason)
 }

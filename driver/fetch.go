@@ -1,0 +1,177 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// maxParallelFetches bounds the connections that one start opens.
+const maxParallelFetches = 64
+
+// fetch is one request for global skills.
+type fetch struct {
+	globalskills.Request
+	// ofEnvironment is true if the environment has a checkout of the same repo.
+	ofEnvironment bool
+	// result is nil while the fetch is under way. Run.mu guards it until then.
+	result *globalskills.Result
+	// expired is set once the result is a stale copy that has outlived MaxStale.
+	expired atomic.Bool
+}
+
+func (f *fetch) isServed() bool { return f.result != nil && !f.expired.Load() }
+
+// matches returns what the fetch has for each of its specs.
+func (f *fetch) matches() []match {
+	if f.result == nil {
+		return nil
+	}
+	var matches []match
+	for _, found := range f.result.Specs {
+		if f.expired.Load() {
+			matches = append(matches, match{spec: found.Spec, err: errExpired()})
+		} else {
+			matches = append(matches, matchOf(found))
+		}
+	}
+	return matches
+}
+
+func errExpired() error {
+	return skills.Errorf(skills.CodeFetchFailed, "the cached copy is now older than the limit (--max-stale)")
+}
+
+// expiryProblems stands in for the result's problems while that is withheld.
+func (f *fetch) expiryProblems() []skills.Problem {
+	if !f.expired.Load() {
+		return nil
+	}
+	var problems []skills.Problem
+	for _, spec := range f.Specs {
+		problems = append(problems, specProblem(spec, errExpired()))
+	}
+	return problems
+}
+
+// readSpecs sorts the specs into those that are fetched and those that are not.
+func (r *Run) readSpecs(ctx context.Context, s *state) {
+	listed, listProblems := r.listSpecs(ctx, s)
+	all := slices.Concat(s.GlobalSkills, s.RequiredSkills, listed)
+	requests, ownerless, invalid := globalskills.Resolve(all, s.Host)
+
+	var fetches []*fetch
+	var local []localSpec
+	for _, request := range requests {
+		repo := s.repoOf(request)
+		checkoutAnswers := repo != nil && s.lock == nil && (request.Ref == "" || request.Ref == repo.Ref)
+		if !checkoutAnswers {
+			fetches = append(fetches, &fetch{Request: request, ofEnvironment: repo != nil})
+			continue
+		}
+		for _, spec := range request.Specs {
+			local = append(local, localSpec{Spec: spec, repo: repo})
+		}
+	}
+	for _, spec := range ownerless {
+		local = append(local, localSpec{Spec: spec})
+	}
+	r.update(func() {
+		s.listedSpecs, s.fetches, s.localSpecs = listed, fetches, local
+		s.specProblems = append(listProblems, invalid...)
+	})
+}
+
+// listSpecs calls Config.GlobalSkillsFunc. If that fails, its last list stays.
+func (r *Run) listSpecs(ctx context.Context, s *state) ([]string, []skills.Problem) {
+	if s.GlobalSkillsFunc == nil {
+		return nil, nil
+	}
+	step := r.steps.begin(StepSpecs, "")
+	listed, err := s.GlobalSkillsFunc(ctx)
+	step.end(err)
+	if err == nil {
+		return listed, nil
+	}
+	return s.listedSpecs, []skills.Problem{{
+		Code: skills.CodeSourceFailed, Severity: skills.SeverityError,
+		Message: fmt.Sprintf("the list of global skills cannot be read: %v", err),
+	}}
+}
+
+// repoOf returns the environment repo that a request is for, or nil.
+func (s *state) repoOf(request globalskills.Request) *environmentRepo {
+	for _, repo := range s.repos {
+		if request.SameSource(repo.Repo.Repo) {
+			return repo
+		}
+	}
+	return nil
+}
+
+func (r *Run) fetchConfig(cfg *settings) globalskills.Config {
+	return globalskills.Config{
+		Host: cfg.Host, Cache: r.cache, Lock: cfg.lock,
+		MaxStale: cfg.MaxStale, Timeout: cfg.FetchTimeout, Logger: cfg.Logger,
+	}
+}
+
+// fetchAll makes the state's fetches that have no result yet. At the start it
+// serves each result as it arrives, and fails as soon as a required spec does.
+func (r *Run) fetchAll(ctx context.Context, s, previous *state) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxParallelFetches)
+	for _, f := range s.fetches {
+		switch {
+		case f.result != nil:
+		case previous.isEmpty():
+			group.Go(func() error { return r.fetchFirst(ctx, s, f) })
+		default:
+			group.Go(func() error {
+				f.result = globalskills.Refresh(ctx, r.fetchConfig(s.settings), f.Request, previous.resultOf(f.Request))
+				return nil
+			})
+		}
+	}
+	return group.Wait()
+}
+
+func (r *Run) fetchFirst(ctx context.Context, s *state, f *fetch) error {
+	step := r.steps.begin(StepFetch, f.Name())
+	result := globalskills.Fetch(ctx, r.fetchConfig(s.settings), f.Request)
+	step.end(result.Err())
+	r.update(func() { f.result = result })
+	for _, m := range f.matches() {
+		if m.err != nil && s.isRequired(m.spec) && ctx.Err() == nil {
+			return missingError(m.spec, m.err)
+		}
+	}
+	return nil
+}
+
+func (s *state) resultOf(request globalskills.Request) *globalskills.Result {
+	for _, f := range s.fetches {
+		if f.Key() == request.Key() {
+			return f.result
+		}
+	}
+	return nil
+}
+
+// closeFetches releases the results of the state, except those of keep.
+func (s *state) closeFetches(keep []*fetch) error {
+	var errs []error
+	for _, f := range s.fetches {
+		if f.result != nil && !slices.Contains(keep, f) {
+			errs = append(errs, f.result.Close())
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,103 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/text"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// lookUp returns the loaded skill that an ownerless spec means, or nil, and
+// whether the gate lets it pass.
+//
+// The run's own view cannot answer. It still has this spec's last mark, so the
+// skill that won before would always win again. A manager is asked about the few
+// skills in question, with the marks of the other specs only.
+func (r *Run) lookUp(ctx context.Context, s *state, spec skills.Spec) (skill *skills.Skill, offered bool) {
+	sets := r.loadedSets(ctx, s)
+	names := namesMeant(spec, sets)
+	var candidates []*skills.Skill
+	var sources []skills.Source
+	for _, set := range sets {
+		namesakes := slices.DeleteFunc(slices.Clone(set.All()), func(skill *skills.Skill) bool {
+			return !names[text.FoldName(skill.Name)]
+		})
+		candidates = append(candidates, namesakes...)
+		sources = append(sources, skills.NewSet(namesakes, nil))
+	}
+	manager := skills.NewManager(sources...)
+	manager.SetRules(s.gate...)
+	answer := manager.View(ctx, skills.Filter{HasTool: s.HasTool}).Why(spec.String())
+	if answer.Skill == nil {
+		return nil, false
+	}
+	return originalOf(answer.Skill, candidates), answer.Found
+}
+
+// loadedSets returns the skills of each source, as the specs so far mark them.
+func (r *Run) loadedSets(ctx context.Context, s *state) []*skills.Set {
+	for _, dir := range s.directories() {
+		r.skillsIn(ctx, dir, usualPlaces) // with SkipLoading, this is its first use
+	}
+	var sets []*skills.Set
+	marks := s.marks()
+	for _, layer := range s.layers() {
+		source := markedSource{layer: layer, marks: marks}
+		if set, err := source.Skills(ctx); err == nil { // the run's view reports a failure
+			sets = append(sets, set)
+		}
+	}
+	return sets
+}
+
+// namesMeant returns the names of the skills that the spec could select, or whose id it could be.
+func namesMeant(spec skills.Spec, sets []*skills.Set) map[string]bool {
+	names := map[string]bool{}
+	if spec.IsAll() {
+		return names
+	}
+	idEnd := ":" + spec.Skill
+	for _, set := range sets {
+		for _, skill := range spec.Select(set.All()) {
+			names[text.FoldName(skill.Name)] = true
+		}
+		for _, skill := range set.All() {
+			if skill.ID == spec.Skill || strings.HasSuffix(skill.ID, idEnd) {
+				names[text.FoldName(skill.Name)] = true
+			}
+		}
+	}
+	return names
+}
+
+// originalOf finds the skill that a view has copied, and may have given another id.
+func originalOf(listed *skills.Skill, candidates []*skills.Skill) *skills.Skill {
+	var renamed *skills.Skill
+	for _, skill := range slices.Backward(candidates) {
+		if keyOf(skill) == keyOf(listed) {
+			return skill
+		}
+		if skill.Path == listed.Path && skill.Dir == listed.Dir && skill.Repo == listed.Repo {
+			renamed = skill
+		}
+	}
+	if renamed == nil {
+		return listed
+	}
+	return renamed
+}
+
+func (r *Run) notOnDisk(ctx context.Context, s *state, spec skills.Spec) error {
+	advice := "to fetch it, write OWNER/REPO:" + spec.Skill
+	if spec.Repo != "" {
+		advice = "to fetch it, write OWNER/" + spec.String()
+	} else if spec.IsPath() {
+		advice = fmt.Sprintf("if it is a repo, write %s:SKILL, or %[1]s:* for all its skills", spec.Skill)
+	}
+	near := r.manager.View(ctx, skills.Filter{HasTool: s.HasTool}).Why(spec.Skill).Near
+	return skills.Errorf(skills.CodeSkillNotFound, "%s is not on disk, and a spec without an owner is never fetched; %s%s",
+		spec, advice, text.DidYouMean(near))
+}

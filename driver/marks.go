@@ -1,0 +1,134 @@
+package driver
+
+import (
+	"context"
+	"sync"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// mark says which spec selected a skill, and how strongly. That and the order of
+// the sources is all that the driver says about names: the manager decides.
+type mark struct {
+	spec     skills.Spec
+	priority skills.Priority
+}
+
+// skillKey identifies a skill within a run, also across edits and rescans.
+type skillKey struct {
+	source   skills.SourceKind
+	id, path string
+}
+
+func keyOf(skill *skills.Skill) skillKey { return skillKey{skill.Source, skill.ID, skill.Path} }
+
+type marks map[skillKey]mark
+
+// marks marks what the specs select. A skill that several select gets their
+// highest priority, and the first spec that names it.
+func (s *state) marks() marks {
+	all := marks{}
+	for _, m := range s.allMatches() {
+		priority := s.priorityOf(m.spec)
+		for _, skill := range m.skills {
+			next, marked := all[keyOf(skill)]
+			if !marked || next.spec.IsAll() && !m.spec.IsAll() && !isBareName(m.spec) {
+				next.spec = m.spec
+			}
+			next.priority = max(next.priority, priority)
+			all[keyOf(skill)] = next
+		}
+	}
+	return all
+}
+
+func (s *settings) priorityOf(spec skills.Spec) skills.Priority {
+	switch {
+	case s.isRequired(spec):
+		return skills.PriorityRequired
+	case spec.IsAll():
+		return skills.PriorityFound
+	}
+	return skills.PriorityNamed
+}
+
+// on returns the skill with the mark on it. A skill in a set must not change, so
+// this is a copy, unless the skill has the mark already.
+func (m mark) on(skill *skills.Skill) *skills.Skill {
+	spec := m.spec.String()
+	if skill.Spec == spec && skill.Priority == m.priority {
+		return skill
+	}
+	marked := *skill
+	marked.Spec, marked.Priority = spec, m.priority
+	return &marked
+}
+
+// layer is a source in the run's order of precedence.
+type layer struct {
+	source skills.Source
+	// selectedOnly leaves out the skills that no spec selects.
+	selectedOnly bool
+	// quiet leaves out the source's problems.
+	quiet bool
+}
+
+// markedSource serves a layer with the marks on its skills.
+type markedSource struct {
+	layer
+	marks marks
+
+	mu sync.Mutex
+	// marked was made from unmarked, and copies maps the skills of one to the other.
+	unmarked, marked *skills.Set
+	copies           map[*skills.Skill]*skills.Skill
+}
+
+func (m *markedSource) Skills(ctx context.Context) (*skills.Set, error) {
+	set, err := m.source.Skills(ctx)
+	if err != nil || len(m.marks) == 0 && !m.selectedOnly {
+		return set, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if set != m.unmarked {
+		m.unmarked, m.marked = set, m.mark(set)
+	}
+	return m.marked, nil
+}
+
+func (m *markedSource) mark(set *skills.Set) *skills.Set {
+	list := make([]*skills.Skill, 0, len(set.All()))
+	copies := map[*skills.Skill]*skills.Skill{}
+	for _, skill := range set.All() {
+		mark, selected := m.marks[keyOf(skill)]
+		switch {
+		case selected:
+			copies[skill] = m.copies[skill]
+			if copies[skill] == nil {
+				copies[skill] = mark.on(skill)
+			}
+			list = append(list, copies[skill])
+		case !m.selectedOnly:
+			list = append(list, skill)
+		}
+	}
+	m.copies = copies
+	switch {
+	case m.quiet:
+		return skills.NewSet(list, nil)
+	case len(copies) == 0 && !m.selectedOnly:
+		return set // which the manager may have merged already
+	}
+	return skills.NewSet(list, set.Problems())
+}
+
+func (m *markedSource) Subscribe(changed func()) (cancel func()) { return subscribe(m.source, changed) }
+
+// subscribe does nothing for a source that cannot tell of its changes.
+func subscribe(source skills.Source, changed func()) (cancel func()) {
+	if notifier, ok := source.(skills.Notifier); ok {
+		return notifier.Subscribe(changed)
+	}
+	return func() {}
+}

@@ -1,0 +1,90 @@
+package driver
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/skilldriver/skilldriver/environment"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// maxParallelClones keeps a large environment from opening a connection and a
+// git process for every repo at once.
+const maxParallelClones = 16
+
+// environmentRepo is a repo of the environment. Run.mu guards the fields that
+// the clone fills in.
+type environmentRepo struct {
+	// Repo has the ref that this run checks out, which a refresh does not change.
+	environment.Repo
+	// addedLater is true if a refresh brought the repo.
+	addedLater bool
+
+	// checkout and dir are nil until the repo is cloned.
+	checkout *environment.Checkout
+	dir      *directory
+	problems []skills.Problem
+
+	servers        []environment.MCPServer
+	serverProblems []skills.Problem
+}
+
+// repoFor returns the state's checkout of the repo, or a repo that is still to be cloned.
+func (s *state) repoFor(wanted environment.Repo) *environmentRepo {
+	for _, repo := range s.repos {
+		if repo.Key() == wanted.Key() && repo.checkout != nil {
+			return repo
+		}
+	}
+	repo := &environmentRepo{Repo: wanted, addedLater: !s.isEmpty()}
+	if repo.addedLater && isRepo(filepath.Join(s.WorkDir, wanted.Dir())) {
+		repo.Ref = "" // the agent may be working there, and a ref would move the checkout
+	}
+	return repo
+}
+
+// clone checks a repo out, and serves its skills.
+func (r *Run) clone(ctx context.Context, cfg *settings, repo *environmentRepo) error {
+	step := r.steps.begin(StepClone, repo.Name)
+	cloner := environment.Cloner{
+		WorkDir: cfg.WorkDir, Host: cfg.Host, Cache: r.cache, MaxStale: cfg.MaxStale, Logger: cfg.Logger,
+		Progress: func(_ environment.Repo, detail string) { step.advance(detail) },
+	}
+	checkout, err := cloner.Clone(ctx, repo.Repo)
+	step.end(err)
+	if err != nil {
+		return err
+	}
+	dir := &directory{config: checkoutScan(checkout, r.cacheStore())}
+	r.update(func() { repo.checkout, repo.dir, repo.problems = &checkout, dir, checkout.Problems })
+	r.scanDirectory(ctx, dir)
+	return nil
+}
+
+// readServers reads each checkout's .mcp.json, for the report.
+func (r *Run) readServers(s *state) {
+	for _, repo := range s.repos {
+		if repo.checkout == nil {
+			continue
+		}
+		servers, problems := environment.MCPServers(repo.checkout.Dir)
+		for i := range problems {
+			problems[i].Repo = repo.Name
+		}
+		r.update(func() { repo.servers, repo.serverProblems = servers, problems })
+	}
+}
+
+// Checkouts returns the environment's repos that are on disk, in the order of
+// the configuration.
+func (r *Run) Checkouts() []environment.Checkout {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var checkouts []environment.Checkout
+	for _, repo := range r.state.repos {
+		if repo.checkout != nil {
+			checkouts = append(checkouts, *repo.checkout)
+		}
+	}
+	return checkouts
+}
