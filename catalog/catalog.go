@@ -141,7 +141,8 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 		return nil, err
 	}
 	db.SetMaxIdleConns(maxParallelSyncs)
-	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1), whoamiAsked: make(chan struct{})}
+	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1)}
+	c.whoamiAsked = make(chan struct{})
 	c.markWhoamiAsked = sync.OnceFunc(func() { close(c.whoamiAsked) })
 	if err := c.attach(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the catalog %s: %w", cfg.Path, err), db.Close())

@@ -90,7 +90,8 @@ func (t *tx) identityOf(account Account) *identity {
 	if me.standing != standingNew || me.Claim == "" {
 		return me
 	}
-	if earlier := t.tokens(`registry = ? AND claim = ? AND standing = 'known'`, me.Registry, me.Claim); len(earlier) > 0 {
+	earlier := t.tokens(`registry = ? AND claim = ? AND standing = 'known'`, me.Registry, me.Claim)
+	if len(earlier) > 0 {
 		me.agent, me.ownSubscription = earlier[0].agent, earlier[0].ownSubscription
 	}
 	return me

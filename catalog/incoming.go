@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -59,7 +58,8 @@ func faultOf(from *feed.Skill, outcome string, err error) fault {
 // skill's own frontmatter.
 func describe(from *feed.Skill) (*skills.Skill, *skills.Document, error) {
 	if !slices.Contains([]skills.Kind{"", skills.KindKnowledge, skills.KindFlowTemplate}, skills.Kind(from.Kind)) {
-		return nil, nil, fmt.Errorf("its kind is %.64q, and this program knows only knowledge and flow_template", from.Kind)
+		return nil, nil, fmt.Errorf("its kind is %.64q, and this program knows only knowledge and flow_template",
+			from.Kind)
 	}
 	if strings.ContainsFunc(from.ID, unicode.IsControl) {
 		return nil, nil, errors.New("its id holds a control character")
@@ -91,14 +91,15 @@ func describe(from *feed.Skill) (*skills.Skill, *skills.Document, error) {
 // checkSizes applies the limits of a SKILL.md to the one that readers will get.
 // Composing it is slow, so that is skipped far below the limits.
 func checkSizes(skill *skills.Skill, doc *skills.Document) error {
-	feedFields := len(skill.Description) + len(skill.Version) + len(skill.Publisher) + len(strings.Join(skill.Tags, ", "))
-	header := len(doc.Raw) - len(doc.Body) + feedFields
+	header := len(doc.Raw) - len(doc.Body)
+	header += len(skill.Description) + len(skill.Version) + len(skill.Publisher) + len(strings.Join(skill.Tags, ", "))
 	farBelowLimits := header < skills.MaxHeaderSize/16 && len(doc.Raw) < skills.MaxDocumentSize/2
 	if farBelowLimits && len(skill.Name) <= skills.MaxNameLength {
 		return nil
 	}
 	if len(skill.Version)+len(skill.Publisher) > skills.MaxHeaderSize {
-		return skills.Errorf(skills.CodeTooLarge, "its version and source are larger than %d KiB", skills.MaxHeaderSize>>10)
+		return skills.Errorf(skills.CodeTooLarge,
+			"its version and source are larger than %d KiB", skills.MaxHeaderSize>>10)
 	}
 	_, err := skills.Parse([]byte(skills.Compose(skill.Name, skill.Description, skill.Tags, doc.Raw)), skill.Name)
 	return err
@@ -124,33 +125,15 @@ func checkFiles(from *feed.Skill) error {
 		return skills.Errorf(skills.CodeTooLarge, "it has more than %d files", feed.MaxSkillFiles)
 	}
 	size := len(from.Content)
-	taken := map[string]bool{skills.MainFile: true, skills.FlowFile: true}
+	paths := []string{skills.MainFile, skills.FlowFile}
 	for _, file := range from.Files {
-		if !isPlainPath(file.Path) {
-			return fmt.Errorf("the path %.200q must be relative, with forward slashes and without .. or .git", file.Path)
-		}
-		if taken[file.Path] {
-			return fmt.Errorf("it has the file %q twice", file.Path)
-		}
-		taken[file.Path] = true
+		paths = append(paths, file.Path)
 		size += len(file.Data)
-	}
-	for _, file := range from.Files {
-		for dir := path.Dir(file.Path); dir != "."; dir = path.Dir(dir) {
-			if taken[dir] {
-				return fmt.Errorf("%q is both a file and a directory", dir)
-			}
-		}
 	}
 	if size > feed.MaxSkillBytes {
 		return skills.Errorf(skills.CodeTooLarge, "its files are larger than %d MiB", feed.MaxSkillBytes>>20)
 	}
-	return nil
-}
-
-func isPlainPath(name string) bool {
-	return fs.ValidPath(name) && name != "." && len(name) <= 4096 && strings.Count(name, "/") <= skills.MaxDepth &&
-		!strings.ContainsAny(name, "\\\x00") && !strings.Contains("/"+strings.ToLower(name)+"/", "/.git/")
+	return skillfs.CheckPaths(paths)
 }
 
 // addFlow stores a flow template's lists as its flow file. A broken flow is

@@ -85,7 +85,8 @@ func (c *Catalog) decide(s *state) freshness.Decision {
 // isJustConfirmed reports whether the token's latest sync was good, came after the catalog was
 // opened, and is not overdue for the next. Such a copy is served however small MaxStale is.
 func (c *Catalog) isJustConfirmed(s *state) bool {
-	if s.lastError != "" || s.isAhead() && !s.triedByToken {
+	syncedByOthersOnly := s.isAhead() && !s.triedByToken
+	if s.lastError != "" || syncedByOthersOnly {
 		return false
 	}
 	return c.isSyncedSinceOpen(s) && time.Since(time.Unix(0, s.syncedAt)) <= 2*c.cfg.Interval

@@ -112,7 +112,8 @@ func (s *schedule) record(id string, err error) {
 				InitialInterval: s.interval, MaxInterval: s.interval, Multiplier: 1, RandomizationFactor: 0.1,
 			},
 			retrying: backoff.ExponentialBackOff{
-				InitialInterval: min(s.interval, 2*time.Second), MaxInterval: maxBackoff, Multiplier: 2, RandomizationFactor: 0.25,
+				InitialInterval: min(s.interval, 2*time.Second), MaxInterval: maxBackoff,
+				Multiplier: 2, RandomizationFactor: 0.25,
 			},
 		}
 		s.slots[id] = next

@@ -101,7 +101,8 @@ func (c *Catalog) changeRevocation(ctx context.Context, subscription, statement 
 		if !slices.Contains(known, subscription) {
 			slices.Sort(known)
 			known = slices.Compact(known)
-			t.fail(skills.Errorf(skills.CodeNotFound, "the catalog has no subscription %q; it has %q", subscription, known))
+			t.fail(skills.Errorf(skills.CodeNotFound,
+				"the catalog has no subscription %q; it has %q", subscription, known))
 		}
 		t.exec(statement, me.Registry, me.agent, subscription)
 	})

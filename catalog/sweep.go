@@ -42,7 +42,8 @@ func (c *Catalog) findGarbage(ctx context.Context, id string) (found []garbage, 
 		var g garbage
 		t.each([]any{&g.generation, &g.afterBody, &g.live}, func() { found = append(found, g) }, `
 			SELECT id, last_body * live, live
-			FROM (SELECT *, id IN (SELECT generation FROM subscriptions) AS live FROM generations WHERE subscription = ?) AS g
+			FROM (SELECT *, id IN (SELECT generation FROM subscriptions) AS live
+				FROM generations WHERE subscription = ?) AS g
 			WHERE NOT live OR EXISTS (SELECT 1 FROM bodies WHERE generation = g.id AND id > g.last_body)`, id)
 	})
 	return found, err

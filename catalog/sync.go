@@ -158,8 +158,8 @@ func (s *syncer) markSynced(t *tx) {
 
 // markTokenSynced lets the token be served all that the copy holds now.
 func (s *syncer) markTokenSynced(t *tx) {
-	t.exec(`REPLACE INTO token_syncs (registry, digest, id, horizon, synced_at) VALUES (?, ?, ?, `+currentHorizon+`, ?)`,
-		s.me.Registry, s.me.TokenDigest, s.id, time.Now().UnixNano())
+	t.exec(`REPLACE INTO token_syncs (registry, digest, id, horizon, synced_at)
+		VALUES (?, ?, ?, `+currentHorizon+`, ?)`, s.me.Registry, s.me.TokenDigest, s.id, time.Now().UnixNano())
 }
 
 // apply stages first and the pages after it, and commits them with their
@@ -241,7 +241,8 @@ func (s *syncer) deactivate(ctx context.Context) error {
 
 // recordFailure notes the error, for the copy and for the token. It changes no skill.
 func (s *syncer) recordFailure(ctx context.Context, failure error) error {
-	const setFailure = ` SET failed_at = ?4, last_error = ?5, refused = refused OR ?6, token_revoked = token_revoked OR ?7`
+	const setFailure = ` SET failed_at = ?4, last_error = ?5,
+		refused = refused OR ?6, token_revoked = token_revoked OR ?7`
 	values := []any{time.Now().UnixNano(), failure.Error(), isRefusal(failure), isTokenRevoked(failure)}
 	tokenKey := []any{s.me.Registry, s.me.TokenDigest, s.id}
 	return s.c.write(ctx, func(t *tx) {

@@ -48,7 +48,8 @@ func (c *Catalog) Caller(ctx context.Context) Caller {
 func (c *Catalog) identify(ctx context.Context) error {
 	defer c.markWhoamiAsked()
 	before := c.me.Load()
-	if before.isSettled() || before.standing == standingKnown && c.whoamiAnswered.Load() {
+	answered := before.standing == standingKnown && c.whoamiAnswered.Load()
+	if answered || before.isSettled() {
 		return nil
 	}
 	who, askErr := c.cfg.Client.WhoAmI(ctx)
@@ -147,7 +148,8 @@ func (c *Catalog) recordAcceptedToken(ctx context.Context, who feed.WhoAmI) erro
 // named it. Where the agent has a copy already, that copy stays.
 func (t *tx) handCopiesToAgent(me *identity) {
 	const tokensCopies = `registry = ?1 AND holder = ?2`
-	t.exec(`UPDATE OR IGNORE subscriptions SET holder = ?3 WHERE `+tokensCopies, me.Registry, me.tokenHolder(), me.agent)
+	t.exec(`UPDATE OR IGNORE subscriptions SET holder = ?3 WHERE `+tokensCopies,
+		me.Registry, me.tokenHolder(), me.agent)
 	t.exec(`DELETE FROM subscriptions WHERE `+tokensCopies, me.Registry, me.tokenHolder())
 	t.exec(`DELETE FROM token_syncs WHERE `+ownToken, me.Registry, me.TokenDigest)
 }

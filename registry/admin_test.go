@@ -52,7 +52,7 @@ func TestPublish(t *testing.T) {
 func TestPublishGoesOnPastABadSkill(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		tree := folderOf("bad", "good")
-		tree["bad/a"], tree["bad/A"], tree["good/skill.md"] = file("1"), file("2"), file("3")
+		tree["bad/SKILL.md"] = file("---\nname: bad\ndescription: " + strings.Repeat("long ", 4000) + "\n---\n")
 		tree["x/good/SKILL.md"] = file(document("good") + "See ../../shared/rules.md")
 		done, problems := w.publish("team", tree)
 		if len(done) != 2 || done[0].Slug != "good" || !strings.HasPrefix(done[1].Slug, "good-") {
@@ -62,7 +62,7 @@ func TestPublishGoesOnPastABadSkill(t *testing.T) {
 		for _, p := range problems {
 			have = append(have, p.Path+" "+string(p.Severity))
 		}
-		same(t, "problems", have, []string{"bad/SKILL.md error", "good/SKILL.md warning", "x/good/SKILL.md warning"})
+		same(t, "problems", have, []string{"bad/SKILL.md error", "x/good/SKILL.md warning"})
 	})
 }
 

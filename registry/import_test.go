@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/registry"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/skills"
@@ -91,7 +92,7 @@ func TestFailedImportChangesNothing(t *testing.T) {
 			{with("new/a\nb", "x"), "invalid_skill"},
 			{with("new/caf\xe9\x00", "x"), "invalid_skill"},
 			{with("new/"+strings.Repeat("n", 256), "x"), "invalid_skill"},
-			{with("new/"+strings.Repeat("d/", skills.MaxDepth)+"f", "x"), "invalid_skill"},
+			{with("new/"+strings.Repeat("d/", skillfs.MaxDepth)+"f", "x"), "invalid_skill"},
 			{with("new/"+strings.Repeat(strings.Repeat("d", 203)+"/", 5)+"fffff", "x"), "invalid_skill"},
 			{with("new/x", "x")[:150], "invalid_archive"},
 			{[]byte("Not Found"), "invalid_archive"},
@@ -102,6 +103,21 @@ func TestFailedImportChangesNothing(t *testing.T) {
 			}
 		}
 		same(t, "the skill", got(w.ant.Get(w.ctx, before.ID)), before)
+	})
+}
+
+func TestImportLeavesSecretsOut(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		tree := folderOf("fig")
+		tree["fig/.env"], tree["fig/keys/id_rsa"], tree["fig/.env.example"] = file("A=1"), file("key"), file("A=")
+		skill := got(w.importData(w.ant, w.create(w.ant, "fig").ID, "fig.zip", zipOf(tree)))
+		same(t, "the files", paths(skill), ".env.example SKILL.md")
+		var named []string
+		for _, warning := range skill.Warnings {
+			name, _, _ := strings.Cut(warning, " is left out: it looks like a secret")
+			named = append(named, name)
+		}
+		same(t, "the warnings", named, []string{".env", "keys/id_rsa"})
 	})
 }
 

@@ -123,7 +123,8 @@ func (a *Admin) RemoveHuman(ctx context.Context, human, heir string) error {
 		heirID := func() (string, error) {
 			found, err := tx.Human(heir)
 			if err == nil && (found == nil || found.ID == leaving.ID) {
-				err = skills.Errorf(skills.CodeConflict, "%s owns agents or skills; name another human of the workspace as the heir", leaving.Name)
+				err = skills.Errorf(skills.CodeConflict,
+					"%s owns agents or skills; name another human of the workspace as the heir", leaving.Name)
 			}
 			return cmp.Or(found, &Human{}).ID, err
 		}
@@ -188,7 +189,8 @@ func (a *Admin) RevokeToken(ctx context.Context, id string) error {
 		found, err := tx.RevokeToken(id)
 		if err == nil && !found {
 			// The id is not quoted: it may be the secret, given by mistake.
-			return skills.Errorf(skills.CodeNotFound, "no token has that id; an id begins with tk_, and `registry token list` shows them")
+			return skills.Errorf(skills.CodeNotFound,
+				"no token has that id; an id begins with tk_, and `registry token list` shows them")
 		}
 		return err
 	})

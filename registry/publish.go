@@ -5,10 +5,9 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
@@ -35,26 +34,21 @@ type Published struct {
 //
 // A skill that cannot be published is a problem, and the others go on. Each is stored whole or
 // not at all; after an error, publishing again completes the rest.
-func (a *Admin) Publish(ctx context.Context, subscription string, list []skills.Skill) (done []Published, problems []skills.Problem, err error) {
+func (a *Admin) Publish(
+	ctx context.Context, subscription string, list []skills.Skill,
+) (done []Published, problems []skills.Problem, err error) {
 	if err := a.AddSubscription(ctx, subscription); err != nil {
 		return nil, nil, err
 	}
 	var batch []*library.Publication
 	var size int64
-	taken := make(map[string]bool, len(list))
-	namesakes := make(map[string]int64, len(list))
+	names := newPublishedNames(len(list))
 	for i, s := range list {
-		slug := library.Slug(s.Name)
-		for taken[slug] {
-			slug = library.Distinguish(slug, s.Path)
-		}
-		taken[slug] = true
-		name := skills.FoldName(s.Name)
-		p := &library.Publication{Slug: slug, Source: s.Repo, Precedence: namesakes[name]}
-		namesakes[name]++
-		ok, found := readContent(ctx, s, p)
-		problems = append(problems, found...)
-		if ok {
+		p := names.publicationOf(&s)
+		if err := readContent(ctx, &s, p); err != nil {
+			problems = append(problems, publishProblem(&s, skills.SeverityError, err))
+		} else {
+			problems = append(problems, outsideFileWarnings(&s, p)...)
 			batch, size = append(batch, p), size+p.Size()
 		}
 		if len(batch) == batchSkills || size >= batchBytes || i == len(list)-1 {
@@ -62,13 +56,38 @@ func (a *Admin) Publish(ctx context.Context, subscription string, list []skills.
 			if err != nil {
 				return done, problems, err
 			}
-			done, batch, size = append(done, stored...), nil, 0
+			done = append(done, stored...)
+			batch, size = nil, 0
 		}
 	}
 	return done, problems, nil
 }
 
-func (a *Admin) publishBatch(ctx context.Context, subscription string, batch []*library.Publication) ([]Published, error) {
+// publishedNames holds the names and slugs that one publish has used.
+type publishedNames struct {
+	slugs     map[string]bool
+	namesakes map[string]int64
+}
+
+func newPublishedNames(count int) publishedNames {
+	return publishedNames{make(map[string]bool, count), make(map[string]int64, count)}
+}
+
+// publicationOf gives a skill a free slug, and the next place among its namesakes.
+func (n publishedNames) publicationOf(s *skills.Skill) *library.Publication {
+	name := skills.FoldName(s.Name)
+	p := &library.Publication{Slug: library.Slug(s.Name), Source: s.Repo, Precedence: n.namesakes[name]}
+	for n.slugs[p.Slug] {
+		p.Slug = library.Distinguish(p.Slug, s.Path)
+	}
+	n.slugs[p.Slug] = true
+	n.namesakes[name]++
+	return p
+}
+
+func (a *Admin) publishBatch(
+	ctx context.Context, subscription string, batch []*library.Publication,
+) ([]Published, error) {
 	return written(ctx, a, func(tx *store.Tx) (stored []Published, err error) {
 		if err := checkSubscription(tx, subscription); err != nil {
 			return nil, err
@@ -84,32 +103,29 @@ func (a *Admin) publishBatch(ctx context.Context, subscription string, batch []*
 	})
 }
 
-// readContent gives p the skill's files, and reports whether it can be published.
-func readContent(ctx context.Context, s skills.Skill, p *library.Publication) (ok bool, problems []skills.Problem) {
-	report := func(severity skills.Severity, err error) {
-		problem := skills.ProblemOf(err, skills.CodePublishFailed, severity)
-		problem.Repo, problem.Path = s.Repo, cmp.Or(s.Path, s.Name)
-		problems = append(problems, problem)
+func publishProblem(s *skills.Skill, severity skills.Severity, err error) skills.Problem {
+	problem := skills.ProblemOf(err, skills.CodePublishFailed, severity)
+	problem.Repo, problem.Path = s.Repo, cmp.Or(s.Path, s.Name)
+	return problem
+}
+
+func outsideFileWarnings(s *skills.Skill, p *library.Publication) []skills.Problem {
+	outside := skillfs.References(s.Path, p.Text())
+	if len(outside) == 0 {
+		return nil
 	}
+	err := fmt.Errorf("the text names %s, outside the skill's folder, which subscribers do not get; "+
+		"move what they need into the folder", outside[0])
+	return []skills.Problem{publishProblem(s, skills.SeverityWarning, err)}
+}
+
+// readContent gives p exactly the files that the skill lists.
+func readContent(ctx context.Context, s *skills.Skill, p *library.Publication) error {
 	files, err := readFiles(ctx, s.Content)
-	files = slices.DeleteFunc(files, func(f feed.File) bool {
-		if f.Path == skills.MainFile {
-			if outside := skills.References(s.Path, string(f.Data)); len(outside) > 0 {
-				report(skills.SeverityWarning, fmt.Errorf("the text names %s, outside the skill's folder, which subscribers do not get; move what they need into the folder", outside[0]))
-			}
-		} else if strings.EqualFold(f.Path, skills.MainFile) {
-			report(skills.SeverityWarning, fmt.Errorf("%s is left out, because on some systems it would overwrite %s", f.Path, skills.MainFile))
-			return true
-		}
-		return false
-	})
-	if err == nil {
-		err = p.SetContent(library.Header{Name: s.Name, Description: s.Description, Tags: s.Tags}, files)
-	}
 	if err != nil {
-		report(skills.SeverityError, err)
+		return err
 	}
-	return err == nil, problems
+	return p.SetContent(library.Header{Name: s.Name, Description: s.Description, Tags: s.Tags}, files)
 }
 
 func readFiles(ctx context.Context, content skills.Content) ([]feed.File, error) {

@@ -28,7 +28,8 @@ func (a *Admin) SetSkill(ctx context.Context, skill, owner string, visibility Vi
 		if visibility != "" {
 			s.Visibility = visibility
 		}
-		if err := checkChoice("visibility", s.Visibility, VisibilityPrivate, VisibilityWorkspace); err != nil || owner == "" {
+		err := checkChoice("visibility", s.Visibility, VisibilityPrivate, VisibilityWorkspace)
+		if err != nil || owner == "" {
 			return err
 		}
 		human, err := must("human", owner, tx.Human)
@@ -47,7 +48,8 @@ func setOwner(tx *store.Tx, s *Skill, humanID string) error {
 		if err != nil {
 			return err
 		}
-		if s.Namespace = humanID; namesake != nil {
+		s.Namespace = humanID
+		if namesake != nil {
 			s.Namespace = s.ID
 		}
 	}
@@ -141,5 +143,6 @@ func findSkill(tx *store.Tx, ref string) (*Skill, error) {
 	for _, s := range found {
 		ids = append(ids, s.ID)
 	}
-	return nil, skills.Errorf(skills.CodeConflict, "several skills have the slug %q; give one of their ids: %s", ref, strings.Join(ids, ", "))
+	return nil, skills.Errorf(skills.CodeConflict,
+		"several skills have the slug %q; give one of their ids: %s", ref, strings.Join(ids, ", "))
 }

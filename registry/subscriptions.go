@@ -20,9 +20,13 @@ func (a *Admin) Subscriptions(ctx context.Context) ([]Subscription, error) {
 // One that exists is left as it is.
 func (a *Admin) AddSubscription(ctx context.Context, id string) error {
 	const allowed = "abcdefghijklmnopqrstuvwxyz0123456789-_."
+	startsPlainly := id != "" && !strings.ContainsAny(id[:1], "-_.")
+	wellFormed := startsPlainly && len(id) <= maxNameLength && strings.Trim(id, allowed) == ""
 	// An agent's own subscription is named by its id.
-	if id == "" || len(id) > maxNameLength || strings.Trim(id, allowed) != "" || strings.ContainsAny(id[:1], "-_.") || strings.HasPrefix(id, "ag_") {
-		return skills.Errorf(skills.CodeInvalidParameter, "a subscription's id is up to %d lower-case letters, digits, dots, hyphens and underscores; it begins with a letter or digit, and not with ag_", maxNameLength)
+	if !wellFormed || strings.HasPrefix(id, "ag_") {
+		return skills.Errorf(skills.CodeInvalidParameter,
+			"a subscription's id is up to %d lower-case letters, digits, dots, hyphens and underscores; "+
+				"it begins with a letter or digit, and not with ag_", maxNameLength)
 	}
 	return a.write(ctx, func(tx *store.Tx) error {
 		if exists, err := tx.HasSubscription(id); exists || err != nil {
@@ -86,7 +90,9 @@ func (a *Admin) Withdraw(ctx context.Context, subscription, subject string) erro
 		}
 		found, err := tx.Withdraw(subscription, id)
 		if err == nil && !found {
-			return skills.Errorf(skills.CodeNotFound, "%s has no entitlement of its own to %s; `registry subscription list` shows who has", subject, subscription)
+			return skills.Errorf(skills.CodeNotFound,
+				"%s has no entitlement of its own to %s; `registry subscription list` shows who has",
+				subject, subscription)
 		}
 		return err
 	})

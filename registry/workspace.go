@@ -42,7 +42,11 @@ func (r *Registry) Init(ctx context.Context, names Names) (setup Setup, err erro
 			return err
 		}
 		agent, err := addAgent(tx, cmp.Or(names.Agent, "agent"), human.HumanID, AgentScopedMutation)
-		setup = Setup{WorkspaceID: w.ID, HumanID: human.HumanID, HumanToken: human.Secret, AgentID: agent.AgentID, AgentToken: agent.Secret}
+		setup = Setup{
+			WorkspaceID: w.ID,
+			HumanID:     human.HumanID, HumanToken: human.Secret,
+			AgentID: agent.AgentID, AgentToken: agent.Secret,
+		}
 		return err
 	}
 	err = r.db.AddWorkspace(ctx, w, administrator, fill)
@@ -74,9 +78,12 @@ func (r *Registry) Admin(ctx context.Context, workspace string) (*Admin, error) 
 	if len(all) == 0 {
 		return nil, skills.Errorf(skills.CodeNotFound, "the registry has no workspace yet; `registry init` makes one")
 	}
+	if workspace == "" && len(all) == 1 {
+		workspace = all[0].ID
+	}
 	var names []string
 	for _, w := range all {
-		if w.ID == workspace || w.Name == workspace || workspace == "" && len(all) == 1 {
+		if w.ID == workspace || w.Name == workspace {
 			return &Admin{db: r.db, ID: w.ID}, nil
 		}
 		names = append(names, w.Name)
@@ -120,8 +127,10 @@ func must[T any](kind, ref string, find func(string) (*T, error)) (*T, error) {
 }
 
 func checkName(name string) error {
-	if name == "" || name != strings.TrimSpace(name) || utf8.RuneCountInString(name) > maxNameLength || strings.ContainsFunc(name, unicode.IsControl) {
-		return skills.Errorf(skills.CodeInvalidParameter, "a name is 1 to %d characters on one line, with no space at either end", maxNameLength)
+	isOneLine := name == strings.TrimSpace(name) && !strings.ContainsFunc(name, unicode.IsControl)
+	if name == "" || !isOneLine || utf8.RuneCountInString(name) > maxNameLength {
+		return skills.Errorf(skills.CodeInvalidParameter,
+			"a name is 1 to %d characters on one line, with no space at either end", maxNameLength)
 	}
 	return nil
 }

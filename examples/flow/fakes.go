@@ -17,14 +17,17 @@ const teamFeed = `{"active": true, "latest_version": 1, "skills": [
    "content": "Never buy anything without asking."},
   {"id": "s2", "name": "search-the-shop", "description": "Search the shop for a product.", "kind": "flow_template",
    "content": "Check the screen after each step.",
-   "parameters": [{"name": "query", "type": "string", "required": true}, {"name": "row", "type": "integer", "default": 80}],
+   "parameters": [{"name": "query", "type": "string", "required": true},
+		{"name": "row", "type": "integer", "default": 80}],
    "steps": [{"tool_name": "tap", "args": {"x": 200, "y": "{{row}}"}},
              {"tool_name": "input_text", "args": {"text": "{{query}}"}},
              {"tool_name": "tap", "args": {"x": 380, "y": "{{row}}"}}]}]}`
 
 func fakeRegistry() http.Handler {
 	routes := http.NewServeMux()
-	routes.HandleFunc(feed.SkillsPath("team"), func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, teamFeed) })
+	routes.HandleFunc(feed.SkillsPath("team"), func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, teamFeed)
+	})
 	return routes
 }
 
@@ -43,7 +46,8 @@ func (d *device) tap(_ context.Context, call mcp.CallToolRequest) (*mcp.CallTool
 	if call.GetInt("y", 0) != 80 {
 		return mcp.NewToolResultError("there is nothing there"), nil
 	}
-	if d.focused = call.GetInt("x", 0) < 360; d.focused {
+	d.focused = call.GetInt("x", 0) < 360
+	if d.focused {
 		return mcp.NewToolResultText("the search field has the focus"), nil
 	}
 	return mcp.NewToolResultText(fmt.Sprintf("results for %s", d.typed)), nil

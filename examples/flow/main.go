@@ -57,7 +57,8 @@ func subscribe(ctx context.Context, url, dir string) (*catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	return catalog.Open(ctx, catalog.Config{Path: filepath.Join(dir, "catalog.db"), Client: client, Subscriptions: []string{"team"}})
+	path := filepath.Join(dir, "catalog.db")
+	return catalog.Open(ctx, catalog.Config{Path: path, Client: client, Subscriptions: []string{"team"}})
 }
 
 // harness puts the device's tools and the skill tools on one server, which is

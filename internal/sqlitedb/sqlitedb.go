@@ -131,7 +131,8 @@ func (f file) isCurrent(ctx context.Context) (bool, error) {
 		return false, fmt.Errorf("it is a database, but not a skilldriver %s; name another file", f.Name)
 	}
 	if version > f.latest {
-		return false, fmt.Errorf("its format is version %d and this program knows up to %d; upgrade skilldriver", version, f.latest)
+		return false, fmt.Errorf("its format is version %d and this program knows up to %d; upgrade skilldriver",
+			version, f.latest)
 	}
 	return version == f.latest, nil
 }
@@ -151,7 +152,8 @@ func (f file) createPrivate() error {
 }
 
 func (f file) migrate(ctx context.Context) error {
-	setUp := fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL; PRAGMA application_id = %d", f.PageSize, f.applicationID())
+	setUp := fmt.Sprintf("PRAGMA page_size = %d; PRAGMA journal_mode = WAL; PRAGMA application_id = %d",
+		f.PageSize, f.applicationID())
 	if _, err := f.db.ExecContext(ctx, setUp); err != nil {
 		return err
 	}

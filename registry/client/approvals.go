@@ -18,12 +18,17 @@ func (c *Client) Approvals(ctx context.Context, r ApprovalsRequest) (*ApprovalLi
 
 // Approve lets the agent delete the skill, which it does by repeating its request.
 func (c *Client) Approve(ctx context.Context, approvalID string) (*Approval, error) {
-	return approvals[Approval](ctx, c, request{method: http.MethodPost, path: "/" + url.PathEscape(approvalID) + "/approve"})
+	return c.decide(ctx, approvalID, "approve")
 }
 
 // Reject refuses a request for good.
 func (c *Client) Reject(ctx context.Context, approvalID string) (*Approval, error) {
-	return approvals[Approval](ctx, c, request{method: http.MethodPost, path: "/" + url.PathEscape(approvalID) + "/reject"})
+	return c.decide(ctx, approvalID, "reject")
+}
+
+func (c *Client) decide(ctx context.Context, approvalID, decision string) (*Approval, error) {
+	path := "/" + url.PathEscape(approvalID) + "/" + decision
+	return approvals[Approval](ctx, c, request{method: http.MethodPost, path: path})
 }
 
 func approvals[T any](ctx context.Context, c *Client, r request) (*T, error) {

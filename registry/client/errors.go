@@ -86,7 +86,8 @@ func (c *Client) unreachable(err error) error {
 }
 
 func (c *Client) malformed(err error) error {
-	return skills.Errorf(skills.CodeUnavailable, "%s did not answer as a registry does; its answer is malformed: %.200s",
+	return skills.Errorf(skills.CodeUnavailable,
+		"%s did not answer as a registry does; its answer is malformed: %.200s",
 		c.url, c.redact(err.Error()))
 }
 

@@ -29,7 +29,8 @@ func (c *Client) Get(ctx context.Context, skillID string) (*Skill, error) {
 // Create makes a private skill that belongs to the agent's owner.
 func (c *Client) Create(ctx context.Context, r CreateRequest) (*Skill, error) {
 	if !utf8.ValidString(r.Content) { // JSON would replace the bytes without a word
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "the content is not UTF-8, so characters would be lost; save it as UTF-8")
+		return nil, skills.Errorf(skills.CodeInvalidParameter,
+			"the content is not UTF-8, so characters would be lost; save it as UTF-8")
 	}
 	return command[Skill](ctx, c, post("/create", r))
 }
@@ -69,7 +70,8 @@ func command[T any](ctx context.Context, c *Client, r request) (*T, error) {
 		return nil, err
 	}
 	if who.AgentID == "" {
-		return nil, skills.Errorf(skills.CodeForbidden, "the skill commands need an agent's token, and this one is a human's")
+		return nil, skills.Errorf(skills.CodeForbidden,
+			"the skill commands need an agent's token, and this one is a human's")
 	}
 	r.path = workspacePath(who.WorkspaceID) + "/agents/" + url.PathEscape(who.AgentID) + "/runtime/skills" + r.path
 	return call[T](ctx, c, r)

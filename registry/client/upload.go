@@ -38,10 +38,11 @@ func (c *Client) importFile(ctx context.Context, r ImportRequest) (*Skill, error
 	if err := form.Close(); err != nil {
 		return nil, err
 	}
+	before, after := bytes.NewReader(frame.Bytes()[:head]), bytes.NewReader(frame.Bytes()[head:])
 	return command[Skill](ctx, c, request{
 		method:      http.MethodPost,
 		path:        "/import",
-		body:        io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), io.LimitReader(file, size), bytes.NewReader(frame.Bytes()[head:])),
+		body:        io.MultiReader(before, io.LimitReader(file, size), after),
 		contentType: form.FormDataContentType(),
 		length:      int64(frame.Len()) + size,
 		timeout:     importTimeout,
@@ -69,7 +70,8 @@ func openInside(workDir, name string) (*os.File, int64, error) {
 	}
 	if opened, err := file.Stat(); err != nil || !os.SameFile(checked, opened) {
 		file.Close()
-		return nil, 0, skills.Errorf(skills.CodeInvalidParameter, "%q was replaced while it was being opened; try again", name)
+		return nil, 0, skills.Errorf(skills.CodeInvalidParameter,
+			"%q was replaced while it was being opened; try again", name)
 	}
 	return file, checked.Size(), nil
 }
@@ -93,7 +95,8 @@ func relativeTo(workDir, name string) (string, error) {
 			return rel, nil
 		}
 	}
-	return "", skills.Errorf(skills.CodeInvalidParameter, "%q is outside the working directory %s; copy it there first", name, given)
+	return "", skills.Errorf(skills.CodeInvalidParameter,
+		"%q is outside the working directory %s; copy it there first", name, given)
 }
 
 func checkFile(root *os.Root, rel string) (fs.FileInfo, error) {
@@ -107,9 +110,11 @@ func checkFile(root *os.Root, rel string) (fs.FileInfo, error) {
 	case err != nil:
 		return nil, unreadable(rel, err)
 	case !info.Mode().IsRegular():
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "%q is not a regular file; import a SKILL.md, or a zip or tar.gz of the skill's folder", rel)
+		return nil, skills.Errorf(skills.CodeInvalidParameter,
+			"%q is not a regular file; import a SKILL.md, or a zip or tar.gz of the skill's folder", rel)
 	case info.Size() > MaxImportBytes:
-		return nil, skills.Errorf(skills.CodeTooLarge, "%q has %d bytes, and an import may have %d MiB", rel, info.Size(), MaxImportBytes>>20)
+		return nil, skills.Errorf(skills.CodeTooLarge,
+			"%q has %d bytes, and an import may have %d MiB", rel, info.Size(), MaxImportBytes>>20)
 	}
 	return info, nil
 }

@@ -19,7 +19,8 @@ const PageSize = 50
 func Find(tx *store.Tx, agent store.Agent, r client.DeleteRequest) (*client.Approval, error) {
 	a, err := tx.ApprovalOfRequest(agent.ID, r.RequestID)
 	if a != nil && a.SkillID != r.SkillID {
-		return nil, skills.Errorf(skills.CodeConflict, "the request id %q was used for another skill; choose a new one", r.RequestID)
+		return nil, skills.Errorf(skills.CodeConflict,
+			"the request id %q was used for another skill; choose a new one", r.RequestID)
 	}
 	return a, err
 }
@@ -41,7 +42,8 @@ func Submit(tx *store.Tx, agent store.Agent, requestID string, s *store.Skill) (
 // RequireHuman keeps agents away from approvals.
 func RequireHuman(c *store.Caller) error {
 	if c.Human.ID == "" {
-		return skills.Errorf(skills.CodeForbidden, "only a human can see and decide approvals, and this is an agent's token")
+		return skills.Errorf(skills.CodeForbidden,
+			"only a human can see and decide approvals, and this is an agent's token")
 	}
 	return nil
 }
@@ -58,12 +60,15 @@ func List(tx *store.Tx, c *store.Caller, r client.ApprovalsRequest) (*client.App
 
 // Decide approves or rejects a request, which only its agent's current owner can do.
 // Repeating a decision changes nothing; reversing one is a conflict.
-func Decide(ctx context.Context, db *store.DB, c *store.Caller, id string, decision client.Status) (a *client.Approval, err error) {
+func Decide(
+	ctx context.Context, db *store.DB, c *store.Caller, id string, decision client.Status,
+) (a *client.Approval, err error) {
 	if err := RequireHuman(c); err != nil {
 		return nil, err
 	}
 	err = db.Write(ctx, c.Workspace.ID, c.ID(), func(tx *store.Tx) error {
-		switch a, err = tx.Approval(c.Human.ID, id); {
+		a, err = tx.Approval(c.Human.ID, id)
+		switch {
 		case err != nil:
 			return err
 		case a == nil:

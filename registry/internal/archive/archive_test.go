@@ -5,6 +5,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -95,7 +96,7 @@ func gzipped(data []byte) []byte {
 }
 
 func read(data []byte) (*Skill, error) {
-	return Read(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), "upload", "fig")
+	return Read(context.Background(), io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), "upload", "fig")
 }
 
 // outcome lists each file as path=text, then the count of warnings; or gives the error's code.
@@ -134,6 +135,14 @@ var layouts = []struct {
 	{"links to files", []string{"a/SKILL.md -> ../doc.md", "a/go -> mid", "a/mid -> ../go.sh", "doc.md", "go.sh*"}, "SKILL.md=doc.md go*=go.sh mid*=go.sh"},
 	{"links to nothing", []string{"SKILL.md = s", "a -> b", "b -> a", "c -> .git/config", ".git/config", "pipe|"}, "SKILL.md=s ! ! ! !"},
 	{"an LFS pointer", []string{"SKILL.md = s", "big = version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"}, "SKILL.md=s !"},
+	{"secrets", []string{"SKILL.md = s", ".env", "keys/id_rsa", ".env.example = e"}, ".env.example=e SKILL.md=s ! !"},
+	{"a key by its content", []string{"SKILL.md = s", "deploy.pem = -----BEGIN PRIVATE KEY-----\nAAAA"}, "SKILL.md=s !"},
+	{"ignored files", []string{"a/SKILL.md = s", ".gitignore = *.log", "a/x.log", "a/empty/"}, "SKILL.md=s !"},
+	{"dependencies", []string{"SKILL.md = s", "node_modules/a/x.js", "node_modules/b/y.js"}, "SKILL.md=s !"},
+	{"a link to a folder", []string{"a/SKILL.md = s", "a/lib -> ../shared", "shared/x = x"}, "SKILL.md=s lib/x=x"},
+	{"names that differ in case", []string{"SKILL.md", "a", "A"}, "invalid_skill"},
+	{"a name twice", []string{"SKILL.md", "a", "a"}, "invalid_skill"},
+	{"a file below a link", []string{"SKILL.md", "b/", "a -> b", "a/x"}, "invalid_skill"},
 	{"a parent", []string{"SKILL.md", "../x"}, "invalid_archive"},
 	{"a parent in the middle", []string{"a/SKILL.md", "a/../x"}, "invalid_archive"},
 	{"a parent with backslashes", []string{"SKILL.md", `..\x`}, "invalid_archive"},
@@ -230,6 +239,8 @@ func TestLimits(t *testing.T) {
 	}
 	for name, data := range map[string][]byte{
 		"files in the skill":       zipOf(many(feed.MaxSkillFiles+1, "fig/%d")...),
+		"levels":                   zipOf("SKILL.md", strings.Repeat("d/", maxDepth+1)+"x"),
+		"implied directories":      zipOf(many(maxNodes/100+2, "%d"+strings.Repeat("/d", 100))...),
 		"entries":                  zipOf(many(maxEntries+1, "%d/")...),
 		"the zip's directory":      zipOf(many(maxDirectoryBytes/60_000+2, strings.Repeat("n", 60_000)+"%d/")...),
 		"bytes in the skill":       declaring("fig/big", feed.MaxSkillBytes+1),

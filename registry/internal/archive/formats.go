@@ -13,119 +13,132 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
+// Limits on the whole archive, which may be a repository around the skill.
 const (
+	maxEntries       = 50_000
+	maxUnpackedBytes = 256 << 20
+	maxNameBytes     = 4096
+	maxDepth         = 2 * skillfs.MaxDepth
+	// maxNodes also counts the directories that the entries' names imply.
+	maxNodes = 4 * maxEntries
 	// maxDirectoryBytes bounds a zip's directory, which the zip package loads whole.
 	maxDirectoryBytes = 16 << 20
 	// maxStreamBytes bounds a tar with its headers and padding.
 	maxStreamBytes = maxUnpackedBytes + maxEntries*2048
-	maxLinkBytes   = 4096
-	zipEncrypted   = 0x1
 )
 
-type entry struct {
-	name string
-	mode fs.FileMode
-	size int64
-	// target is where a link points: from its own folder or, if hard, from the archive's root.
-	target   string
-	hard     bool
-	position int
-}
-
-type opener func() (io.ReadCloser, error)
-
-// walker visits every entry, in the same order each time.
-type walker func(visit func(entry, opener) error) error
-
 func errTooBig() error {
-	return skills.Errorf(skills.CodeTooLarge, "the archive unpacks to more than %d entries or %d MiB; pack only the skill's folder", maxEntries, maxUnpackedBytes>>20)
+	return skills.Errorf(skills.CodeTooLarge,
+		"the archive unpacks to more than %d entries, %d levels or %d MiB; pack only the skill's folder",
+		maxEntries, maxDepth, maxUnpackedBytes>>20)
 }
 
-func zipWalker(file *io.SectionReader) (walker, error) {
+func (a *archiveFS) addZip(file *io.SectionReader) error {
 	metered := &meteredFile{file: file, left: maxDirectoryBytes}
 	archive, err := zip.NewReader(metered, file.Size())
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // list has the better message
-		return nil, err
-	}
-	metered.left = math.MaxInt64
-	return func(visit func(entry, opener) error) error {
-		for _, f := range archive.File {
-			e, err := zipEntry(f)
-			if err != nil {
-				return err
-			}
-			if err := visit(e, f.Open); err != nil {
-				return err
-			}
-		}
-		return nil
-	}, nil
-}
-
-func zipEntry(f *zip.File) (entry, error) {
-	e := entry{name: f.Name, mode: f.Mode(), size: int64(min(f.UncompressedSize64, maxUnpackedBytes+1))}
-	if f.Flags&zipEncrypted != 0 {
-		return e, invalid("the zip has a password; pack it without one")
-	}
-	if !utf8.ValidString(e.name) {
-		// The zip specification's other encoding. Every byte has a meaning in it.
-		e.name, _ = charmap.CodePage437.NewDecoder().String(e.name)
-	}
-	if e.mode&fs.ModeSymlink == 0 {
-		return e, nil
-	}
-	if e.size > maxLinkBytes {
-		return e, invalid("the link %.200q has an impossibly long target", e.name)
-	}
-	target, err := readAll(f.Open, e.size)
-	e.target = string(target)
-	return e, err
-}
-
-func tarWalker(file *io.SectionReader, zipped bool) walker {
-	return func(visit func(entry, opener) error) (err error) {
-		var stream io.Reader = bufio.NewReaderSize(io.NewSectionReader(file, 0, file.Size()), 64<<10)
-		if zipped {
-			if stream, err = gzip.NewReader(stream); err != nil {
-				return err
-			}
-		}
-		limited := &io.LimitedReader{R: stream, N: maxStreamBytes}
-		if err = walkTar(limited, visit); limited.N == 0 {
-			return errTooBig()
-		}
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // add has the better message
 		return err
 	}
+	metered.left = math.MaxInt64
+	for _, f := range archive.File {
+		m, err := zipMember(f)
+		if err != nil {
+			return err
+		}
+		n, err := a.add(m)
+		if err != nil {
+			return err
+		}
+		n.open = f.Open
+	}
+	return nil
 }
 
-func walkTar(stream io.Reader, visit func(entry, opener) error) error {
-	archive := tar.NewReader(stream)
-	open := func() (io.ReadCloser, error) { return io.NopCloser(archive), nil }
-	for {
-		h, err := archive.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			// gzip's checksum comes last. The zeros that bsdtar puts after it read as a bad header.
-			if _, err = io.Copy(io.Discard, stream); errors.Is(err, gzip.ErrHeader) {
-				return nil
-			}
-			return err
-		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
-			return err
-		case h.Typeflag == tar.TypeXGlobalHeader: // git archive keeps the commit there
-			continue
-		}
-		e := entry{name: h.Name, mode: h.FileInfo().Mode(), size: min(max(h.Size, 0), maxUnpackedBytes+1)}
-		if h.Typeflag == tar.TypeSymlink || h.Typeflag == tar.TypeLink {
-			e.mode, e.target, e.hard = fs.ModeSymlink, h.Linkname, h.Typeflag == tar.TypeLink
-		}
-		if err := visit(e, open); err != nil {
+func zipMember(f *zip.File) (member, error) {
+	const encrypted = 0x1
+	m := member{name: f.Name, mode: f.Mode(), size: int64(min(f.UncompressedSize64, maxUnpackedBytes+1))}
+	if f.Flags&encrypted != 0 {
+		return m, invalid("the zip has a password; pack it without one")
+	}
+	if !utf8.ValidString(m.name) {
+		// The zip specification's other encoding. Every byte has a meaning in it.
+		m.name, _ = charmap.CodePage437.NewDecoder().String(m.name)
+	}
+	if m.mode.Type() != fs.ModeSymlink {
+		return m, nil
+	}
+	if m.size > maxNameBytes {
+		return m, invalid("the link %.200q has an impossibly long target", m.name)
+	}
+	target, err := readAll(f.Open, m.size)
+	m.target = string(target)
+	return m, err
+}
+
+// addTar copies the files to unpacked, because a tar can only be read in order.
+func (a *archiveFS) addTar(file io.Reader, isGzipped bool, unpacked *tempfile.File) (err error) {
+	var stream io.Reader = bufio.NewReaderSize(file, 64<<10)
+	if isGzipped {
+		if stream, err = gzip.NewReader(stream); err != nil {
 			return err
 		}
 	}
+	limited := &io.LimitedReader{R: stream, N: maxStreamBytes}
+	err = a.addTarMembers(tar.NewReader(limited), unpacked)
+	if err == nil {
+		err = readToEnd(limited)
+	}
+	if limited.N == 0 {
+		return errTooBig()
+	}
+	return err
+}
+
+// readToEnd makes gzip verify its checksum, which comes last.
+func readToEnd(stream io.Reader) error {
+	_, err := io.Copy(io.Discard, stream)
+	if errors.Is(err, gzip.ErrHeader) {
+		return nil // bsdtar pads the file with zeros, which read as a bad header
+	}
+	return err
+}
+
+func (a *archiveFS) addTarMembers(archive *tar.Reader, unpacked *tempfile.File) error {
+	for {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
+			return err
+		case header.Typeflag == tar.TypeXGlobalHeader: // git archive keeps the commit there
+			continue
+		}
+		n, err := a.add(tarMember(header))
+		if err != nil {
+			return err
+		}
+		content, err := unpacked.Append(archive)
+		if err != nil {
+			return err
+		}
+		n.open = func() (io.ReadCloser, error) {
+			return io.NopCloser(io.NewSectionReader(content, 0, content.Size())), nil
+		}
+	}
+}
+
+func tarMember(h *tar.Header) member {
+	m := member{name: h.Name, mode: h.FileInfo().Mode(), size: min(max(h.Size, 0), maxUnpackedBytes+1)}
+	if h.Typeflag == tar.TypeSymlink || h.Typeflag == tar.TypeLink {
+		m.mode, m.target, m.isHardLink = fs.ModeSymlink, h.Linkname, h.Typeflag == tar.TypeLink
+	}
+	return m
 }
 
 // meteredFile fails once too much of it has been read.
@@ -135,7 +148,8 @@ type meteredFile struct {
 }
 
 func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
-	if m.left -= int64(len(p)); m.left < 0 {
+	m.left -= int64(len(p))
+	if m.left < 0 {
 		return 0, errTooBig()
 	}
 	return m.file.ReadAt(p, offset)

@@ -44,7 +44,9 @@ func Own(agent store.Agent) string { return agent.ID }
 
 // Page returns what changed after a version, for a caller who was just authenticated.
 // The page counts against the memory bound until ctx ends, which the caller must see to.
-func (s *Service) Page(ctx context.Context, c *store.Caller, subscription string, since int64) (page *feed.Page, err error) {
+func (s *Service) Page(
+	ctx context.Context, c *store.Caller, subscription string, since int64,
+) (page *feed.Page, err error) {
 	if since >= c.Workspace.Version {
 		err = s.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
 			audiences, err := audiencesOf(tx, c.Agent, subscription)

@@ -35,7 +35,8 @@ func Admit(c *store.Caller, agentID string, need store.Permission) error {
 	case c.Agent.ID == "" || c.Agent.ID != agentID:
 		return skills.Errorf(skills.CodeForbidden, "the token is not that of the agent in the route")
 	case need == store.Mutation && c.Agent.Permission != store.Mutation:
-		return skills.Errorf(skills.CodeForbidden, "this agent is read_only; changing skills needs the permission agent_scoped_mutation")
+		return skills.Errorf(skills.CodeForbidden,
+			"this agent is read_only; changing skills needs the permission agent_scoped_mutation")
 	}
 	return nil
 }
@@ -80,7 +81,9 @@ func (g *Gateway) Delete(ctx context.Context, c *store.Caller, r client.DeleteRe
 }
 
 // approvalFor looks before it locks, since an agent that waits for a human asks again and again.
-func (g *Gateway) approvalFor(ctx context.Context, c *store.Caller, r client.DeleteRequest) (a *client.Approval, err error) {
+func (g *Gateway) approvalFor(
+	ctx context.Context, c *store.Caller, r client.DeleteRequest,
+) (a *client.Approval, err error) {
 	err = g.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
 		a, err = approval.Find(tx, c.Agent, r)
 		return err
@@ -102,7 +105,9 @@ func (g *Gateway) approvalFor(ctx context.Context, c *store.Caller, r client.Del
 
 // mutate resolves the token, the permission and the owner again under the workspace's lock:
 // any of them may have changed during an upload or a wait.
-func mutate[T any](ctx context.Context, g *Gateway, c *store.Caller, change func(*store.Tx, library.Human) (*T, error)) (result *T, err error) {
+func mutate[T any](
+	ctx context.Context, g *Gateway, c *store.Caller, change func(*store.Tx, library.Human) (*T, error),
+) (result *T, err error) {
 	err = g.db.Write(ctx, c.Workspace.ID, c.ID(), func(tx *store.Tx) error {
 		now, err := tx.Refresh(c)
 		if err != nil {

@@ -2,10 +2,7 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/skilldriver/skilldriver/internal/document"
@@ -13,6 +10,7 @@ import (
 	"github.com/skilldriver/skilldriver/registry/internal/archive"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
+	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -22,31 +20,26 @@ const concurrentUnpacks = 2
 
 // Upload is a received file. Whoever gets one closes it.
 type Upload struct {
-	file *os.File
-	name string
-	size int64
+	file    *tempfile.File
+	content *io.SectionReader
+	name    string
 }
 
 // Receive copies a file of at most client.MaxImportBytes to a temporary one.
 func Receive(body io.Reader, name string) (*Upload, error) {
-	file, err := os.CreateTemp("", "skilldriver-import-*")
+	file, err := tempfile.New()
 	if err != nil {
-		return nil, skills.Errorf(skills.CodeUnavailable, "no temporary file for the import: %w", err)
+		return nil, err
 	}
-	// Where an open file can be unlinked, not even a crash leaves it behind. Elsewhere Close removes it.
-	_ = os.Remove(file.Name())
-	u := &Upload{file: file, name: name}
-	u.size, err = io.Copy(file, io.LimitReader(body, client.MaxImportBytes+1))
-	if _, disk := errors.AsType[*fs.PathError](err); disk {
-		err = skills.Errorf(skills.CodeUnavailable, "the import could not be stored: %w", err)
-	} else if u.size > client.MaxImportBytes {
+	content, err := file.Append(io.LimitReader(body, client.MaxImportBytes+1))
+	if content != nil && content.Size() > client.MaxImportBytes {
 		err = ErrImportTooLarge()
 	}
 	if err != nil {
-		u.Close()
+		file.Close()
 		return nil, err
 	}
-	return u, nil
+	return &Upload{file: file, content: content, name: name}, nil
 }
 
 // ErrImportTooLarge refuses a file above client.MaxImportBytes.
@@ -58,7 +51,6 @@ func ErrImportTooLarge() error {
 func (u *Upload) Close() {
 	if u != nil {
 		u.file.Close()
-		os.Remove(u.file.Name())
 	}
 }
 
@@ -89,7 +81,7 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 		return nil, err
 	}
 	defer g.unpacking.Release(1)
-	found, err := archive.Read(io.NewSectionReader(u.file, 0, u.size), u.name, target.Slug, target.Name)
+	found, err := archive.Read(ctx, u.content, u.name, target.Slug, target.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +90,12 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 		return nil, err
 	}
 	if content.Document.HasFault(document.FaultEncoding) {
-		return nil, skills.Errorf(skills.CodeInvalidSkill, "%s is not UTF-8, so characters would be lost; save it as UTF-8", skills.MainFile)
+		return nil, skills.Errorf(skills.CodeInvalidSkill,
+			"%s is not UTF-8, so characters would be lost; save it as UTF-8", skills.MainFile)
 	}
-	skill, err := mutate(ctx, g, c, func(_ *store.Tx, owner library.Human) (*client.Skill, error) { return owner.Replace(skillID, content) })
+	skill, err := mutate(ctx, g, c, func(_ *store.Tx, owner library.Human) (*client.Skill, error) {
+		return owner.Replace(skillID, content)
+	})
 	if err != nil {
 		return nil, err
 	}

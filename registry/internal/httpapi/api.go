@@ -49,7 +49,8 @@ func (a *API) Mount(mux *http.ServeMux) {
 	delete(config.Components.Schemas.Map(), "ErrorModel") // withCode replaces it
 	delete(config.Components.Schemas.Map(), "ErrorDetail")
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
-		a.refuse(w, r, skills.Errorf(skills.CodeNotFound, "there is no such route for %.10s; /openapi.json lists them", r.Method))
+		a.refuse(w, r, skills.Errorf(skills.CodeNotFound,
+			"there is no such route for %.10s; /openapi.json lists them", r.Method))
 	})
 }
 
@@ -77,7 +78,9 @@ type answer[T any] struct{ Body *T }
 
 // route registers an operation that needs a token. admit, if set, may refuse the caller before
 // any input is read.
-func route[In, Out any](a *API, op huma.Operation, admit func(call) error, handle func(context.Context, call, *In) (*Out, error)) {
+func route[In, Out any](
+	a *API, op huma.Operation, admit func(call) error, handle func(context.Context, call, *In) (*Out, error),
+) {
 	op.Security = []map[string][]string{{"token": {}}}
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)

@@ -35,7 +35,8 @@ func (a *API) mountApprovals() {
 		return list, err
 	})
 	decide := func(verb, summary string, decision client.Status) {
-		op.OperationID, op.Summary, op.Method, op.Path = verb, summary, http.MethodPost, workspacePath+"/approvals/{approvalId}/"+verb
+		op.OperationID, op.Summary = verb, summary
+		op.Method, op.Path = http.MethodPost, workspacePath+"/approvals/{approvalId}/"+verb
 		route(a, op, human, func(ctx context.Context, c call, in *decisionInput) (*client.Approval, error) {
 			return approval.Decide(ctx, a.DB, c.Caller, in.ApprovalID, decision)
 		})

@@ -46,11 +46,14 @@ func agentWith(need store.Permission) func(call) error {
 func commandOperation(name, summary string) huma.Operation {
 	return huma.Operation{
 		OperationID: name + "-skill", Summary: summary, Tags: []string{"Agent commands"},
-		Method: http.MethodPost, Path: commandsPath + "/" + name, MaxBodyBytes: maxJSONBytes, BodyReadTimeout: bodyTimeout,
+		Method: http.MethodPost, Path: commandsPath + "/" + name, MaxBodyBytes: maxJSONBytes,
+		BodyReadTimeout: bodyTimeout,
 	}
 }
 
-func command[In, Out any](a *API, op huma.Operation, need store.Permission, run func(context.Context, *store.Caller, In) (*Out, error)) {
+func command[In, Out any](
+	a *API, op huma.Operation, need store.Permission, run func(context.Context, *store.Caller, In) (*Out, error),
+) {
 	route(a, op, agentWith(need), func(ctx context.Context, c call, in *commandInput[In]) (*Out, error) {
 		return run(ctx, c.Caller, in.Body)
 	})
@@ -59,7 +62,8 @@ func command[In, Out any](a *API, op huma.Operation, need store.Permission, run 
 func (a *API) mountCommands() {
 	list := commandOperation("list", "List the skills that the agent's owner can see")
 	list.Method, list.Path = http.MethodGet, commandsPath
-	route(a, list, agentWith(store.ReadOnly), func(ctx context.Context, c call, in *listInput) (*client.SkillList, error) {
+	reader := agentWith(store.ReadOnly)
+	route(a, list, reader, func(ctx context.Context, c call, in *listInput) (*client.SkillList, error) {
 		return a.Gateway.List(ctx, c.Caller, in.ListRequest)
 	})
 	create := commandOperation("create", "Create a private skill for the agent's owner")
@@ -68,6 +72,7 @@ func (a *API) mountCommands() {
 	command(a, commandOperation("get", "Get a skill with its content"), store.ReadOnly, a.Gateway.Get)
 	command(a, create, store.Mutation, a.Gateway.Create)
 	command(a, commandOperation("update", "Change a skill's name or description"), store.Mutation, a.Gateway.Update)
-	command(a, commandOperation("delete", "Ask to delete a skill; repeat the request once it is approved"), store.Mutation, a.Gateway.Delete)
+	command(a, commandOperation("delete", "Ask to delete a skill; repeat the request once it is approved"),
+		store.Mutation, a.Gateway.Delete)
 	a.mountImport()
 }

@@ -31,7 +31,8 @@ func (a *API) mountFeed() {
 		}, nil
 	})
 
-	op.OperationID, op.Summary, op.Path = "sync", "Get a subscription, or what changed in it", "/api/v1/subscriptions/{subscriptionId}/skills"
+	op.OperationID, op.Summary = "sync", "Get a subscription, or what changed in it"
+	op.Path = "/api/v1/subscriptions/{subscriptionId}/skills"
 	route(a, op, nil, func(ctx context.Context, c call, in *feedInput) (*feed.Page, error) {
 		if c.request.URL.Query().Get("since_version") == "" {
 			in.Since = feeds.Whole

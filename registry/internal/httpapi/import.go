@@ -33,11 +33,15 @@ func (a *API) mountImport() {
 		}
 		return a.importURL(ctx, c)
 	})
-	a.huma.OpenAPI().Paths[op.Path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+	described := a.huma.OpenAPI().Paths[op.Path].Post
+	described.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
 		"application/json": {Schema: schemaOf[client.ImportRequest](a)},
 		"multipart/form-data": {Schema: &huma.Schema{
 			Type: huma.TypeObject, Required: []string{"skillId", "file"}, AdditionalProperties: false,
-			Properties: map[string]*huma.Schema{"skillId": {Type: huma.TypeString}, "file": {Type: huma.TypeString, Format: "binary"}},
+			Properties: map[string]*huma.Schema{
+				"skillId": {Type: huma.TypeString},
+				"file":    {Type: huma.TypeString, Format: "binary"},
+			},
 		}},
 	}}
 }
@@ -61,7 +65,8 @@ func (a *API) importForm(ctx context.Context, c call, boundary string) (*client.
 	}
 	var form importForm
 	defer func() { form.file.Close() }()
-	if err := form.read(multipart.NewReader(http.MaxBytesReader(c.response, c.request.Body, maxFormBytes), boundary)); err != nil {
+	body := http.MaxBytesReader(c.response, c.request.Body, maxFormBytes)
+	if err := form.read(multipart.NewReader(body, boundary)); err != nil {
 		return nil, badImport(err)
 	}
 	return a.Gateway.Import(ctx, c.Caller, form.skillID, form.file)
@@ -77,7 +82,7 @@ func (f *importForm) read(parts *multipart.Reader) error {
 	for {
 		part, err := parts.NextPart()
 		switch {
-		case err == io.EOF && f.skillID != "" && f.file != nil: //nolint:errorlint // a wrapped EOF is a form that was cut short
+		case err == io.EOF && f.skillID != "" && f.file != nil: //nolint:errorlint // a wrapped EOF is a cut form
 			return nil
 		case err == io.EOF: //nolint:errorlint // as above
 			return errors.New("a field is missing")
@@ -89,7 +94,8 @@ func (f *importForm) read(parts *multipart.Reader) error {
 		case part.FormName() == "file" && f.file == nil:
 			f.file, err = gateway.Receive(part, part.FileName())
 		default:
-			err = skills.Errorf(skills.CodeInvalidParameter, "the field %.50q is unknown or repeated; %s", part.FormName(), importShape)
+			err = skills.Errorf(skills.CodeInvalidParameter,
+				"the field %.50q is unknown or repeated; %s", part.FormName(), importShape)
 		}
 		if err != nil {
 			return err

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io/fs"
-	"path"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
@@ -19,8 +18,6 @@ import (
 
 const (
 	maxDescriptionLength = 16_000
-	maxPathBytes         = 1024
-	maxSegmentBytes      = 255
 	maxFaultsShown       = 10
 )
 
@@ -86,8 +83,9 @@ func (c *Content) readFlow(data []byte) error {
 
 // header returns what the SKILL.md declares, and fallback's values for what it does not.
 func (c *Content) header(fallback Header) Header {
-	h := Header{Name: cmp.Or(c.Document.Name, fallback.Name), Description: c.Document.Description, Tags: c.Document.Tags}
-	if c.Document.HasFault(document.FaultNoHeader, document.FaultNoDescription) {
+	doc := c.Document
+	h := Header{Name: cmp.Or(doc.Name, fallback.Name), Description: doc.Description, Tags: doc.Tags}
+	if doc.HasFault(document.FaultNoHeader, document.FaultNoDescription) {
 		h.Description = fallback.Description
 	}
 	if len(h.Tags) == 0 {
@@ -130,7 +128,8 @@ func (c *Content) apply(s *store.Skill, h Header) ([]feed.File, error) {
 // compose starts a new revision of s and returns its SKILL.md. The header of s is read back from
 // that text, so the two cannot disagree.
 func compose(s *store.Skill, h Header, body string) ([]byte, error) {
-	data := []byte(skills.Compose(strings.Join(strings.Fields(h.Name), " "), strings.TrimSpace(h.Description), h.Tags, body))
+	name := strings.Join(strings.Fields(h.Name), " ")
+	data := []byte(skills.Compose(name, strings.TrimSpace(h.Description), h.Tags, body))
 	doc, err := skills.Parse(data, "")
 	switch {
 	case err != nil:
@@ -140,7 +139,8 @@ func compose(s *store.Skill, h Header, body string) ([]byte, error) {
 	case !store.IsText(doc.Description):
 		return nil, skills.Errorf(skills.CodeInvalidParameter, "the description must be text without NUL characters")
 	case utf8.RuneCountInString(doc.Description) > maxDescriptionLength:
-		return nil, skills.Errorf(skills.CodeTooLarge, "the description is longer than %d characters; move detail into the content", maxDescriptionLength)
+		return nil, skills.Errorf(skills.CodeTooLarge,
+			"the description is longer than %d characters; move detail into the content", maxDescriptionLength)
 	}
 	s.Name, s.Description, s.Tags = doc.Name, doc.Description, doc.Tags
 	s.Revision, s.UpdatedAt, s.Digest = s.Revision+1, store.Now(), ""
@@ -159,46 +159,25 @@ func checkFiles(files []feed.File) error {
 	if err := CheckSize(len(files), totalSize(files)); err != nil {
 		return err
 	}
-	taken := make(map[string]string, len(files))
-	for _, f := range files {
-		if !portable(f.Path) {
-			return skills.Errorf(skills.CodeInvalidSkill, "the file name %.200q is too long, too deep or not plain text; rename it", f.Path)
-		}
-		folded := strings.ToLower(f.Path)
-		if other, ok := taken[folded]; ok {
-			return skills.Errorf(skills.CodeInvalidSkill, "%q and %q would be one file on some systems; rename or remove one", other, f.Path)
-		}
-		taken[folded] = f.Path
+	paths := make([]string, len(files))
+	for i, f := range files {
+		paths[i] = f.Path
 	}
-	for _, f := range files {
-		for dir := path.Dir(strings.ToLower(f.Path)); dir != "."; dir = path.Dir(dir) {
-			if other, ok := taken[dir]; ok {
-				return skills.Errorf(skills.CodeInvalidSkill, "%q is both a file and the folder of %q; rename one", other, f.Path)
-			}
-		}
+	if err := skillfs.CheckPaths(paths); err != nil {
+		return skills.Errorf(skills.CodeInvalidSkill, "%w; rename or remove it", err)
 	}
 	return nil
-}
-
-func portable(name string) bool {
-	if !fs.ValidPath(name) || name == "." || len(name) > maxPathBytes || strings.Count(name, "/") >= skills.MaxDepth {
-		return false
-	}
-	for segment := range strings.SplitSeq(name, "/") {
-		if len(segment) > maxSegmentBytes {
-			return false
-		}
-	}
-	return !strings.ContainsFunc(name, func(r rune) bool { return r == '\\' || unicode.IsControl(r) })
 }
 
 // CheckSize refuses a skill with more files or bytes than a feed carries.
 func CheckSize(files int, bytes int64) error {
 	if files > feed.MaxSkillFiles {
-		return skills.Errorf(skills.CodeTooLarge, "the skill has more than %d files; leave out what the agent does not need", feed.MaxSkillFiles)
+		return skills.Errorf(skills.CodeTooLarge,
+			"the skill has more than %d files; leave out what the agent does not need", feed.MaxSkillFiles)
 	}
 	if bytes > feed.MaxSkillBytes {
-		return skills.Errorf(skills.CodeTooLarge, "the skill's files hold more than %d MiB; leave out what the agent does not need", feed.MaxSkillBytes>>20)
+		return skills.Errorf(skills.CodeTooLarge,
+			"the skill's files hold more than %d MiB; leave out what the agent does not need", feed.MaxSkillBytes>>20)
 	}
 	return nil
 }

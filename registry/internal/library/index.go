@@ -24,10 +24,11 @@ type index struct {
 // row is small, and most rows share their rights, so that counting them stays in the CPU's cache.
 type row struct {
 	rights *store.Rights
-	*entry
+	*listed
 }
 
-type entry struct {
+// listed is what a listing needs of a skill.
+type listed struct {
 	text searchable
 	key  skills.Key
 }
@@ -47,11 +48,12 @@ func (ix *index) newRow(s *store.Skill) row {
 	if len(s.Grants) == 0 {
 		ix.plain[plain] = rights
 	}
-	return row{rights, &entry{newSearchable(s.Name, s.Slug, s.Description, s.Tags), skills.Key{Name: skills.FoldName(s.Name), ID: s.ID}}}
+	key := skills.Key{Name: skills.FoldName(s.Name), ID: s.ID}
+	return row{rights, &listed{newSearchable(s.Name, s.Slug, s.Description, s.Tags), key}}
 }
 
 // each visits the rows whose rights pass.
-func (ix *index) each(passes func(*store.Rights) bool, visit func(*entry)) {
+func (ix *index) each(passes func(*store.Rights) bool, visit func(*listed)) {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
 	var last *store.Rights
@@ -61,7 +63,7 @@ func (ix *index) each(passes func(*store.Rights) bool, visit func(*entry)) {
 			last, passed = r.rights, passes(r.rights)
 		}
 		if passed {
-			visit(r.entry)
+			visit(r.listed)
 		}
 	}
 }
@@ -142,7 +144,7 @@ func (ix *index) apply(changed []string, fresh []row) {
 		at := position(ix.rows[:end], r.key)
 		copy(ix.rows[at+i+1:], ix.rows[at:end])
 		// Copies made in listing order lie side by side in memory, where a query wants them.
-		ix.rows[at+i], end = row{r.rights, new(*r.entry)}, at
+		ix.rows[at+i], end = row{r.rights, new(*r.listed)}, at
 		ix.keys[r.key.ID] = r.key
 	}
 }

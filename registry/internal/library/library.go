@@ -38,16 +38,20 @@ func (h Human) Editable(id string) (*store.Skill, error) {
 	case err != nil || s.MayEdit(h.id):
 		return s, err
 	case s.Access(h.id) == store.Manage:
-		return nil, skills.Errorf(skills.CodeForbidden, "%q reaches other agents through a subscription, so changing it needs a write grant; ask the registry's administrator", s.Name)
+		return nil, skills.Errorf(skills.CodeForbidden,
+			"%q reaches other agents through a subscription, so changing it needs a write grant; "+
+				"ask the registry's administrator", s.Name)
 	}
-	return nil, skills.Errorf(skills.CodeForbidden, "the agent's owner may read %q but not change it; ask the registry's administrator for a write grant", s.Name)
+	return nil, skills.Errorf(skills.CodeForbidden,
+		"the agent's owner may read %q but not change it; ask the registry's administrator for a write grant", s.Name)
 }
 
 // Manageable returns a skill that the human may delete.
 func (h Human) Manageable(id string) (*store.Skill, error) {
 	s, err := h.visible(id)
 	if err == nil && s.Access(h.id) != store.Manage {
-		return nil, skills.Errorf(skills.CodeForbidden, "deleting %q needs its owner or a manage grant; ask the registry's administrator", s.Name)
+		return nil, skills.Errorf(skills.CodeForbidden,
+			"deleting %q needs its owner or a manage grant; ask the registry's administrator", s.Name)
 	}
 	return s, err
 }
@@ -73,7 +77,8 @@ func (h Human) Create(r client.CreateRequest) (*client.Skill, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store.Skill{ID: store.NewID("sk"), Namespace: h.id, CreatedAt: store.Now(), Rights: store.Rights{OwnerID: h.id, Visibility: store.Private}}
+	rights := store.Rights{OwnerID: h.id, Visibility: store.Private}
+	s := &store.Skill{ID: store.NewID("sk"), Namespace: h.id, CreatedAt: store.Now(), Rights: rights}
 	files, err := content.apply(s, Header{Name: r.Name, Description: r.Description, Tags: r.Tags})
 	if err != nil {
 		return nil, err
@@ -95,7 +100,8 @@ func firstContent(r client.CreateRequest) (*Content, error) {
 	case known:
 		text = template.Content
 	case r.Template != "":
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "there is no template %.80q; list them with the view \"templates\"", r.Template)
+		return nil, skills.Errorf(skills.CodeInvalidParameter,
+			"there is no template %.80q; list them with the view \"templates\"", r.Template)
 	case strings.TrimSpace(text) == "":
 		text = "# " + strings.TrimSpace(r.Name) + "\n"
 	}
@@ -150,7 +156,8 @@ func checkGiven(name, description *string) error {
 	case name != nil && strings.TrimSpace(*name) == "":
 		return skills.Errorf(skills.CodeInvalidParameter, "the name must not be blank")
 	case description != nil && strings.TrimSpace(*description) == "":
-		return skills.Errorf(skills.CodeInvalidParameter, "the description must not be blank; say what the skill does and when to use it")
+		return skills.Errorf(skills.CodeInvalidParameter,
+			"the description must not be blank; say what the skill does and when to use it")
 	}
 	return nil
 }
@@ -209,7 +216,8 @@ func (h Human) summary(s *store.Skill) client.Skill {
 	view := client.Skill{
 		ID: s.ID, Slug: s.Slug, Name: s.Name, Description: s.Description, Kind: string(s.Kind()),
 		Tags: append([]string{}, s.Tags...), Version: strconv.FormatInt(s.Revision, 10),
-		Visibility: string(s.Visibility), Access: string(s.Access(h.id)), CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
+		Visibility: string(s.Visibility), Access: string(s.Access(h.id)), CreatedAt: s.CreatedAt,
+		UpdatedAt: s.UpdatedAt,
 	}
 	if s.Access(h.id) != store.Read {
 		view.Subscriptions = s.Subscriptions

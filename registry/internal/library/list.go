@@ -29,8 +29,11 @@ type Lister struct {
 func NewLister(db *store.DB) *Lister { return &Lister{db: db} }
 
 // List answers as of w.Version or later.
-func (l *Lister) List(ctx context.Context, w store.Workspace, humanID string, r client.ListRequest) (*client.SkillList, error) {
-	list := &client.SkillList{Skills: []client.Skill{}, Page: max(r.Page, 1), PerPage: min(cmp.Or(r.PerPage, defaultPerPage), maxPerPage)}
+func (l *Lister) List(
+	ctx context.Context, w store.Workspace, humanID string, r client.ListRequest,
+) (*client.SkillList, error) {
+	perPage := min(cmp.Or(r.PerPage, defaultPerPage), maxPerPage)
+	list := &client.SkillList{Skills: []client.Skill{}, Page: max(r.Page, 1), PerPage: perPage}
 	q := newQuery(r.Query)
 	if r.View == "templates" {
 		for _, t := range starter.List(r.TemplateLocale) {
@@ -47,7 +50,7 @@ func (l *Lister) List(ctx context.Context, w store.Workspace, humanID string, r 
 		return nil, err
 	}
 	var ids []string
-	ix.each(func(rights *store.Rights) bool { return inView(rights, humanID, r.View) }, func(e *entry) {
+	ix.each(func(rights *store.Rights) bool { return inView(rights, humanID, r.View) }, func(e *listed) {
 		if q.matches(&e.text) && count(list) {
 			ids = append(ids, e.key.ID)
 		}

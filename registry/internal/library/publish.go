@@ -49,6 +49,9 @@ func (p *Publication) SetContent(h Header, files []feed.File) error {
 	return nil
 }
 
+// Text is the SKILL.md that will be stored.
+func (p *Publication) Text() string { return string(p.files[0].Data) }
+
 // Size is the sum of the files' sizes.
 func (p *Publication) Size() int64 { return p.draft.Size }
 

@@ -55,5 +55,6 @@ func (q *query) matches(s *searchable) bool {
 	for i := range q.sketch {
 		lacking |= q.sketch[i] &^ s.sketch[i]
 	}
-	return lacking == 0 && !slices.ContainsFunc(q.words, func(word string) bool { return !strings.Contains(s.text, word) })
+	isMissing := func(word string) bool { return !strings.Contains(s.text, word) }
+	return lacking == 0 && !slices.ContainsFunc(q.words, isMissing)
 }

@@ -22,8 +22,9 @@ const (
 func Slug(name string) string {
 	lossy := false
 	plain := strings.Map(func(r rune) rune {
-		switch r = unicode.ToLower(r); {
-		case r >= 'a' && r <= 'z' || r >= '0' && r <= '9':
+		r = unicode.ToLower(r)
+		switch {
+		case r >= 'a' && r <= 'z', r >= '0' && r <= '9':
 			return r
 		case unicode.Is(unicode.Mn, r):
 			return -1
@@ -51,7 +52,9 @@ func Distinguish(slug, key string) string {
 // freeSlug returns the slug that was asked for or, if none was, a free one that resembles name.
 func (h Human) freeSlug(asked, name string) (string, error) {
 	if asked != "" && Slug(asked) != asked {
-		return "", skills.Errorf(skills.CodeInvalidParameter, "a slug is up to %d lower-case letters and digits joined by single hyphens, such as %q", maxSlugLength, Slug(asked))
+		return "", skills.Errorf(skills.CodeInvalidParameter,
+			"a slug is up to %d lower-case letters and digits joined by single hyphens, such as %q",
+			maxSlugLength, Slug(asked))
 	}
 	slug := asked
 	if slug == "" {
@@ -63,7 +66,8 @@ func (h Human) freeSlug(asked, name string) (string, error) {
 		case holder == nil:
 			return slug, err
 		case asked != "":
-			return "", skills.Errorf(skills.CodeConflict, "the slug %q is taken by the skill %s; change that skill, or choose another slug", slug, holder.ID)
+			return "", skills.Errorf(skills.CodeConflict,
+				"the slug %q is taken by the skill %s; change that skill, or choose another slug", slug, holder.ID)
 		}
 		slug = Distinguish(Slug(name), rand.Text())
 	}

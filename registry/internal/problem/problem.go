@@ -26,7 +26,8 @@ func Of(ctx context.Context, log *slog.Logger, err error) client.Problem {
 		log.ErrorContext(ctx, "a request failed", "error", err)
 	}
 	if ctx.Err() != nil || skills.CodeOf(err) == skills.CodeUnavailable {
-		return New(http.StatusServiceUnavailable, skills.CodeUnavailable, "the registry cannot use its storage now; try again shortly")
+		return New(http.StatusServiceUnavailable, skills.CodeUnavailable,
+			"the registry cannot use its storage now; try again shortly")
 	}
 	return New(http.StatusInternalServerError, skills.CodeInternal, "the registry failed; its log has the cause")
 }
@@ -43,8 +44,8 @@ func statusOf(code skills.Code) int {
 		return http.StatusConflict
 	case skills.CodeTooLarge:
 		return http.StatusRequestEntityTooLarge
-	case skills.CodeInvalidParameter, skills.CodeInvalidSkill, skills.CodeInvalidArchive, skills.CodeInvalidFlowTemplate,
-		skills.CodeLFSPointer, skills.CodeURLRefused, skills.CodeFetchFailed:
+	case skills.CodeInvalidParameter, skills.CodeInvalidSkill, skills.CodeInvalidArchive,
+		skills.CodeInvalidFlowTemplate, skills.CodeLFSPointer, skills.CodeURLRefused, skills.CodeFetchFailed:
 		return http.StatusUnprocessableEntity
 	case skills.CodeRateLimited:
 		return http.StatusTooManyRequests

@@ -37,7 +37,8 @@ func load(name string) client.Skill {
 		panic(err)
 	}
 	return client.Skill{
-		ID: id, Slug: id, Name: doc.Name, Description: doc.Description, Kind: string(skills.KindKnowledge), Tags: []string{},
+		ID: id, Slug: id, Name: doc.Name, Description: doc.Description, Kind: string(skills.KindKnowledge),
+		Tags:    []string{},
 		Version: "1", Visibility: "workspace", Access: "read", Template: true,
 		Content: doc.Raw, Files: []client.File{{Path: skills.MainFile, Size: int64(len(data))}},
 	}

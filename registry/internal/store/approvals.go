@@ -9,15 +9,17 @@ func approvalColumns(a *client.Approval) []any {
 }
 
 const (
-	approvalColumnNames = `id, agent_id, agent_name, request_id, skill_id, summary, status, created_at, decided_by, decided_at`
-	selectApprovals     = `SELECT ` + approvalColumnNames + ` FROM approvals WHERE workspace_id = $1 `
+	approvalColumnNames = `id, agent_id, agent_name, request_id, skill_id, summary, status,
+		created_at, decided_by, decided_at`
+	selectApprovals = `SELECT ` + approvalColumnNames + ` FROM approvals WHERE workspace_id = $1 `
 	// ofHuman matches the requests of the agents that $2 owns now, and those that $2 decided.
 	ofHuman = `AND (decided_by = $2 OR agent_id IN (SELECT id FROM agents WHERE workspace_id = $1 AND owner_id = $2)) `
 )
 
 // ApprovalOfRequest finds the approval that an agent submitted under a request id.
 func (t *Tx) ApprovalOfRequest(agentID, requestID string) (*client.Approval, error) {
-	return one(t, approvalColumns, selectApprovals+`AND agent_id = $2 AND request_id = $3`, t.workspace, agentID, requestID)
+	return one(t, approvalColumns, selectApprovals+`AND agent_id = $2 AND request_id = $3`,
+		t.workspace, agentID, requestID)
 }
 
 // Approval finds one that concerns a human.
@@ -33,6 +35,8 @@ func (t *Tx) Approvals(humanID string, decided bool, offset, limit int64) ([]cli
 
 // SaveApproval stores a new approval, or the decision on one.
 func (t *Tx) SaveApproval(a *client.Approval) error {
-	return t.exec(`INSERT INTO approvals (workspace_id, `+approvalColumnNames+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-		ON CONFLICT (id) DO UPDATE SET status = $8, decided_by = $10, decided_at = $11`, append([]any{t.workspace}, approvalColumns(a)...)...)
+	return t.exec(`INSERT INTO approvals (workspace_id, `+approvalColumnNames+`)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+		ON CONFLICT (id) DO UPDATE SET status = $8, decided_by = $10, decided_at = $11`,
+		append([]any{t.workspace}, approvalColumns(a)...)...)
 }

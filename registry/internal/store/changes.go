@@ -95,7 +95,8 @@ func (t *Tx) recordChange(skillID string, old, current *Skill) error {
 func (t *Tx) recordNewOwner(agentID, oldOwner, newOwner string) error {
 	t.nextVersion() // entitlements through an owner change as well
 	ids, err := all(t, single[string], `SELECT skill_id FROM changes WHERE workspace_id = $1 AND audience = $2
-		UNION SELECT skill_id FROM changes WHERE workspace_id = $1 AND audience = $3 AND member`, t.workspace, oldOwner, newOwner)
+		UNION SELECT skill_id FROM changes WHERE workspace_id = $1 AND audience = $3 AND member`,
+		t.workspace, oldOwner, newOwner)
 	if err != nil {
 		return err
 	}

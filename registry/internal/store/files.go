@@ -17,7 +17,8 @@ func (t *Tx) SetFiles(skillID string, files []feed.File) error {
 		return err
 	}
 	for _, f := range files {
-		err := t.exec(`INSERT INTO files VALUES ($1, $2, $3, $4, $5)`, skillID, f.Path, f.Executable, len(f.Data), f.Data)
+		err := t.exec(`INSERT INTO files VALUES ($1, $2, $3, $4, $5)`,
+			skillID, f.Path, f.Executable, len(f.Data), f.Data)
 		if err != nil {
 			return err
 		}
@@ -27,12 +28,14 @@ func (t *Tx) SetFiles(skillID string, files []feed.File) error {
 
 // SetText replaces a skill's SKILL.md.
 func (t *Tx) SetText(skillID string, text []byte) error {
-	return t.exec(`UPDATE files SET size = $3, data = $4 WHERE skill_id = $1 AND path = $2`, skillID, skills.MainFile, len(text), text)
+	return t.exec(`UPDATE files SET size = $3, data = $4 WHERE skill_id = $1 AND path = $2`,
+		skillID, skills.MainFile, len(text), text)
 }
 
 // Text returns a skill's SKILL.md.
 func (t *Tx) Text(skillID string) (string, error) {
-	text, err := one(t, single[string], `SELECT data FROM files WHERE skill_id = $1 AND path = $2`, skillID, skills.MainFile)
+	text, err := one(t, single[string], `SELECT data FROM files WHERE skill_id = $1 AND path = $2`,
+		skillID, skills.MainFile)
 	if text == nil {
 		return "", err
 	}
@@ -58,7 +61,8 @@ func (t *Tx) Files(skillIDs []string) (map[string][]feed.File, error) {
 		feed.File
 	}
 	columns := func(r *row) []any { return []any{&r.skillID, &r.Path, &r.Executable, &r.Data} }
-	rows, err := all(t, columns, `SELECT skill_id, path, executable, data FROM files WHERE skill_id `+t.db.inList("$1"), asJSON{skillIDs})
+	rows, err := all(t, columns, `SELECT skill_id, path, executable, data FROM files WHERE skill_id `+t.db.inList("$1"),
+		asJSON{skillIDs})
 	slices.SortFunc(rows, func(a, b row) int { return strings.Compare(a.Path, b.Path) })
 	files := make(map[string][]feed.File, len(skillIDs))
 	for _, r := range rows {

@@ -73,7 +73,8 @@ func (t *Tx) Agent(ref string) (*Agent, error) {
 // AddAgent stores a new agent.
 func (t *Tx) AddAgent(a Agent) error {
 	t.Audit("agent.add", "agent", a.ID, "name", a.Name, "owner", a.OwnerID, "permission", a.Permission)
-	return t.exec(`INSERT INTO agents VALUES ($1, $2, $3, $4, $5)`, a.ID, t.workspace, a.Name, a.OwnerID, string(a.Permission))
+	return t.exec(`INSERT INTO agents VALUES ($1, $2, $3, $4, $5)`,
+		a.ID, t.workspace, a.Name, a.OwnerID, string(a.Permission))
 }
 
 // UpdateAgent changes an agent's owner and permission, and brings its own feed in line.

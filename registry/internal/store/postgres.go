@@ -38,14 +38,16 @@ func openPostgres(ctx context.Context, source string, migrations fs.FS) (*sql.DB
 	config, err := pgx.ParseConfig(source)
 	if err != nil {
 		// pgx's message quotes the URL, and can only guess where a malformed one has its password.
-		return nil, errors.New("the PostgreSQL URL is malformed, or names a file that cannot be read; it looks like postgres://USER@HOST:PORT/DATABASE, with special characters percent-encoded")
+		return nil, errors.New("the PostgreSQL URL is malformed, or names a file that cannot be read; " +
+			"it looks like postgres://USER@HOST:PORT/DATABASE, with special characters percent-encoded")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 10 * time.Second
 	}
 	pool := stdlib.OpenDB(*config)
 	if err := migratePostgres(ctx, pool, migrations); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the registry in PostgreSQL database %q: %w", config.Database, err), pool.Close())
+		err = fmt.Errorf("open the registry in PostgreSQL database %q: %w", config.Database, err)
+		return nil, errors.Join(err, pool.Close())
 	}
 	return pool, nil
 }
@@ -65,7 +67,8 @@ func migratePostgres(ctx context.Context, pool *sql.DB, migrations fs.FS) error 
 		return err
 	}
 	if current > known {
-		return fmt.Errorf("its format is version %d and this program knows up to %d; upgrade skilldriver", current, known)
+		return fmt.Errorf("its format is version %d and this program knows up to %d; upgrade skilldriver",
+			current, known)
 	}
 	_, err = provider.Up(ctx)
 	return err
@@ -77,5 +80,6 @@ func connectionLost(err error) bool {
 		return strings.HasPrefix(server.Code, "08") || strings.HasPrefix(server.Code, "57P")
 	}
 	_, network := errors.AsType[*net.OpError](err)
-	return network || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) || pgconn.SafeToRetry(err)
+	broken := errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF)
+	return network || broken || pgconn.SafeToRetry(err)
 }

@@ -102,7 +102,8 @@ func (t *Tx) SkillsByID(ids []string) (map[string]*Skill, error) {
 // SkillsOf returns the members of an audience, by slug.
 func (t *Tx) SkillsOf(audience Audience) ([]Skill, error) {
 	return all(t, skillColumns, selectSkills+`AND id IN
-		(SELECT skill_id FROM changes WHERE workspace_id = $1 AND audience = $2 AND member) ORDER BY slug, id`, t.workspace, string(audience))
+		(SELECT skill_id FROM changes WHERE workspace_id = $1 AND audience = $2 AND member) ORDER BY slug, id`,
+		t.workspace, string(audience))
 }
 
 // SaveSkill stores a skill and tells the feeds. old is its state before, or nil if it is new.

@@ -164,7 +164,10 @@ func (db *DB) begin(ctx context.Context, workspaceID string, options *sql.TxOpti
 }
 
 func (db *DB) attempt(ctx context.Context, slots *semaphore.Weighted, try func() error) error {
-	pause := &backoff.ExponentialBackOff{InitialInterval: 2 * time.Millisecond, Multiplier: 1.5, RandomizationFactor: 0.5, MaxInterval: 200 * time.Millisecond}
+	pause := &backoff.ExponentialBackOff{
+		InitialInterval: 2 * time.Millisecond, MaxInterval: 200 * time.Millisecond,
+		Multiplier: 1.5, RandomizationFactor: 0.5,
+	}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		if err := slots.Acquire(ctx, 1); err != nil {
 			return struct{}{}, backoff.Permanent(err)

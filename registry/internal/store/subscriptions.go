@@ -18,8 +18,8 @@ func (t *Tx) Subscriptions() ([]Subscription, error) {
 	}
 	for i := range list {
 		s := &list[i]
-		count, err := one(t, single[int], `SELECT COUNT(*) FROM changes WHERE workspace_id = $1 AND audience = $2 AND member`,
-			t.workspace, string(Subscribers(s.ID)))
+		count, err := one(t, single[int], `SELECT COUNT(*) FROM changes
+			WHERE workspace_id = $1 AND audience = $2 AND member`, t.workspace, string(Subscribers(s.ID)))
 		if err != nil {
 			return nil, err
 		}
@@ -35,7 +35,8 @@ func (t *Tx) Subscriptions() ([]Subscription, error) {
 
 // HasSubscription reports whether one exists.
 func (t *Tx) HasSubscription(id string) (bool, error) {
-	found, err := one(t, single[string], `SELECT id FROM subscriptions WHERE workspace_id = $1 AND id = $2`, t.workspace, id)
+	found, err := one(t, single[string], `SELECT id FROM subscriptions WHERE workspace_id = $1 AND id = $2`,
+		t.workspace, id)
 	return found != nil, err
 }
 
@@ -57,7 +58,8 @@ func (t *Tx) RemoveSubscription(id string) error {
 func (t *Tx) Entitle(subscriptionID, subjectID string) error {
 	t.Audit("subscription.entitle", "subscription", subscriptionID, "subject", subjectID)
 	t.nextVersion()
-	return t.exec(`INSERT INTO entitlements VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, t.workspace, subscriptionID, subjectID)
+	return t.exec(`INSERT INTO entitlements VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
+		t.workspace, subscriptionID, subjectID)
 }
 
 // Withdraw undoes Entitle, and reports whether there was such an entitlement.
@@ -65,14 +67,16 @@ func (t *Tx) Withdraw(subscriptionID, subjectID string) (bool, error) {
 	t.Audit("subscription.withdraw", "subscription", subscriptionID, "subject", subjectID)
 	t.nextVersion()
 	found, err := one(t, single[string], `DELETE FROM entitlements
-		WHERE workspace_id = $1 AND subscription_id = $2 AND subject_id = $3 RETURNING subject_id`, t.workspace, subscriptionID, subjectID)
+		WHERE workspace_id = $1 AND subscription_id = $2 AND subject_id = $3 RETURNING subject_id`,
+		t.workspace, subscriptionID, subjectID)
 	return found != nil, err
 }
 
 // Entitled reports whether an agent may sync a subscription.
 func (t *Tx) Entitled(subscriptionID string, a Agent) (bool, error) {
 	found, err := one(t, single[string], `SELECT subject_id FROM entitlements
-		WHERE workspace_id = $1 AND subscription_id = $2 AND subject_id IN ($1, $3, $4) LIMIT 1`, t.workspace, subscriptionID, a.ID, a.OwnerID)
+		WHERE workspace_id = $1 AND subscription_id = $2 AND subject_id IN ($1, $3, $4) LIMIT 1`,
+		t.workspace, subscriptionID, a.ID, a.OwnerID)
 	return found != nil, err
 }
 

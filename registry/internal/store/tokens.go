@@ -140,11 +140,13 @@ func (t *Tx) Refresh(c *Caller) (*Caller, error) {
 // StartSession returns the secret of a new web session, and forgets those that have expired.
 func (t *Tx) StartSession(c *Caller, lifetime time.Duration) (string, error) {
 	t.Audit("session.start", "token_id", c.TokenID)
-	if err := t.exec(`DELETE FROM sessions WHERE token_id = $1 AND expires_at < $2`, c.TokenID, Now().UnixMilli()); err != nil {
+	err := t.exec(`DELETE FROM sessions WHERE token_id = $1 AND expires_at < $2`, c.TokenID, Now().UnixMilli())
+	if err != nil {
 		return "", err
 	}
 	secret := rand.Text()
-	return secret, t.exec(`INSERT INTO sessions VALUES ($1, $2, $3)`, hash(secret), c.TokenID, Now().Add(lifetime).UnixMilli())
+	return secret, t.exec(`INSERT INTO sessions VALUES ($1, $2, $3)`,
+		hash(secret), c.TokenID, Now().Add(lifetime).UnixMilli())
 }
 
 // Session returns who holds a web session now, or the error "unauthorized".

@@ -37,7 +37,8 @@ func (t *Tx) lockWorkspace() error {
 			return failed(err)
 		}
 	}
-	version, err := one(t, single[int64], `UPDATE workspaces SET version = version WHERE id = $1 RETURNING version`, t.workspace)
+	version, err := one(t, single[int64], `UPDATE workspaces SET version = version WHERE id = $1 RETURNING version`,
+		t.workspace)
 	if err != nil {
 		return err
 	}
@@ -65,7 +66,8 @@ func (t *Tx) commit(actor string) error {
 		return skills.Errorf(skills.CodeUnavailable, "the database did not confirm the change: %v", err)
 	}
 	for _, line := range t.audit {
-		t.db.log.InfoContext(t.ctx, "audit", slices.Concat(line, []any{"workspace", t.workspace, "actor", actor}, t.auditContext)...)
+		attributes := slices.Concat(line, []any{"workspace", t.workspace, "actor", actor}, t.auditContext)
+		t.db.log.InfoContext(t.ctx, "audit", attributes...)
 	}
 	if changed {
 		select {
@@ -124,7 +126,8 @@ func (t *Tx) statement(query string) (*sql.Stmt, error) {
 		if err != nil {
 			return nil, err
 		}
-		if kept, ok = t.db.statements.LoadOrStore(query, prepared); ok {
+		kept, ok = t.db.statements.LoadOrStore(query, prepared)
+		if ok {
 			prepared.Close()
 		}
 	}

@@ -29,7 +29,8 @@ func (db *DB) Workspaces(ctx context.Context) (list []Workspace, err error) {
 // AddWorkspace creates a workspace, and lets fill add to it in the same transaction.
 func (db *DB) AddWorkspace(ctx context.Context, w Workspace, actor string, fill func(*Tx) error) error {
 	insert := func(t *Tx) error {
-		added, err := one(t, single[string], `INSERT INTO workspaces VALUES ($1, $2, 0, '') ON CONFLICT DO NOTHING RETURNING id`, w.ID, w.Name)
+		added, err := one(t, single[string], `INSERT INTO workspaces VALUES ($1, $2, 0, '')
+			ON CONFLICT DO NOTHING RETURNING id`, w.ID, w.Name)
 		if err == nil && added == nil {
 			return skills.Errorf(skills.CodeConflict, "there is already a workspace named %q", w.Name)
 		}
@@ -54,7 +55,8 @@ func (t *Tx) Stamp(version int64) (string, error) {
 	if version <= 0 {
 		return "", nil
 	}
-	stamp, err := one(t, single[string], `SELECT stamp FROM commits WHERE workspace_id = $1 AND version >= $2 ORDER BY version LIMIT 1`, t.workspace, version)
+	stamp, err := one(t, single[string], `SELECT stamp FROM commits WHERE workspace_id = $1 AND version >= $2
+		ORDER BY version LIMIT 1`, t.workspace, version)
 	if stamp == nil {
 		return "", err
 	}
@@ -63,7 +65,8 @@ func (t *Tx) Stamp(version int64) (string, error) {
 
 func (t *Tx) saveVersion() error {
 	stamp := NewID("st")
-	if err := t.exec(`UPDATE workspaces SET version = $2, stamp = $3 WHERE id = $1`, t.workspace, t.version, stamp); err != nil {
+	err := t.exec(`UPDATE workspaces SET version = $2, stamp = $3 WHERE id = $1`, t.workspace, t.version, stamp)
+	if err != nil {
 		return err
 	}
 	return t.exec(`INSERT INTO commits VALUES ($1, $2, $3)`, t.workspace, t.version, stamp)

@@ -39,7 +39,8 @@ func (t *Throttle) Check(r *http.Request, c *store.Caller) error {
 	if t.bucket(key).Allow() {
 		return nil
 	}
-	return skills.Errorf(skills.CodeRateLimited, "more than %d requests a second; wait a second and try again", t.perSecond)
+	return skills.Errorf(skills.CodeRateLimited,
+		"more than %d requests a second; wait a second and try again", t.perSecond)
 }
 
 func (t *Throttle) bucket(key string) *rate.Limiter {

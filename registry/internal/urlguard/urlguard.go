@@ -61,7 +61,8 @@ func (g Guard) Download(ctx context.Context, rawURL string, read func(body io.Re
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return skills.Errorf(skills.CodeFetchFailed, "%s answered HTTP %d; check the URL, or download the file and import that", req.URL.Host, resp.StatusCode)
+		return skills.Errorf(skills.CodeFetchFailed,
+			"%s answered HTTP %d; check the URL, or download the file and import that", req.URL.Host, resp.StatusCode)
 	}
 	return explain(req.URL, read(resp.Body, req.URL.Path))
 }
@@ -80,7 +81,8 @@ func explain(u *url.URL, err error) error {
 }
 
 func checkScheme(u *url.URL) error {
-	if u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" {
+	isHTTP := u.Scheme == "https" || u.Scheme == "http"
+	if !isHTTP || u.Hostname() == "" {
 		return skills.Errorf(skills.CodeURLRefused, "the URL leads to something other than https or http")
 	}
 	return nil
@@ -106,12 +108,15 @@ func (g Guard) dial(ctx context.Context, network, address string) (net.Conn, err
 	if err != nil {
 		return nil, err
 	}
-	allowed := slices.ContainsFunc(g.Allow, func(entry string) bool {
-		return strings.EqualFold(strings.Trim(entry, "[]"), host) || strings.EqualFold(entry, address)
+	allowed := slices.ContainsFunc(g.Allow, func(exempt string) bool {
+		return strings.EqualFold(strings.Trim(exempt, "[]"), host) || strings.EqualFold(exempt, address)
 	})
 	guardian := ssrf.New()
-	if !allowed && slices.ContainsFunc(addresses, func(ip netip.Addr) bool { return guardian.SafeAddr(ip.Unmap()) != nil }) {
-		return nil, skills.Errorf(skills.CodeURLRefused, "%s is a loopback, private or otherwise non-public address; import a file instead, or ask the registry's operator to allow the host", host)
+	isPrivate := func(ip netip.Addr) bool { return guardian.SafeAddr(ip.Unmap()) != nil }
+	if !allowed && slices.ContainsFunc(addresses, isPrivate) {
+		return nil, skills.Errorf(skills.CodeURLRefused,
+			"%s is a loopback, private or otherwise non-public address; "+
+				"import a file instead, or ask the registry's operator to allow the host", host)
 	}
 	dial := g.Dial
 	if dial == nil {

@@ -111,11 +111,13 @@ type skillList struct {
 
 func (s *Site) skills(v *visit) error {
 	query := fmt.Sprintf("%.*s", maxQuery, v.r.URL.Query().Get("q"))
-	list, err := s.Lister.List(v.r.Context(), v.Caller.Workspace, v.Caller.Human.ID, client.ListRequest{Query: query, Page: v.pageNumber()})
+	request := client.ListRequest{Query: query, Page: v.pageNumber()}
+	list, err := s.Lister.List(v.r.Context(), v.Caller.Workspace, v.Caller.Human.ID, request)
 	if err != nil {
 		return err
 	}
-	return v.render(http.StatusOK, "skills", "Skills", skillList{list, query, v.pager(list.Page*list.PerPage < list.Total)})
+	hasMore := list.Page*list.PerPage < list.Total
+	return v.render(http.StatusOK, "skills", "Skills", skillList{list, query, v.pager(hasMore)})
 }
 
 func (s *Site) skill(v *visit) error {

@@ -44,7 +44,9 @@ func (s *Site) signIn(v *visit) error {
 }
 
 func (s *Site) signOut(v *visit) error {
-	err := s.DB.Write(v.r.Context(), v.Caller.Workspace.ID, v.Caller.ID(), func(tx *store.Tx) error { return tx.EndSession(v.session) })
+	err := s.DB.Write(v.r.Context(), v.Caller.Workspace.ID, v.Caller.ID(), func(tx *store.Tx) error {
+		return tx.EndSession(v.session)
+	})
 	if err != nil {
 		return err
 	}
@@ -57,6 +59,10 @@ func (v *visit) setCookie(value string, maxAge int) {
 		Name: cookieName, Value: value, MaxAge: maxAge, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: v.r.TLS != nil || v.r.Header.Get("X-Forwarded-Proto") == "https",
 	})
+}
+
+func (v *visit) hasFormToken() bool {
+	return subtle.ConstantTimeCompare([]byte(v.r.PostFormValue("csrf")), []byte(v.CSRF)) == 1
 }
 
 // signedIn lets only a human with a session through, and a POST only with that session's form token.
@@ -77,7 +83,7 @@ func (s *Site) signedIn(next func(*visit) error) func(*visit) error {
 		}
 		sum := sha256.Sum256([]byte("form token of " + cookie.Value))
 		v.Caller, v.session, v.CSRF = c, cookie.Value, hex.EncodeToString(sum[:])
-		if v.r.Method == http.MethodPost && subtle.ConstantTimeCompare([]byte(v.r.PostFormValue("csrf")), []byte(v.CSRF)) != 1 {
+		if v.r.Method == http.MethodPost && !v.hasFormToken() {
 			return skills.Errorf(skills.CodeForbidden, "the form is out of date; reload the page and try again")
 		}
 		return next(v)

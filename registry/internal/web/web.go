@@ -23,7 +23,10 @@ import (
 var assets embed.FS
 
 var templates = sync.OnceValue(func() *template.Template {
-	functions := template.FuncMap{"ago": humanize.Time, "size": func(n int64) string { return humanize.IBytes(uint64(n)) }}
+	functions := template.FuncMap{
+		"ago":  humanize.Time,
+		"size": func(n int64) string { return humanize.IBytes(uint64(n)) },
+	}
 	return template.Must(template.New("").Funcs(functions).ParseFS(assets, "templates/*.html"))
 })
 
@@ -41,7 +44,9 @@ type Site struct {
 func (s *Site) Mount(mux *http.ServeMux) {
 	sameOrigin := http.NewCrossOriginProtection()
 	for pattern, handle := range map[string]func(*visit) error{
-		"GET /signin":                  func(v *visit) error { return v.render(http.StatusOK, "signin", "Sign in", nil) },
+		"GET /signin": func(v *visit) error {
+			return v.render(http.StatusOK, "signin", "Sign in", nil)
+		},
 		"POST /signin":                 s.signIn,
 		"POST /signout":                s.signedIn(s.signOut),
 		"GET /{$}":                     s.signedIn(s.pending),
@@ -72,7 +77,9 @@ type visit struct {
 func (s *Site) page(handle func(*visit) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'")
+		header.Set("Content-Security-Policy",
+			"default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; frame-ancestors 'none'; "+
+				"base-uri 'none'")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")

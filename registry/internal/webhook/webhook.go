@@ -56,7 +56,8 @@ func New(receivers []string, secret string, log *slog.Logger) (*Notifier, error)
 	}
 	var err error
 	if n.signer, err = standardwebhooks.NewWebhook(strings.TrimSpace(secret)); err != nil {
-		return nil, errors.New("webhooks need a secret in base64, with or without whsec_ in front; `openssl rand -base64 32` makes one")
+		return nil, errors.New("webhooks need a secret in base64, with or without whsec_ in front; " +
+			"`openssl rand -base64 32` makes one")
 	}
 	return n, nil
 }

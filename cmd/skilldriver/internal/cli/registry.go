@@ -33,8 +33,14 @@ func fromVariable(cmd *cobra.Command, names ...string) {
 	}
 }
 
+// What a command does with an open registry, or with one of its workspaces.
+type (
+	registryAction func(ctx context.Context, r *registry.Registry, args []string) error
+	adminAction    func(ctx context.Context, w *registry.Admin, args []string) error
+)
+
 // withRegistry gives cmd --db, and runs it on the open registry.
-func (a *app) withRegistry(cmd *cobra.Command, cfg *registry.Config, run func(ctx context.Context, r *registry.Registry, args []string) error) *cobra.Command {
+func (a *app) withRegistry(cmd *cobra.Command, cfg *registry.Config, run registryAction) *cobra.Command {
 	cmd.Flags().StringVar(&cfg.DB, "db", "", "a SQLite `FILE` or a postgres:// URL (or SKILLDRIVER_DB)")
 	fromVariable(cmd, "db")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -61,7 +67,8 @@ func (a *app) checkDB(cmd *cobra.Command, cfg *registry.Config) error {
 	}
 	if u, err := url.Parse(cfg.DB); err == nil && u.Host != "" {
 		if _, secret := u.User.Password(); secret && os.Getenv("SKILLDRIVER_DB") == "" {
-			a.note("warning: other users can see a password in --db; put the URL in SKILLDRIVER_DB, or the password in PGPASSWORD")
+			a.note("warning: other users can see a password in --db; " +
+				"put the URL in SKILLDRIVER_DB, or the password in PGPASSWORD")
 		}
 	}
 	cfg.DB = expandHome(cfg.DB)
@@ -70,16 +77,18 @@ func (a *app) checkDB(cmd *cobra.Command, cfg *registry.Config) error {
 }
 
 // admin gives cmd --db and --workspace, and runs it on that workspace.
-func (a *app) admin(cmd *cobra.Command, run func(ctx context.Context, w *registry.Admin, args []string) error) *cobra.Command {
-	workspace := cmd.Flags().String("workspace", "", "the workspace's id or `NAME`, if there are several (or SKILLDRIVER_WORKSPACE)")
+func (a *app) admin(cmd *cobra.Command, run adminAction) *cobra.Command {
+	workspace := cmd.Flags().String("workspace", "",
+		"the workspace's id or `NAME`, if there are several (or SKILLDRIVER_WORKSPACE)")
 	fromVariable(cmd, "workspace")
-	return a.withRegistry(cmd, &registry.Config{}, func(ctx context.Context, r *registry.Registry, args []string) error {
+	inWorkspace := func(ctx context.Context, r *registry.Registry, args []string) error {
 		w, err := r.Admin(ctx, *workspace)
 		if err != nil {
 			return err
 		}
 		return run(ctx, w, args)
-	})
+	}
+	return a.withRegistry(cmd, &registry.Config{}, inWorkspace)
 }
 
 // verb returns a command with exactly this many arguments.
@@ -125,24 +134,28 @@ The database is created if it is missing. Each run adds one more workspace.`
 				{"Workspace:", setup.WorkspaceID}, {"Human:", setup.HumanID}, {"Human's token:", setup.HumanToken},
 				{"Agent:", setup.AgentID}, {"Agent's token:", setup.AgentToken},
 			})
-			fmt.Fprintln(w, "\nThe tokens are not shown again. The agent's goes in SKILLDRIVER_REGISTRY_TOKEN;\nthe human's signs in on the page of `skilldriver registry serve`.")
+			fmt.Fprintln(w, "\nThe tokens are not shown again. The agent's goes in SKILLDRIVER_REGISTRY_TOKEN;")
+			fmt.Fprintln(w, "the human's signs in on the page of `skilldriver registry serve`.")
 		})
 	})
 }
 
 func (a *app) registryWorkspaceCommand() *cobra.Command {
-	list := a.withRegistry(verb("list", 0, "List the workspaces"), &registry.Config{}, func(ctx context.Context, r *registry.Registry, _ []string) error {
+	list := verb("list", 0, "List the workspaces")
+	a.withRegistry(list, &registry.Config{}, func(ctx context.Context, r *registry.Registry, _ []string) error {
 		all, err := r.Workspaces(ctx)
 		if err != nil {
 			return err
 		}
-		return printList(a, "workspaces", all, []string{"ID", "NAME"}, func(w registry.Workspace) []string { return []string{w.ID, w.Name} })
+		row := func(w registry.Workspace) []string { return []string{w.ID, w.Name} }
+		return printList(a, "workspaces", all, []string{"ID", "NAME"}, row)
 	})
 	remove := verb("remove WORKSPACE --yes", 1, "Delete a workspace and everything in it")
 	yes := remove.Flags().Bool("yes", false, "confirm; this cannot be undone")
 	a.withRegistry(remove, &registry.Config{}, func(ctx context.Context, r *registry.Registry, args []string) error {
 		if !*yes || args[0] == "" {
-			return usagef("this deletes every skill, token and approval of the workspace; name it, and confirm with --yes")
+			return usagef("this deletes every skill, token and approval of the workspace; " +
+				"name it, and confirm with --yes")
 		}
 		w, err := r.Admin(ctx, args[0])
 		if err != nil {

@@ -12,13 +12,17 @@ import (
 )
 
 func (a *app) registryApprovalCommand() *cobra.Command {
-	decide := func(name, short string, decision func(*client.Client, context.Context, string) (*client.Approval, error)) *cobra.Command {
-		return a.remote(verb(name+" APPROVAL_ID", 1, short), func(ctx context.Context, c *client.Client, args []string) error {
+	type decider func(*client.Client, context.Context, string) (*client.Approval, error)
+	decide := func(name, short string, decision decider) *cobra.Command {
+		cmd := verb(name+" APPROVAL_ID", 1, short)
+		return a.remote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 			approval, err := decision(c, ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return a.print(approval, func(w io.Writer) { fmt.Fprintf(w, "%s: %s\n", approval.Status, approval.Summary) })
+			return a.print(approval, func(w io.Writer) {
+				fmt.Fprintf(w, "%s: %s\n", approval.Status, approval.Summary)
+			})
 		})
 	}
 	cmd := group("approval", "Decide your agents' requests to delete skills", a.approvalListCommand(),

@@ -33,7 +33,10 @@ func namesIn(ctx context.Context, w *registry.Admin) (memberNames, error) {
 }
 
 // adminList makes cmd print what load returns, under key in JSON.
-func adminList[T any](a *app, cmd *cobra.Command, key string, load func(*registry.Admin, context.Context) ([]T, error), heading []string, row func(T, memberNames) []string) *cobra.Command {
+func adminList[T any](
+	a *app, cmd *cobra.Command, key string, load func(*registry.Admin, context.Context) ([]T, error),
+	heading []string, row func(T, memberNames) []string,
+) *cobra.Command {
 	return a.admin(cmd, func(ctx context.Context, w *registry.Admin, _ []string) error {
 		items, err := load(w, ctx)
 		if err != nil {
@@ -52,7 +55,9 @@ func (a *app) printToken(token registry.Token, err error) error {
 		return err
 	}
 	return a.print(token, func(w io.Writer) {
-		writeTable(w, [][]string{{"Holder:", token.HolderID()}, {"Token's id:", token.ID}, {"Token, shown only now:", token.Secret}})
+		writeTable(w, [][]string{
+			{"Holder:", token.HolderID()}, {"Token's id:", token.ID}, {"Token, shown only now:", token.Secret},
+		})
 	})
 }
 
@@ -62,9 +67,10 @@ func (a *app) registryHumanCommand() *cobra.Command {
 	return group("human", "Manage the humans, who own agents and skills",
 		adminList(a, verb("list", 0, "List the humans"), "humans", (*registry.Admin).Humans, []string{"ID", "NAME"},
 			func(h registry.Human, _ memberNames) []string { return []string{h.ID, h.Name} }),
-		a.admin(verb("add NAME", 1, "Add a human and print their token"), func(ctx context.Context, w *registry.Admin, args []string) error {
-			return a.printToken(w.AddHuman(ctx, args[0]))
-		}),
+		a.admin(verb("add NAME", 1, "Add a human and print their token"),
+			func(ctx context.Context, w *registry.Admin, args []string) error {
+				return a.printToken(w.AddHuman(ctx, args[0]))
+			}),
 		a.admin(remove, func(ctx context.Context, w *registry.Admin, args []string) error {
 			return a.done(w.RemoveHuman(ctx, args[0], *heir))
 		}))
@@ -81,19 +87,22 @@ func (a *app) registryAgentCommand() *cobra.Command {
 	add.MarkFlagsOneRequired("owner")
 	set.MarkFlagsOneRequired("owner", "permission")
 	return group("agent", "Manage the agents",
-		adminList(a, verb("list", 0, "List the agents"), "agents", (*registry.Admin).Agents, []string{"ID", "NAME", "OWNER", "PERMISSION"},
+		adminList(a, verb("list", 0, "List the agents"), "agents", (*registry.Admin).Agents,
+			[]string{"ID", "NAME", "OWNER", "PERMISSION"},
 			func(g registry.Agent, names memberNames) []string {
 				return []string{g.ID, g.Name, names.of(g.OwnerID), string(g.Permission)}
 			}),
 		a.admin(add, func(ctx context.Context, w *registry.Admin, args []string) error {
-			return a.printToken(w.AddAgent(ctx, args[0], owner, cmp.Or(registry.Permission(permission), registry.ReadOnly)))
+			granted := cmp.Or(registry.Permission(permission), registry.ReadOnly)
+			return a.printToken(w.AddAgent(ctx, args[0], owner, granted))
 		}),
 		a.admin(set, func(ctx context.Context, w *registry.Admin, args []string) error {
 			return a.done(w.SetAgent(ctx, args[0], owner, registry.Permission(permission)))
 		}),
-		a.admin(verb("remove AGENT", 1, "Remove an agent; its skills stay its owner's"), func(ctx context.Context, w *registry.Admin, args []string) error {
-			return a.done(w.RemoveAgent(ctx, args[0]))
-		}))
+		a.admin(verb("remove AGENT", 1, "Remove an agent; its skills stay its owner's"),
+			func(ctx context.Context, w *registry.Admin, args []string) error {
+				return a.done(w.RemoveAgent(ctx, args[0]))
+			}))
 }
 
 func (a *app) registryTokenCommand() *cobra.Command {
@@ -104,14 +113,17 @@ func (a *app) registryTokenCommand() *cobra.Command {
 		return t.Format(time.RFC3339)
 	}
 	return group("token", "Issue and revoke tokens",
-		adminList(a, verb("list", 0, "List the tokens, without their secrets"), "tokens", (*registry.Admin).Tokens, []string{"ID", "HOLDER", "ISSUED", "REVOKED"},
+		adminList(a, verb("list", 0, "List the tokens, without their secrets"), "tokens", (*registry.Admin).Tokens,
+			[]string{"ID", "HOLDER", "ISSUED", "REVOKED"},
 			func(t registry.Token, names memberNames) []string {
 				return []string{t.ID, names.of(t.HolderID()), when(t.CreatedAt), when(t.RevokedAt)}
 			}),
-		a.admin(verb("issue HOLDER", 1, "Print a further token for a human or an agent"), func(ctx context.Context, w *registry.Admin, args []string) error {
-			return a.printToken(w.IssueToken(ctx, args[0]))
-		}),
-		a.admin(verb("revoke TOKEN_ID", 1, "End a token and its web sessions"), func(ctx context.Context, w *registry.Admin, args []string) error {
-			return a.done(w.RevokeToken(ctx, args[0]))
-		}))
+		a.admin(verb("issue HOLDER", 1, "Print a further token for a human or an agent"),
+			func(ctx context.Context, w *registry.Admin, args []string) error {
+				return a.printToken(w.IssueToken(ctx, args[0]))
+			}),
+		a.admin(verb("revoke TOKEN_ID", 1, "End a token and its web sessions"),
+			func(ctx context.Context, w *registry.Admin, args []string) error {
+				return a.done(w.RevokeToken(ctx, args[0]))
+			}))
 }

@@ -41,9 +41,12 @@ grants. It exits 1 if any skill could not be published; the others are.`,
   skilldriver registry publish team 'acme/kit@v2:*' acme/ops:deploy --prune`,
 		Args: cobra.MinimumNArgs(2),
 	}
-	cmd.Flags().StringArrayVar(&options.entitle, "entitle", nil, "also let `WHO` sync it: an agent, a human's agents or everyone (repeatable)")
-	cmd.Flags().BoolVar(&options.prune, "prune", false, "take out the skills that were published there before and are not among these")
-	return a.admin(a.accept(cmd, "git-base", "fetch-timeout", "cache-dir"), func(ctx context.Context, w *registry.Admin, args []string) error {
+	cmd.Flags().StringArrayVar(&options.entitle, "entitle", nil,
+		"also let `WHO` sync it: an agent, a human's agents or everyone (repeatable)")
+	cmd.Flags().BoolVar(&options.prune, "prune", false,
+		"take out the skills that were published there before and are not among these")
+	a.accept(cmd, "git-base", "fetch-timeout", "cache-dir")
+	return a.admin(cmd, func(ctx context.Context, w *registry.Admin, args []string) error {
 		found, err := a.gather(ctx, args[1:])
 		defer found.close()
 		if err != nil {
@@ -70,25 +73,20 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 	g := &gathered{}
 	var sets []skills.Source
 	for _, source := range sources {
-		if info, err := os.Stat(source); err == nil && info.IsDir() {
-			sets = append(sets, allAskedFor(skills.Scan(ctx, skills.ScanConfig{Dir: source, Layout: skills.Collection})))
-			continue
+		set, err := a.loadForPublishing(ctx, source, g)
+		if err != nil {
+			return g, err
 		}
-		requests, _, _ := globalskills.Resolve([]string{source}, a.settings.host())
-		if !strings.Contains(source, ":") || len(requests) == 0 {
-			return g, usagef("%q is neither a directory nor a spec such as 'acme/kit:*' or acme/kit@v2:deploy", gitsyntax.Redact(source))
-		}
-		cfg := globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout, Logger: a.log}
-		result := globalskills.Fetch(ctx, cfg, requests[0])
-		g.fetched, sets = append(g.fetched, result), append(sets, allAskedFor(result.Set))
+		sets = append(sets, withLoadFailuresAsErrors(set))
 	}
 	view := skills.NewManager(sets...).View(ctx, skills.Filter{})
-	g.skills, g.problems = slices.Collect(view.All()), view.Problems()
-	// Of namesakes, the one that the bare name means comes first.
-	slices.SortStableFunc(g.skills, func(x, y skills.Skill) int { return strings.Compare(x.ShadowedBy, y.ShadowedBy) })
+	g.skills, g.problems = view.ByPrecedence(), view.Problems()
+	// Names that give one slug, as node.js and node-js do, must take it in the same order each time.
+	slices.SortStableFunc(g.skills, func(x, y skills.Skill) int { return strings.Compare(x.Key().Name, y.Key().Name) })
 	if slices.ContainsFunc(g.problems, func(p skills.Problem) bool { return p.Code == skills.CodeStale }) {
 		a.noteProblems(g.problems)
-		return g, errors.New("nothing was published, because an old copy from the cache could replace newer skills; try again when the git host answers")
+		return g, errors.New("nothing was published, because an old copy from the cache could replace newer skills; " +
+			"try again when the git host answers")
 	}
 	if len(g.skills) == 0 {
 		a.noteProblems(g.problems)
@@ -97,29 +95,54 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 	return g, nil
 }
 
-// allAskedFor makes an error of each skill that failed to load, which a scan only warns of.
+// loadForPublishing loads a directory as --dir does, and a spec as --skill does.
+func (a *app) loadForPublishing(ctx context.Context, source string, g *gathered) (*skills.Set, error) {
+	if info, err := os.Stat(source); err == nil && info.IsDir() {
+		return skills.Scan(ctx, skills.ScanConfig{Dir: source, Layout: skills.Collection}), nil
+	}
+	cfg := globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout,
+		Logger: a.log}
+	requests, _, _ := globalskills.Resolve([]string{source}, cfg.Host)
+	if !strings.Contains(source, ":") || len(requests) == 0 {
+		return nil, usagef("%q is neither a directory nor a spec such as 'acme/kit:*' or acme/kit@v2:deploy",
+			gitsyntax.Redact(source))
+	}
+	result := globalskills.Fetch(ctx, cfg, requests[0])
+	g.fetched = append(g.fetched, result)
+	return result.Set, nil
+}
+
+// withLoadFailuresAsErrors makes an error of each skill that failed to load, which a scan only warns of.
 // Otherwise --prune would take a skill with a typing error away from its subscribers.
-func allAskedFor(set *skills.Set) *skills.Set {
+func withLoadFailuresAsErrors(set *skills.Set) *skills.Set {
 	loaded := map[string]bool{}
 	for _, s := range set.All() {
 		loaded[path.Dir(s.Path)] = true
 	}
 	problems := slices.Clone(set.Problems())
 	for i, p := range problems {
-		if p.Code == skills.CodeSourceFailed || p.Code != skills.CodeBadLink && strings.EqualFold(path.Base(p.Path), skills.MainFile) && !loaded[path.Dir(p.Path)] {
+		aboutMainFile := strings.EqualFold(path.Base(p.Path), skills.MainFile) && p.Code != skills.CodeBadLink
+		skillIsMissing := aboutMainFile && !loaded[path.Dir(p.Path)]
+		if skillIsMissing || p.Code == skills.CodeSourceFailed {
 			problems[i].Severity = skills.SeverityError
 		}
 	}
 	return skills.NewSet(set.All(), problems)
 }
 
-func (a *app) publish(ctx context.Context, w *registry.Admin, subscription string, found *gathered, options publishOptions) error {
+func (a *app) publish(
+	ctx context.Context, w *registry.Admin, subscription string, found *gathered, options publishOptions,
+) error {
 	done, problems, err := w.Publish(ctx, subscription, found.skills)
 	if err != nil {
 		return err
 	}
-	result := publishResult{append([]registry.Published{}, done...), append(append([]skills.Problem{}, found.problems...), problems...)}
-	incomplete := slices.ContainsFunc(result.Problems, func(p skills.Problem) bool { return p.Severity == skills.SeverityError })
+	// JSON shows an empty list as [], and nil as null.
+	result := publishResult{Skills: []registry.Published{}, Problems: []skills.Problem{}}
+	result.Skills = append(result.Skills, done...)
+	result.Problems = append(append(result.Problems, found.problems...), problems...)
+	isError := func(p skills.Problem) bool { return p.Severity == skills.SeverityError }
+	incomplete := slices.ContainsFunc(result.Problems, isError)
 	if options.prune && incomplete {
 		defer a.note("Nothing was pruned, because some skills could not be read.")
 	} else if options.prune {

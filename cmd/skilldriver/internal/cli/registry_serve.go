@@ -27,12 +27,16 @@ line for each change, goes to standard error; --json makes it JSON.`
   SKILLDRIVER_DB=postgres://db.internal/skills skilldriver registry serve \
       --http 0.0.0.0:8443 --tls-cert cert.pem --tls-key key.pem`
 	flags := cmd.Flags()
-	flags.StringVar(&at.addr, "http", "127.0.0.1:8765", "the `ADDR` to listen at; without a host it is loopback, and 0.0.0.0 is every interface")
+	flags.StringVar(&at.addr, "http", "127.0.0.1:8765",
+		"the `ADDR` to listen at; without a host it is loopback, and 0.0.0.0 is every interface")
 	flags.Var((*pathValue)(&at.cert), "tls-cert", "serve HTTPS with this PEM certificate `FILE`")
 	flags.Var((*pathValue)(&at.key), "tls-key", "the certificate's PEM key `FILE`")
-	flags.StringArrayVar(&cfg.AllowImportHosts, "allow-import-host", nil, "let URL imports reach this `HOST[:PORT]` although it is not public (repeatable)")
-	flags.StringArrayVar(&cfg.Webhooks, "notify", nil, "POST to this `URL` after every change, signed with SKILLDRIVER_WEBHOOK_SECRET (repeatable)")
-	flags.IntVar(&cfg.RateLimit, "rate-limit", registry.DefaultRateLimit, "requests a second for each caller; five seconds' worth may come at once")
+	flags.StringArrayVar(&cfg.AllowImportHosts, "allow-import-host", nil,
+		"let URL imports reach this `HOST[:PORT]` although it is not public (repeatable)")
+	flags.StringArrayVar(&cfg.Webhooks, "notify", nil,
+		"POST to this `URL` after every change, signed with SKILLDRIVER_WEBHOOK_SECRET (repeatable)")
+	flags.IntVar(&cfg.RateLimit, "rate-limit", registry.DefaultRateLimit,
+		"requests a second for each caller; five seconds' worth may come at once")
 	fromVariable(cmd, "tls-cert", "tls-key", "allow-import-host", "notify", "rate-limit")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if cfg.RateLimit < 1 {
@@ -76,6 +80,7 @@ func (at registryAddress) listen() (listener net.Listener, scheme string, err er
 	if err != nil {
 		return nil, "", fmt.Errorf("load --tls-cert and --tls-key: %w", err)
 	}
-	listener, err = tls.Listen("tcp", addr, &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12})
+	listener, err = tls.Listen("tcp", addr,
+		&tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12})
 	return listener, "https", err
 }

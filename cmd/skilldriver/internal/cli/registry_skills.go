@@ -25,7 +25,8 @@ func (a *app) registrySkillCommand() *cobra.Command {
 	grant := verb("grant SKILL HUMAN none|read|write|manage", 3, "Set what a human's agents may do with a skill")
 
 	return group("skill", "Manage who may see and change skills; SKILL is an id or a slug",
-		adminList(a, list, "skills", load, []string{"ID", "SLUG", "VERSION", "OWNER", "VISIBILITY", "GRANTS", "SUBSCRIPTIONS"}, skillRightsRow),
+		adminList(a, list, "skills", load,
+			[]string{"ID", "SLUG", "VERSION", "OWNER", "VISIBILITY", "GRANTS", "SUBSCRIPTIONS"}, skillRightsRow),
 		a.admin(set, func(ctx context.Context, w *registry.Admin, args []string) error {
 			return a.done(w.SetSkill(ctx, args[0], *owner, registry.Visibility(*visibility)))
 		}),
@@ -36,9 +37,10 @@ func (a *app) registrySkillCommand() *cobra.Command {
 			}
 			return a.done(w.Grant(ctx, args[0], args[1], access))
 		}),
-		a.admin(verb("remove SKILL", 1, "Delete a skill, without an approval"), func(ctx context.Context, w *registry.Admin, args []string) error {
-			return a.done(w.RemoveSkill(ctx, args[0]))
-		}))
+		a.admin(verb("remove SKILL", 1, "Delete a skill, without an approval"),
+			func(ctx context.Context, w *registry.Admin, args []string) error {
+				return a.done(w.RemoveSkill(ctx, args[0]))
+			}))
 }
 
 func skillRightsRow(s registry.Skill, names memberNames) []string {
@@ -46,7 +48,10 @@ func skillRightsRow(s registry.Skill, names memberNames) []string {
 	for id, access := range s.Grants {
 		grants = append(grants, names.of(id)+":"+string(access))
 	}
-	return []string{s.ID, s.Slug, strconv.FormatInt(s.Revision, 10), names.of(s.OwnerID), string(s.Visibility), commaCell(grants), commaCell(s.Subscriptions)}
+	return []string{
+		s.ID, s.Slug, strconv.FormatInt(s.Revision, 10),
+		names.of(s.OwnerID), string(s.Visibility), commaCell(grants), commaCell(s.Subscriptions),
+	}
 }
 
 func commaCell(items []string) string {
@@ -72,11 +77,14 @@ func (a *app) registrySubscriptionCommand() *cobra.Command {
 		return []string{s.ID, strconv.Itoa(s.Skills), commaCell(entitled)}
 	}
 	return group("subscription", "Manage the sets of skills that agents sync",
-		adminList(a, verb("list", 0, "List the subscriptions"), "subscriptions", (*registry.Admin).Subscriptions, []string{"ID", "SKILLS", "ENTITLED"}, row),
+		adminList(a, verb("list", 0, "List the subscriptions"), "subscriptions", (*registry.Admin).Subscriptions,
+			[]string{"ID", "SKILLS", "ENTITLED"}, row),
 		one("add ID", "Make an empty subscription", (*registry.Admin).AddSubscription),
-		one("remove ID", "Revoke a subscription for all; its skills stay in the registry", (*registry.Admin).RemoveSubscription),
+		one("remove ID", "Revoke a subscription for all; its skills stay in the registry",
+			(*registry.Admin).RemoveSubscription),
 		two("include ID SKILL", "Put a skill into a subscription", (*registry.Admin).Include),
 		two("exclude ID SKILL", "Take a skill out of a subscription", (*registry.Admin).Exclude),
-		two("entitle ID AGENT|HUMAN|everyone", "Let an agent, a human's agents or all agents sync a subscription", (*registry.Admin).Entitle),
+		two("entitle ID AGENT|HUMAN|everyone", "Let an agent, a human's agents or all agents sync a subscription",
+			(*registry.Admin).Entitle),
 		two("withdraw ID AGENT|HUMAN|everyone", "Undo an entitlement", (*registry.Admin).Withdraw))
 }

@@ -1,0 +1,198 @@
+package archive
+
+import (
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// archiveFS presents an archive as a file system. It does not follow links: skillfs does that.
+type archiveFS struct {
+	nodes map[string]*node
+
+	// What the archive has claimed so far, against the limits.
+	members, nameBytes int
+	size               int64
+}
+
+// node is a file, link or directory, and its own [fs.FileInfo].
+type node struct {
+	path string
+	mode fs.FileMode
+	size int64
+	// target is where a link points, from the link's directory.
+	target   string
+	open     func() (io.ReadCloser, error)
+	children []*node
+}
+
+func (n *node) Name() string       { return path.Base(n.path) }
+func (n *node) Size() int64        { return n.size }
+func (n *node) Mode() fs.FileMode  { return n.mode }
+func (n *node) ModTime() time.Time { return time.Time{} }
+func (n *node) IsDir() bool        { return n.mode.IsDir() }
+func (n *node) Sys() any           { return nil }
+
+func newArchiveFS() *archiveFS {
+	return &archiveFS{nodes: map[string]*node{".": {path: ".", mode: fs.ModeDir}}}
+}
+
+// member is an entry as the archive declares it.
+type member struct {
+	name string
+	mode fs.FileMode
+	size int64
+	// target is where a link points: from its own directory or, for a hard link, from the archive's root.
+	target     string
+	isHardLink bool
+}
+
+// add returns the member's node. For a regular file, the caller sets its open.
+func (a *archiveFS) add(m member) (*node, error) {
+	if err := a.count(m); err != nil {
+		return nil, err
+	}
+	name := slashed(m.name)
+	if isRooted(name) || slices.Contains(strings.Split(name, "/"), "..") {
+		return nil, invalid("the entry %.200q leads outside the archive; pack the skill's folder from its parent",
+			m.name)
+	}
+	if m.mode.IsDir() || strings.HasSuffix(name, "/") {
+		return a.directory(path.Clean(name))
+	}
+	n := &node{path: path.Clean(name), mode: m.mode, size: m.size}
+	if m.mode.Type() == fs.ModeSymlink {
+		var err error
+		if n.target, err = linkTarget(m, path.Dir(n.path)); err != nil {
+			return nil, err
+		}
+	}
+	return n, a.insert(n)
+}
+
+func (a *archiveFS) count(m member) error {
+	if len(m.name) > maxNameBytes || len(m.target) > maxNameBytes {
+		return invalid("the entry %.200q has an impossibly long name or target", m.name)
+	}
+	a.members++
+	a.size += m.size
+	a.nameBytes += len(m.name) + len(m.target)
+	if a.members > maxEntries || a.size > maxUnpackedBytes || a.nameBytes > maxDirectoryBytes {
+		return errTooBig()
+	}
+	return nil
+}
+
+// directory returns the directory at a path, and makes it if no entry has.
+func (a *archiveFS) directory(name string) (*node, error) {
+	if dir := a.nodes[name]; dir != nil && dir.IsDir() {
+		return dir, nil
+	}
+	dir := &node{path: name, mode: fs.ModeDir}
+	return dir, a.insert(dir)
+}
+
+func (a *archiveFS) insert(n *node) error {
+	switch {
+	case a.nodes[n.path] != nil:
+		return skills.Errorf(skills.CodeInvalidSkill, "the archive holds %.200q twice; pack it again", n.path)
+	case len(a.nodes) > maxNodes || strings.Count(n.path, "/") > maxDepth:
+		return errTooBig()
+	}
+	parent, err := a.directory(path.Dir(n.path))
+	if err != nil {
+		return err
+	}
+	a.nodes[n.path] = n
+	parent.children = append(parent.children, n)
+	return nil
+}
+
+// linkTarget returns a link's target as seen from dir, in which the link lies.
+func linkTarget(m member, dir string) (string, error) {
+	target := slashed(m.target)
+	fromRoot := path.Join(dir, target)
+	if m.isHardLink {
+		fromRoot = path.Clean(target)
+	}
+	if isRooted(target) || !filepath.IsLocal(fromRoot) {
+		return "", invalid("the link %.200q points outside the archive; replace it with the file, or remove it", m.name)
+	}
+	return skillfs.Relative(fromRoot, dir), nil
+}
+
+// slashed undoes the backslashes of Windows and the decomposed accents of macOS.
+func slashed(name string) string { return norm.NFC.String(strings.ReplaceAll(name, `\`, "/")) }
+
+func isRooted(name string) bool {
+	hasDrive := len(name) > 1 && name[1] == ':'
+	return hasDrive || strings.HasPrefix(name, "/")
+}
+
+func (a *archiveFS) find(op, name string) (*node, error) {
+	if n := a.nodes[name]; n != nil {
+		return n, nil
+	}
+	return nil, &fs.PathError{Op: op, Path: name, Err: fs.ErrNotExist}
+}
+
+func (a *archiveFS) Lstat(name string) (fs.FileInfo, error) {
+	n, err := a.find("lstat", name)
+	if err != nil {
+		return nil, err
+	}
+	return n, nil
+}
+
+func (a *archiveFS) ReadLink(name string) (string, error) {
+	n, err := a.find("readlink", name)
+	if err != nil {
+		return "", err
+	}
+	return n.target, nil
+}
+
+func (a *archiveFS) ReadDir(name string) ([]fs.DirEntry, error) {
+	dir, err := a.find("readdir", name)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]fs.DirEntry, len(dir.children))
+	for i, child := range dir.children {
+		entries[i] = fs.FileInfoToDirEntry(child)
+	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, nil
+}
+
+// Open opens only regular files.
+func (a *archiveFS) Open(name string) (fs.File, error) {
+	n, err := a.find("open", name)
+	if err != nil {
+		return nil, err
+	}
+	if !n.mode.IsRegular() {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	content, err := n.open()
+	if err != nil {
+		return nil, err
+	}
+	return openFile{content, n}, nil
+}
+
+type openFile struct {
+	io.ReadCloser
+	info *node
+}
+
+func (f openFile) Stat() (fs.FileInfo, error) { return f.info, nil }
