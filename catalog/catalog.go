@@ -75,7 +75,7 @@ func (cfg Config) File() (string, error) {
 	if cfg.Client != nil {
 		account = cfg.Client.Account()
 	}
-	return filepath.Join(cfg.Cache.Path(), "catalog", account.FileName()), nil
+	return filepath.Join(cfg.Cache.CatalogPath(), account.FileName()), nil
 }
 
 // setPath gives an empty Path its default, and makes the directory for that.

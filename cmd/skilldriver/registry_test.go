@@ -83,6 +83,29 @@ func (u *registryUser) writeZip(stamp string, files int) {
 	u.ok(archive.Close())
 }
 
+func TestARevokedAgentIsServedNothing(t *testing.T) {
+	t.Parallel()
+	for _, command := range []string{"agent remove", "token revoke"} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			u := newRegistryUser(t)
+			u.url = listening(t, u.command("", "registry", "serve", "--http", ":0"))
+			token := decode[registry.Token](t, u.run("", "", "registry", "token", "issue", "agent", "--json"))
+			u.run(token.Secret, "", "skill", "create", "--name", "draft", "--description", "A draft")
+			list := []string{"list", "--strict", "--no-home", "--catalog", "catalog.db"}
+			u.run(token.Secret, "draft", list...)
+
+			target := map[string]string{"agent remove": "agent", "token revoke": token.ID}[command]
+			u.run("", "", append(strings.Fields("registry "+command), target)...)
+			for _, args := range [][]string{list, append(list, "--offline")} {
+				if listed := u.run(token.Secret, "revoked.*exit status 1", args...); strings.Contains(listed, "draft") {
+					t.Errorf("%q lists %s", args, listed)
+				}
+			}
+		})
+	}
+}
+
 func TestSkillCommands(t *testing.T) {
 	t.Parallel()
 	u := newRegistryUser(t)

@@ -30,7 +30,7 @@ func TestIndexEqualsASortedFilter(t *testing.T) {
 
 			text := word.Draw(t, "query")
 			var got []skills.Key
-			ix.each(func(*store.Rights) bool { return true }, func(e *entry) {
+			ix.each(func(*store.Rights) bool { return true }, func(e *listed) {
 				if newQuery(text).matches(&e.text) {
 					got = append(got, e.key)
 				}
