@@ -25,7 +25,7 @@ func OpenOrCopy(ctx context.Context, cfg Config) (*Catalog, error) {
 		}
 	}
 	cfg.Path, _ = cfg.File() // without a cache directory, the copy starts empty
-	c, err := OpenTemporary(ctx, cfg)
+	c, err := openCopy(ctx, cfg)
 	if err != nil {
 		return nil, openErr
 	}
@@ -33,8 +33,8 @@ func OpenOrCopy(ctx context.Context, cfg Config) (*Catalog, error) {
 	return c, nil
 }
 
-// OpenTemporary opens a copy of the file at cfg.Path. The copy starts empty if there is none.
-func OpenTemporary(ctx context.Context, cfg Config) (*Catalog, error) {
+// openCopy opens a copy of the file at cfg.Path. The copy starts empty if there is none.
+func openCopy(ctx context.Context, cfg Config) (*Catalog, error) {
 	dir, err := os.MkdirTemp("", "skilldriver-catalog-")
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skilldriver/skilldriver/internal/settings"
 	"github.com/skilldriver/skilldriver/registry"
 )
 
@@ -71,7 +72,7 @@ func (a *app) checkDB(cmd *cobra.Command, cfg *registry.Config) error {
 				"put the URL in SKILLDRIVER_DB, or the password in PGPASSWORD")
 		}
 	}
-	cfg.DB = expandHome(cfg.DB)
+	cfg.DB = settings.ExpandHome(cfg.DB)
 	cfg.MustExist = cmd.Name() != "init" && cmd.Name() != "serve"
 	return nil
 }

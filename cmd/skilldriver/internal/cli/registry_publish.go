@@ -100,8 +100,7 @@ func (a *app) loadForPublishing(ctx context.Context, source string, g *gathered)
 	if info, err := os.Stat(source); err == nil && info.IsDir() {
 		return skills.Scan(ctx, skills.ScanConfig{Dir: source, Layout: skills.Collection}), nil
 	}
-	cfg := globalskills.Config{Host: a.settings.host(), Cache: a.settings.cache(), Timeout: a.settings.fetchTimeout,
-		Logger: a.log}
+	cfg := a.config.FetchConfig()
 	requests, _, _ := globalskills.Resolve([]string{source}, cfg.Host)
 	if !strings.Contains(source, ":") || len(requests) == 0 {
 		return nil, usagef("%q is neither a directory nor a spec such as 'acme/kit:*' or acme/kit@v2:deploy",
