@@ -7,8 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/skilldriver/skilldriver/githost"
-	"github.com/skilldriver/skilldriver/internal/refusal"
+	"github.com/skilldriver/skilldriver/internal/giterr"
 )
 
 const origin = "origin"
@@ -22,14 +21,16 @@ func (j *job) cloneWithGit(ctx context.Context, stage *stage) error {
 	if err := j.fetchHistory(ctx, stage, mirror); err != nil {
 		return err
 	}
+	if j.online() {
+		j.recordGrant()
+	}
 	dir := stage.checkout()
 	known, head, err := j.checkOutFresh(ctx, dir)
 	switch {
 	case err != nil && j.outage != nil:
 		return fmt.Errorf("%w, and the cache does not have this revision", j.outage)
-	case isOutage(err) && mirror.seeded != nil && ctx.Err() == nil:
+	case mirror.seeded != nil && j.enterOutage(ctx, err):
 		// The host gave the history and failed before the files: start again without it.
-		j.endpoint, j.outage = nil, err
 		if err := os.RemoveAll(stage.seed()); err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ func (j *job) cloneWithGit(ctx context.Context, stage *stage) error {
 		return err
 	}
 	j.complete(ctx, dir, "")
-	if j.outage == nil {
+	if j.online() {
 		j.saveMirror(ctx, mirror, dir, known, head)
 	}
 	return ctx.Err()
@@ -48,24 +49,23 @@ func (j *job) fetchHistory(ctx context.Context, stage *stage, mirror *mirror) er
 	j.result.Method = MethodGit
 	if mirror.seeded == nil {
 		if j.outage != nil {
-			return fmt.Errorf("%w, and the repository is not in the cache", j.outage)
+			return j.withoutCopy(ctx, "the repository is not in the cache")
 		}
 		return j.cloneRemote(ctx, stage)
 	}
 	j.result.Method = MethodCached
-	if j.outage == nil {
-		err := j.unlessSilent(ctx, func(ctx context.Context) error { return j.cloneWarm(ctx, stage) })
-		if err == nil || refusal.Is(err) || ctx.Err() != nil {
-			return err
-		}
-		if !isOutage(err) { // the seed may be at fault, as when the repository was made anew
+	if j.online() {
+		err := j.withLivenessProbe(ctx, func(ctx context.Context) error { return j.cloneWarm(ctx, stage) })
+		if giterr.IsLocal(err) && ctx.Err() == nil { // the seed may be at fault, as when the repository was made anew
 			j.Logger.DebugContext(ctx, "cloning without the cache", "repo", j.repo.Name, "error", err)
 			mirror.seeded, j.result.Method = nil, MethodGit
 			return j.cloneRemote(ctx, stage)
 		}
-		j.endpoint, j.outage = nil, err
+		if !j.enterOutage(ctx, err) {
+			return err
+		}
 	}
-	if err := j.acceptStale(mirror.seeded.Checked); err != nil {
+	if err := j.useCopy(ctx, mirror.seeded.Checked); err != nil {
 		return err
 	}
 	return j.cloneSeed(ctx, stage)
@@ -77,7 +77,7 @@ func (j *job) cloneRemote(ctx context.Context, stage *stage, options ...string) 
 	if !j.endpoint.IsLocal() {
 		options = append(options, "--filter=blob:none")
 	}
-	return githost.Retry(ctx, func() error { return j.clone(ctx, stage, j.repo.URL, options...) })
+	return giterr.Retry(ctx, func() error { return j.clone(ctx, stage, j.repo.URL, options...) })
 }
 
 func (j *job) clone(ctx context.Context, stage *stage, from string, options ...string) error {
@@ -98,7 +98,8 @@ func (j *job) cloneWarm(ctx context.Context, stage *stage) error {
 	from, gitDir := packDir(stage.seed()), filepath.Join(stage.checkout(), ".git")
 	files, err := os.ReadDir(from)
 	for _, file := range files {
-		err = errors.Join(err, os.Rename(filepath.Join(from, file.Name()), filepath.Join(packDir(gitDir), file.Name())))
+		to := filepath.Join(packDir(gitDir), file.Name())
+		err = errors.Join(err, os.Rename(filepath.Join(from, file.Name()), to))
 	}
 	if err != nil {
 		return err
@@ -111,8 +112,9 @@ func (j *job) cloneSeed(ctx context.Context, stage *stage) error {
 	if err := j.clone(ctx, stage, stage.seed(), "--local"); err != nil {
 		return err
 	}
-	for _, setting := range [][2]string{{"url", j.repo.URL}, {"promisor", "true"}, {"partialclonefilter", "blob:none"}} {
-		if _, err := j.git(ctx, stage.checkout(), "config", "--", "remote."+origin+"."+setting[0], setting[1]); err != nil {
+	settings := map[string]string{"url": j.repo.URL, "promisor": "true", "partialclonefilter": "blob:none"}
+	for name, value := range settings {
+		if _, err := j.git(ctx, stage.checkout(), "config", "--", "remote."+origin+"."+name, value); err != nil {
 			return err
 		}
 	}

@@ -8,13 +8,15 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
+	"strings"
 	"time"
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/freshness"
+	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
-	"github.com/skilldriver/skilldriver/internal/refusal"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -71,15 +73,13 @@ func (c Cloner) Clone(ctx context.Context, repo Repo) (Checkout, error) {
 	j := &job{Cloner: c, result: Checkout{Repo: repo}, repo: repo}
 	if err := j.run(ctx); err != nil {
 		code := skills.CodeCloneFailed
-		if refusal.Is(err) {
+		if giterr.Outcome(err) == freshness.Refused {
 			code = skills.CodeRepoDenied
-			if j.outage == nil { // else it is the one remembered
-				j.rememberRefusal(err)
-			}
 		}
-		return Checkout{}, skills.Errorf(code, "%s: %w%s", repo, err, diskHint(err))
+		return Checkout{}, skills.Errorf(code, "%s: %w", repo, err)
 	}
-	c.Logger.DebugContext(ctx, "checked out", "repo", repo.String(), "commit", j.result.Commit, "method", j.result.Method)
+	c.Logger.DebugContext(ctx, "checked out",
+		"repo", repo.String(), "commit", j.result.Commit, "method", j.result.Method)
 	return j.result, nil
 }
 
@@ -87,9 +87,9 @@ func (c Cloner) Clone(ctx context.Context, repo Repo) (Checkout, error) {
 type job struct {
 	Cloner
 	repo     Repo
-	endpoint *githost.Endpoint // nil while the host is not to be asked
-	outage   error             // why it is not
-	gitDir   string            // of a checkout that was there already
+	endpoint *gitremote.Endpoint // nil until the host may be needed
+	outage   error               // why the host is not asked any more
+	gitDir   string              // of a checkout that was there already
 	result   Checkout
 }
 
@@ -110,29 +110,34 @@ func (j *job) run(ctx context.Context) (err error) {
 	sweepStages(j.WorkDir)
 	err = errTaken
 	if !exists(j.result.Dir) {
-		err = j.connected(ctx, j.create)
+		err = j.withEndpoint(ctx, j.create)
 	} else if fillable(j.result.Dir) {
-		err = j.connected(ctx, j.fill)
+		err = j.withEndpoint(ctx, j.fill)
 	}
 	if !errors.Is(err, errTaken) {
 		return err
 	}
-	j.result.Problems = nil // of a clone that another process was faster with
+	j.endpoint, j.result.Problems = nil, nil // of a clone that another process was faster with
 	return j.reuse(ctx)
 }
 
-// connected calls work with the endpoint open, or when offline with none.
-func (j *job) connected(ctx context.Context, work func(context.Context) error) error {
-	endpoint, err := j.Host.Endpoint(ctx, j.repo.Repo)
-	switch {
-	case err == nil:
-		defer endpoint.Close()
-	case !errors.Is(err, githost.ErrOffline):
+// withEndpoint calls work with the endpoint open, and records the host's verdict.
+func (j *job) withEndpoint(ctx context.Context, work func(context.Context) error) (err error) {
+	host := j.Host
+	if host.Offline {
+		host.Token = nil // it may need the network, so only a refusal on record is worth a call
+	}
+	if j.endpoint, err = gitremote.Open(ctx, host, j.repo.Repo); err != nil {
 		return err
 	}
-	j.endpoint, j.outage = endpoint, err
-	return work(ctx)
+	defer j.endpoint.Close()
+	j.outage = j.endpoint.Unavailable()
+	err = work(ctx)
+	j.recordResult(err)
+	return err
 }
+
+func (j *job) online() bool { return j.endpoint != nil && j.outage == nil }
 
 // create clones in a private directory, and renames the result into place.
 func (j *job) create(ctx context.Context) error {
@@ -148,7 +153,7 @@ func (j *job) create(ctx context.Context) error {
 }
 
 func (j *job) build(ctx context.Context, stage *stage) error {
-	if githost.HasGit() {
+	if gitremote.HasGit() {
 		return j.cloneWithGit(ctx, stage)
 	}
 	return j.cloneInProcess(ctx, stage.checkout())
@@ -157,10 +162,10 @@ func (j *job) build(ctx context.Context, stage *stage) error {
 // git runs git in dir. It reaches the host, as any command in a partial clone
 // may have to, unless there is an outage.
 func (j *job) git(ctx context.Context, dir string, args ...string) (string, error) {
-	call := githost.Call{
+	call := gitremote.Call{
 		Dir: dir,
 		// Background maintenance would outlive us, in a directory that moves.
-		Args: append([]string{"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "checkout.workers=0"}, args...),
+		Args: append(strings.Fields("-c gc.auto=0 -c maintenance.auto=false -c checkout.workers=0"), args...),
 		// A damaged checkout must not be mistaken for the repository around it.
 		Env: []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)},
 	}
@@ -168,20 +173,19 @@ func (j *job) git(ctx context.Context, dir string, args ...string) (string, erro
 		// Setup commands point hooks at the repository's own code, which must not see the token.
 		call.Args = append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, call.Args...)
 	}
-	if j.endpoint != nil {
-		return j.endpoint.Git(ctx, call)
+	if !j.online() {
+		return gitremote.OfflineGit(ctx, j.Host, call)
 	}
-	offline := j.Host
-	offline.Offline = true
-	return offline.Git(ctx, call)
+	out, err := j.endpoint.Git(ctx, call)
+	return out, j.clarify(ctx, dir, err)
 }
 
 // gitRetry is git for a command that uses the network and can be repeated.
 func (j *job) gitRetry(ctx context.Context, dir string, args ...string) (out string, err error) {
-	if j.endpoint == nil {
+	if !j.online() {
 		return j.git(ctx, dir, args...)
 	}
-	err = githost.Retry(ctx, func() error {
+	err = giterr.Retry(ctx, func() error {
 		out, err = j.git(ctx, dir, args...)
 		return err
 	})
@@ -196,14 +200,7 @@ func (j *job) step(name string) {
 
 func (j *job) warn(code skills.Code, path, format string, args ...any) {
 	j.result.Problems = append(j.result.Problems, skills.Problem{
-		Code: code, Severity: skills.SeverityWarning, Repo: j.repo.Name, Path: path, Message: fmt.Sprintf(format, args...),
+		Code: code, Severity: skills.SeverityWarning, Repo: j.repo.Name, Path: path,
+		Message: fmt.Sprintf(format, args...),
 	})
-}
-
-// diskHint names the likely cause where git says only that it could not write.
-func diskHint(err error) string {
-	if failed, _ := regexp.MatchString(`(?i)(unable to|could not|failed to|cannot) (write|create)`, err.Error()); failed {
-		return " (is there no space left on the disk, or no right to write there?)"
-	}
-	return ""
 }

@@ -46,7 +46,8 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 	for i, name := range paths {
 		updates.Go(func() error {
 			if errs[i] == nil {
-				_, errs[i] = j.gitRetry(ctx, dir, "--literal-pathspecs", "submodule", "--quiet", "update", "--", name)
+				_, errs[i] = j.gitRetry(ctx, dir,
+					"--literal-pathspecs", "submodule", "--quiet", "update", "--", name)
 			}
 			return nil
 		})
@@ -63,8 +64,8 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 
 func (j *job) gitlinks(ctx context.Context, dir string) (paths []string) {
 	index, _ := j.git(ctx, dir, "ls-files", "-z", "--stage") // of a checkout that has just succeeded
-	for entry := range strings.SplitSeq(index, "\x00") {
-		if _, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, gitlinkMode) {
+	for line := range strings.SplitSeq(index, "\x00") {
+		if _, name, _ := strings.Cut(line, "\t"); strings.HasPrefix(line, gitlinkMode) {
 			paths = append(paths, name)
 		}
 	}
@@ -76,14 +77,16 @@ func (j *job) reportPointers(checkout, sub string, names []string) {
 	var pointers []string
 	for _, name := range names {
 		file := filepath.Join(checkout, sub, name)
-		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Size() < gitsyntax.MaxPointerSize {
-			if data, _ := os.ReadFile(file); gitsyntax.IsLFSPointer(data) {
-				pointers = append(pointers, path.Join(sub, name))
-			}
+		info, err := os.Lstat(file)
+		if err != nil || !info.Mode().IsRegular() || info.Size() >= gitsyntax.MaxPointerSize {
+			continue
+		}
+		if data, _ := os.ReadFile(file); gitsyntax.IsLFSPointer(data) {
+			pointers = append(pointers, path.Join(sub, name))
 		}
 	}
 	if len(pointers) > 0 {
-		j.warn(skills.CodeLFSPointer, pointers[0],
-			"the file holds a Git LFS pointer and not its content (%d in all); run `git lfs install` and `git lfs pull`", len(pointers))
+		j.warn(skills.CodeLFSPointer, pointers[0], "the file holds a Git LFS pointer and not its content (%d in all); "+
+			"run `git lfs install` and `git lfs pull`", len(pointers))
 	}
 }

@@ -65,7 +65,8 @@ func ParseRepos(names []string, host githost.Config) ([]Repo, error) {
 			repos = append(repos, repo)
 		case first.Key() != repo.Key() || first.Ref != repo.Ref:
 			return nil, skills.Errorf(skills.CodeInvalidSpec,
-				"%s and %s would both be cloned into the directory %q; drop one, or clone it in a setup command", first, repo, repo.Dir())
+				"%s and %s would both be cloned into the directory %q; drop one, or clone it in a setup command",
+				first, repo, repo.Dir())
 		}
 	}
 	return repos, nil
@@ -82,7 +83,8 @@ func parseRepo(text string, host githost.Config) (Repo, error) {
 		return Repo{}, err
 	}
 	if isWebPage(repo.URL) {
-		return Repo{}, fmt.Errorf("%s is a web page of a repository; write OWNER/REPO@REF, or the clone URL, which ends in .git", repo.URL)
+		return Repo{}, fmt.Errorf(
+			"%s is a web page of a repository; write OWNER/REPO@REF, or the clone URL, which ends in .git", repo.URL)
 	}
 	if hasRef {
 		if err := gitsyntax.CheckRef(ref); err != nil {
@@ -98,8 +100,10 @@ func parseRepo(text string, host githost.Config) (Repo, error) {
 // isWebPage recognizes SCHEME://HOST/OWNER/REPO/tree/REF and its kin.
 func isWebPage(url string) bool {
 	segments := strings.Split(url, "/")
-	return strings.HasPrefix(url, "http") && !strings.HasSuffix(url, ".git") && len(segments) > 6 &&
-		(slices.Contains([]string{"tree", "blob", "commit", "pull"}, segments[5]) || slices.Contains(segments, "-"))
+	if !strings.HasPrefix(url, "http") || strings.HasSuffix(url, ".git") || len(segments) <= 6 {
+		return false
+	}
+	return slices.Contains([]string{"tree", "blob", "commit", "pull"}, segments[5]) || slices.Contains(segments, "-")
 }
 
 // cutRef cuts at the first @ that belongs to neither a login nor a directory's name.
@@ -110,7 +114,8 @@ func cutRef(text string) (name, ref string, found bool) {
 		start = len(scheme) + len("://") + len(authority)
 	} else if host, rest, ok := strings.Cut(text, ":"); ok && !strings.Contains(host, "/") {
 		start = len(host) + len(":")
-		if path, _, _ := strings.Cut(rest, "@"); !strings.ContainsAny(host+path, "@/") && !strings.HasSuffix(path, ".git") {
+		path, _, _ := strings.Cut(rest, "@")
+		if !strings.ContainsAny(host+path, "@/") && !strings.HasSuffix(path, ".git") {
 			return text, "", false // more likely USER:PASSWORD@HOST than HOST:REPO@REF
 		}
 	}

@@ -22,7 +22,8 @@ const (
 // fillable reports whether dir is an empty directory, or one that is being filled.
 func fillable(dir string) bool {
 	entries, err := os.ReadDir(dir)
-	return err == nil && (len(entries) == 0 || exists(filepath.Join(dir, innerStageName)) && !exists(filepath.Join(dir, ".git")))
+	isBeingFilled := exists(filepath.Join(dir, innerStageName)) && !exists(filepath.Join(dir, ".git"))
+	return err == nil && (len(entries) == 0 || isBeingFilled)
 }
 
 // fill clones into the directory that is in the checkout's place. It finishes the

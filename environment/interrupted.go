@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/natefinch/atomic"
+
+	"github.com/skilldriver/skilldriver/internal/giterr"
 )
 
 // Git cannot switch a work tree in one step. While it does, the file moveName in
@@ -23,7 +25,7 @@ import (
 // move for someone's uncommitted work, and fail for ever.
 const (
 	moveName     = "skilldriver-move"
-	moveLockName = "skilldriver-lock" // held by the process that moves or mends
+	moveLockName = "skilldriver-lock" // held by the process that moves or repairs
 	moveVersion  = 1
 )
 
@@ -46,27 +48,30 @@ func (j *job) recordMove(t target) error {
 func (j *job) forgetMove() error { return os.Remove(filepath.Join(j.gitDir, moveName)) }
 
 func (j *job) afterFailedSwitch(ctx context.Context, cause error) error {
-	if text := cause.Error(); strings.Contains(text, "would be overwritten") || strings.Contains(text, "would lose") || strings.Contains(text, "index.lock") {
+	if giterr.NothingWritten.In(cause.Error()) {
 		return j.forgetMove() // git wrote nothing, and what is in its way is not ours
 	}
-	return j.mend(ctx)
+	return j.recoverMove(ctx)
 }
 
-// mend puts a checkout whose move was cut short back at its HEAD, unless it holds
-// anything by now that the move did not write. The caller holds the lock.
-func (j *job) mend(ctx context.Context) error {
+// recoverMove puts a checkout whose move was cut short back at its HEAD, unless it
+// holds anything by now that the move did not write. The caller holds the lock.
+func (j *job) recoverMove(ctx context.Context) error {
 	data, err := os.ReadFile(filepath.Join(j.gitDir, moveName))
 	if errors.Is(err, fs.ErrNotExist) || ctx.Err() != nil {
-		return nil // the next start mends it
+		return nil // the next start repairs it
 	}
 	var move moveRecord
-	if err = errors.Join(err, json.Unmarshal(data, &move)); move.Version > moveVersion {
+	err = errors.Join(err, json.Unmarshal(data, &move))
+	if move.Version > moveVersion {
 		return fmt.Errorf("a newer skilldriver was moving %s; upgrade this one", j.result.Dir)
 	}
-	if err != nil || !isFullHash(move.From) || !isFullHash(move.To) || j.result.Commit != move.From && j.result.Commit != move.To {
+	isValid := err == nil && isFullHash(move.From) && isFullHash(move.To)
+	isCurrent := j.result.Commit == move.From || j.result.Commit == move.To
+	if !isValid || !isCurrent {
 		return j.forgetMove()
 	}
-	written, ours := j.leftovers(ctx, move)
+	written, ours := j.writtenByMove(ctx, move)
 	if ours {
 		err = j.undo(ctx, move, written)
 	}
@@ -104,18 +109,20 @@ func removeStaleLock(file string) {
 	_ = os.Remove(file) // git complains of one that stays
 }
 
-// leftovers returns the files that are in the places that the move changes, and
+// writtenByMove returns the files that are in the places that the move changes, and
 // reports whether the move explains them and all else that git status shows.
-func (j *job) leftovers(ctx context.Context, move moveRecord) (files []string, ours bool) {
+func (j *job) writtenByMove(ctx context.Context, move moveRecord) (files []string, ours bool) {
 	dir := j.result.Dir
 	diff, diffErr := j.git(ctx, dir, "diff-tree", "-r", "-z", "--no-renames", move.From, move.To)
-	status, statusErr := j.git(ctx, dir, "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
-	if diffErr != nil || statusErr != nil || !j.indexIs(ctx, move.From) && !j.indexIs(ctx, move.To) {
+	status, statusErr := j.git(ctx, dir, "--no-optional-locks",
+		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+	indexIsOurs := j.indexIs(ctx, move.From) || j.indexIs(ctx, move.To)
+	if diffErr != nil || statusErr != nil || !indexIsOurs {
 		return nil, false
 	}
 	versions := parseDiff(diff)
-	for entry := range strings.SplitSeq(status, "\x00") {
-		if len(entry) > len("XY ") && versions[entry[len("XY "):]] == nil {
+	for line := range strings.SplitSeq(status, "\x00") {
+		if len(line) > len("XY ") && versions[line[len("XY "):]] == nil {
 			return nil, false
 		}
 	}
@@ -170,9 +177,10 @@ func (j *job) startsLike(ctx context.Context, name string, blobs []string) bool 
 	content, err := os.Readlink(file)
 	if err != nil {
 		data, err := os.ReadFile(file)
-		if content = string(data); err != nil {
+		if err != nil {
 			return false
 		}
+		content = string(data)
 	}
 	return slices.ContainsFunc(blobs, func(id string) bool {
 		blob, err := j.git(ctx, j.result.Dir, "cat-file", "--filters", "--path="+name, id)

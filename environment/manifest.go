@@ -21,7 +21,8 @@ const (
 	manifestVersion = 1
 )
 
-var errNewerMirror = errors.New("a newer skilldriver cached this repository; upgrade, or use another cache directory")
+var errNewerMirror = errors.New(
+	"a newer skilldriver cached this repository; upgrade, or use another cache directory")
 
 // A manifest lists a mirror's files, and the refs whose history they hold. It is
 // written last, so a save that is cut short changes nothing.
@@ -103,10 +104,11 @@ func (m *manifest) seed(dir, seed string) error {
 			fmt.Fprintf(&packed, "%s %s\n", hash, name)
 		}
 	}
+	head := "ref: " + cmp.Or(m.Head, headsPrefix+"detached") + "\n"
 	err := errors.Join(
 		os.MkdirAll(packDir(seed), 0o755),
 		os.Mkdir(filepath.Join(seed, "refs"), 0o755),
-		os.WriteFile(filepath.Join(seed, "HEAD"), []byte("ref: "+cmp.Or(m.Head, headsPrefix+"detached")+"\n"), 0o644),
+		os.WriteFile(filepath.Join(seed, "HEAD"), []byte(head), 0o644),
 		os.WriteFile(filepath.Join(seed, "packed-refs"), []byte(packed.String()), 0o644),
 	)
 	if err != nil {

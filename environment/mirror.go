@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"time"
 
@@ -33,7 +33,7 @@ func (m *mirror) close() { _ = m.entry.Close() }
 // openMirror copies the mirror, if there is a sound one, to a bare repository
 // in seed.
 func (j *job) openMirror(ctx context.Context, seed string) *mirror {
-	m := &mirror{off: j.Cache == nil || j.endpoint != nil && j.endpoint.IsLocal()}
+	m := &mirror{off: j.Cache == nil || j.endpoint.IsLocal()}
 	if m.off {
 		return m
 	}
@@ -60,7 +60,6 @@ func (j *job) openMirror(ctx context.Context, seed string) *mirror {
 // saveMirror makes the mirror hold the packs of the new clone in dir. A failure
 // costs only the next start's time.
 func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, known refs, head string) {
-	j.forgetRefusal()
 	gitDir := filepath.Join(dir, ".git")
 	if m.off || len(j.result.Commit) != sha1Digits || !allPacked(gitDir) {
 		return
@@ -68,7 +67,8 @@ func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, known refs,
 	j.step("cache")
 	err := j.mergePacks(ctx, dir)
 	if err == nil {
-		err = m.save(ctx, j, packDir(gitDir), manifest{Version: manifestVersion, Checked: time.Now(), Head: head, Refs: known})
+		next := manifest{Version: manifestVersion, Checked: time.Now(), Head: head, Refs: known}
+		err = m.save(ctx, j, packDir(gitDir), next)
 	}
 	if err != nil {
 		j.warn(skills.CodeCacheFailed, "", "the clone's objects were not cached: %v", err)
@@ -96,7 +96,8 @@ func (j *job) mergePacks(ctx context.Context, dir string) error {
 
 func (m *mirror) save(ctx context.Context, j *job, packs string, next manifest) (err error) {
 	if m.entry == nil {
-		if m.entry, err = j.Cache.Fill(ctx, cache.Mirrors, j.repo.Key(), func(string) error { return nil }); err != nil {
+		m.entry, err = j.Cache.Fill(ctx, cache.Mirrors, j.repo.Key(), func(string) error { return nil })
+		if err != nil {
 			return err
 		}
 	}
@@ -104,7 +105,8 @@ func (m *mirror) save(ctx context.Context, j *job, packs string, next manifest) 
 		return err
 	}
 	return m.entry.Update(ctx, func(dir string) error {
-		if now, _ := readManifest(dir); now != nil && (m.found == nil || !reflect.DeepEqual(now.Files, m.found.Files)) {
+		current, _ := readManifest(dir)
+		if current != nil && (m.found == nil || !maps.Equal(current.Files, m.found.Files)) {
 			return nil // another process has just saved its clone, which is as good
 		}
 		err := next.gather(packs, dir, m.seeded)

@@ -13,9 +13,9 @@ import (
 	"github.com/skilldriver/skilldriver/internal/filelock"
 )
 
-// takeTurn mends and moves the checkout while no other start does.
-func (j *job) takeTurn(ctx context.Context, remote string) error {
-	lock, err := filelock.Wait(ctx, filepath.Join(j.gitDir, moveLockName), filelock.Mode{Exclusive: true, Create: true})
+// lockAndMove repairs and moves the checkout while no other start does.
+func (j *job) lockAndMove(ctx context.Context, remote string) error {
+	lock, err := filelock.Wait(ctx, filepath.Join(j.gitDir, moveLockName), exclusive)
 	if ctx.Err() != nil {
 		return errors.Join(cmp.Or(err, ctx.Err()), lock.Release())
 	}
@@ -23,7 +23,7 @@ func (j *job) takeTurn(ctx context.Context, remote string) error {
 	if j.result.Commit, err = j.commitOf(ctx, j.result.Dir, "HEAD"); err != nil {
 		return err
 	}
-	if err := j.mend(ctx); err != nil || j.satisfied() {
+	if err := j.recoverMove(ctx); err != nil || j.satisfied() {
 		return err
 	}
 	return j.move(ctx, remote)
@@ -41,7 +41,8 @@ func (j *job) move(ctx context.Context, remote string) error {
 		return err
 	}
 	current, err := j.git(ctx, dir, "branch", "--show-current")
-	if err != nil || t.commit == j.result.Commit && (t.branch() == "" || t.branch() == current) {
+	isThere := t.commit == j.result.Commit && (t.branch() == "" || t.branch() == current)
+	if err != nil || isThere {
 		return err
 	}
 	if err = j.checkNoWork(ctx, remote, current, t, before); err == nil {
@@ -51,10 +52,12 @@ func (j *job) move(ctx context.Context, remote string) error {
 		return fmt.Errorf("%s was not moved to %s: %w", dir, j.repo.Ref, err)
 	}
 	if err := j.switchTo(ctx, dir, remote, t, "--no-overwrite-ignore"); err != nil {
-		return errors.Join(j.outage, fmt.Errorf("%s was not moved to %s: %w", dir, j.repo.Ref, err), j.afterFailedSwitch(ctx, err))
+		notMoved := fmt.Errorf("%s was not moved to %s: %w", dir, j.repo.Ref, err)
+		return errors.Join(j.outage, notMoved, j.afterFailedSwitch(ctx, err))
 	}
 	j.result.Commit = t.commit
-	if j.complete(ctx, dir, ""); ctx.Err() != nil {
+	j.complete(ctx, dir, "")
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return j.forgetMove()
@@ -62,63 +65,67 @@ func (j *job) move(ctx context.Context, remote string) error {
 
 // refresh resolves the ref at the host or, in an outage, by what the checkout knows.
 func (j *job) refresh(ctx context.Context, remote string, known refs) (t target, err error) {
-	if j.outage == nil {
+	if j.online() {
 		j.step("fetch")
 		fetch := func(ctx context.Context) error {
 			t, err = j.fetchRef(ctx, remote)
 			return err
 		}
 		if _, ok := known.find(j.repo.Ref); ok {
-			err = j.unlessSilent(ctx, fetch)
+			err = j.withLivenessProbe(ctx, fetch)
 		} else {
 			err = fetch(ctx)
 		}
-		if !isOutage(err) || ctx.Err() != nil {
+		if !j.enterOutage(ctx, err) {
 			return t, err
 		}
-		j.endpoint, j.outage = nil, err
 	}
 	t, ok := known.find(j.repo.Ref)
 	if !ok {
 		if t, err = j.findOther(ctx, j.result.Dir, remote); err != nil {
-			return t, j.outage
+			return t, j.withoutCopy(ctx, "the checkout does not have this revision")
 		}
 	}
-	return t, j.acceptStale(lastFetch(j.result.Dir))
+	return t, j.useCopy(ctx, lastFetch(j.gitDir))
 }
 
 // fetchRef fetches by explicit refspecs, which also work in a single-branch
 // clone. It changes no local branch or tag.
 func (j *job) fetchRef(ctx context.Context, remote string) (target, error) {
-	dir, fetch := j.result.Dir, []string{"fetch", "--quiet", "--no-recurse-submodules", "--no-prune", "--", remote}
+	dir := j.result.Dir
+	fetch := func(from, to string) error {
+		_, err := j.gitRetry(ctx, dir,
+			"fetch", "--quiet", "--no-recurse-submodules", "--no-prune", "--", remote, "+"+from+":"+to)
+		return err
+	}
 	out, err := j.gitRetry(ctx, dir, "ls-remote", "--heads", "--tags", "--", remote)
 	if err != nil {
 		return target{}, err
 	}
-	j.forgetRefusal()
-	t, ok := parseRefs(out).find(j.repo.Ref)
-	switch {
-	case !ok && mayBeHash(j.repo.Ref):
-		_, err = j.gitRetry(ctx, dir, append(fetch, "+"+headsPrefix+"*:"+trackingPrefix(remote)+"*")...)
-	case !ok:
-	case t.branch() == "":
-		_, err = j.gitRetry(ctx, dir, append(fetch, "+"+t.name+":"+fetchedPrefix+t.commit)...)
-	default:
-		tracking := trackingPrefix(remote) + t.branch()
-		if _, err = j.gitRetry(ctx, dir, append(fetch, "+"+t.name+":"+tracking)...); err == nil {
-			t.commit, err = j.commitOf(ctx, dir, tracking) // it may have moved meanwhile
+	j.recordGrant()
+	t, found := parseRefs(out).find(j.repo.Ref)
+	if !found {
+		if mayBeHash(j.repo.Ref) {
+			if err := fetch(headsPrefix+"*", trackingPrefix(remote)+"*"); err != nil {
+				return t, err
+			}
 		}
-	}
-	if !ok && err == nil {
 		return j.findOther(ctx, dir, remote)
+	}
+	if t.branch() == "" {
+		return t, fetch(t.name, fetchedPrefix+t.commit)
+	}
+	tracking := trackingPrefix(remote) + t.branch()
+	if err = fetch(t.name, tracking); err == nil {
+		t.commit, err = j.commitOf(ctx, dir, tracking) // it may have moved meanwhile
 	}
 	return t, err
 }
 
 // lastFetch is when the checkout last heard from a remote.
-func lastFetch(dir string) time.Time {
+func lastFetch(gitDir string) time.Time {
 	for _, name := range []string{"FETCH_HEAD", "packed-refs", ""} {
-		if info, err := os.Stat(filepath.Join(dir, ".git", name)); err == nil && info.Size() > 0 {
+		if info, err := os.Stat(filepath.Join(gitDir, name)); err == nil && info.Size() > 0 {
 			return info.ModTime()
 		}
 	}
@@ -129,7 +136,8 @@ func lastFetch(dir string) time.Time {
 // reset has anything that the remote lacks.
 func (j *job) checkNoWork(ctx context.Context, remote, current string, t target, before refs) error {
 	dir := j.result.Dir
-	status, err := j.git(ctx, dir, "--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+	status, err := j.git(ctx, dir,
+		"--no-optional-locks", "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
 	if err != nil {
 		return err
 	}
@@ -155,7 +163,8 @@ func (j *job) checkNoWork(ctx context.Context, remote, current string, t target,
 			return err
 		}
 		if commit != "" {
-			return fmt.Errorf("%s has unpushed commits, such as %s; push them first", strings.TrimPrefix(tip, headsPrefix), commit)
+			name := strings.TrimPrefix(tip, headsPrefix)
+			return fmt.Errorf("%s has unpushed commits, such as %s; push them first", name, commit)
 		}
 	}
 	return nil

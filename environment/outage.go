@@ -7,25 +7,128 @@ import (
 	"sync"
 	"time"
 
-	"github.com/skilldriver/skilldriver/githost"
-	"github.com/skilldriver/skilldriver/internal/refusal"
+	"github.com/skilldriver/skilldriver/internal/freshness"
+	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
+	"github.com/skilldriver/skilldriver/internal/gitwire"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// A host that we could do without gets probeAfter to finish, and then
+// A host that the cache can stand in for gets probeAfter to finish, and then
 // probeTimeout to show that it is alive.
 const (
 	probeAfter   = time.Second
 	probeTimeout = 3 * time.Second
 )
 
-func isOutage(err error) bool {
-	return errors.Is(err, githost.ErrUnreachable) || errors.Is(err, githost.ErrTimeout)
+// enterOutage stops asking the host if err is an outage, and reports whether it is.
+// A fault of this machine is none, since the last good copy would meet it too.
+func (j *job) enterOutage(ctx context.Context, err error) bool {
+	if giterr.Outcome(err) != freshness.Outage || giterr.IsLocal(err) || ctx.Err() != nil {
+		return false
+	}
+	j.outage = err
+	return true
 }
 
-// unlessSilent runs work, but cuts it short if the host proves silent. Long
+func (j *job) verdicts() freshness.Verdicts {
+	return freshness.Verdicts{Store: j.Cache, Source: j.repo.Key()}
+}
+
+// goneKey names the record, which counts by being there, that the host no longer has the ref.
+func (j *job) goneKey() string { return j.repo.Key() + " clone gone v1 " + j.repo.Ref }
+
+// recordGrant notes that the host has listed its refs.
+func (j *job) recordGrant() {
+	j.warnIfUnrecorded(j.verdicts().Record(j.endpoint.Credential(), freshness.Answered, nil))
+}
+
+// recordResult notes what the end of a clone or move says about the host.
+func (j *job) recordResult(err error) {
+	switch outcome := giterr.Outcome(err); {
+	case j.outage != nil: // a verdict in err is one that was remembered
+	case outcome == freshness.Refused:
+		j.warnIfUnrecorded(j.verdicts().Record(j.endpoint.Credential(), outcome, err))
+	case outcome == freshness.Gone:
+		j.warnIfUnrecorded(j.Cache.WriteRecord(j.goneKey(), []byte(err.Error())))
+	case outcome == freshness.Answered:
+		j.warnIfUnrecorded(j.Cache.DeleteRecord(j.goneKey()))
+	}
+}
+
+func (j *job) warnIfUnrecorded(err error) {
+	if err != nil {
+		j.Logger.Warn("cannot remember the host's answer", "repo", j.repo.Name, "error", err)
+	}
+}
+
+// credential identifies this caller, also offline, where the endpoint was opened without the token.
+func (j *job) credential(ctx context.Context) string {
+	if !j.Host.Offline {
+		return j.endpoint.Credential()
+	}
+	endpoint, err := gitremote.Open(ctx, j.Host, j.repo.Repo)
+	if err != nil {
+		return ""
+	}
+	defer endpoint.Close()
+	return endpoint.Credential()
+}
+
+// useCopy fails unless a copy that the host confirmed at that time may stand in during the outage.
+func (j *job) useCopy(ctx context.Context, confirmed time.Time) error {
+	return j.decide(ctx, freshness.History{HasCopy: true, Confirmed: confirmed}, "")
+}
+
+// withoutCopy returns the error for an outage that nothing can bridge, for this reason.
+func (j *job) withoutCopy(ctx context.Context, reason string) error {
+	return j.decide(ctx, freshness.History{}, reason)
+}
+
+func (j *job) decide(ctx context.Context, past freshness.History, whyNoCopy string) error {
+	var refusal string
+	past.Verdict, refusal = j.verdicts().Standing(func() string { return j.credential(ctx) })
+	if _, err := j.Cache.ReadRecord(j.goneKey()); err == nil && past.Verdict != freshness.Refused {
+		past.Verdict = freshness.Gone
+	}
+	confirmed := past.Confirmed.UTC().Format(time.RFC3339)
+	switch (freshness.Policy{MaxStale: j.MaxStale}).Decide(freshness.Outage, past, time.Now()) {
+	case freshness.Stale:
+		j.warn(skills.CodeStale, "", "using the copy of %s: %v", confirmed, j.outage)
+		return nil
+	case freshness.Denied:
+		return fmt.Errorf("%w when the host last answered (%s), so no local copy is used until it grants access again "+
+			"(now: %s)", giterr.ErrDenied, refusal, j.outage.Error())
+	case freshness.Removed:
+		return fmt.Errorf("%w, and when the host last answered it had no such branch, tag or commit", j.outage)
+	case freshness.Expired:
+		return fmt.Errorf("%w, and the age of the last good copy, which is dated %s, is over the limit of %s",
+			j.outage, confirmed, j.MaxStale)
+	}
+	return fmt.Errorf("%w, and %s", j.outage, whyNoCopy)
+}
+
+// clarify asks the host for its refs in process if git's words leave open whether it refused.
+func (j *job) clarify(ctx context.Context, dir string, err error) error {
+	if !giterr.IsUnclear(err) {
+		return err
+	}
+	remote := gitwire.New(j.endpoint.AsGitIn(dir))
+	remote.Silence = probeAfter + probeTimeout
+	defer remote.Close()
+	_, answer := remote.Refs(ctx, "HEAD")
+	switch giterr.Outcome(answer) {
+	case freshness.Refused:
+		return answer
+	case freshness.Answered:
+		return giterr.Retryable(err)
+	}
+	return err
+}
+
+// withLivenessProbe runs work, but cuts it short if the host proves silent. Long
 // transfers are fine, so it is a second, small request that decides.
-func (j *job) unlessSilent(ctx context.Context, work func(context.Context) error) error {
+func (j *job) withLivenessProbe(ctx context.Context, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	var probe sync.WaitGroup
 	defer probe.Wait()
@@ -36,8 +139,8 @@ func (j *job) unlessSilent(ctx context.Context, work func(context.Context) error
 			return
 		case <-time.After(probeAfter):
 		}
-		if j.silent(ctx) {
-			cancel(fmt.Errorf("%w: the host did not answer within %s", githost.ErrTimeout, probeAfter+probeTimeout))
+		if j.isSilent(ctx) {
+			cancel(fmt.Errorf("%w: the host did not answer within %s", giterr.ErrTimeout, probeAfter+probeTimeout))
 		}
 	})
 	err := work(ctx)
@@ -47,39 +150,14 @@ func (j *job) unlessSilent(ctx context.Context, work func(context.Context) error
 	return err
 }
 
-func (j *job) silent(ctx context.Context) bool {
+func (j *job) isSilent(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	// A GIT_DIR that is none keeps git from reading a repository's settings.
-	_, err := j.endpoint.Git(ctx, githost.Call{
-		Dir: j.WorkDir, Env: []string{"GIT_DIR=" + stagePrefix}, Args: []string{"ls-remote", "--heads", "--", j.repo.URL, "HEAD"},
+	_, err := j.endpoint.Git(ctx, gitremote.Call{
+		Dir:  j.WorkDir,
+		Args: []string{"ls-remote", "--heads", "--", j.repo.URL, "HEAD"},
+		// A GIT_DIR that is none keeps git from reading a repository's settings.
+		Env: []string{"GIT_DIR=" + stagePrefix},
 	})
-	return errors.Is(err, githost.ErrTimeout)
-}
-
-// acceptStale decides whether a copy that the host last confirmed at checked
-// may stand in during the outage, and if so reports it.
-func (j *job) acceptStale(checked time.Time) error {
-	if _, refused := refusal.Standing(j.Cache, j.repo.Repo); refused {
-		return fmt.Errorf("%w when the host last answered, so the local copy is not used until it grants access again (now: %s)",
-			githost.ErrDenied, j.outage.Error())
-	}
-	age := time.Since(checked)
-	if j.MaxStale > 0 && age > j.MaxStale {
-		return fmt.Errorf("%w, and the last good copy is %s old, over the limit of %s", j.outage, age.Round(time.Second), j.MaxStale)
-	}
-	j.warn(skills.CodeStale, "", "using the copy of %s: %v", checked.UTC().Format(time.RFC3339), j.outage)
-	return nil
-}
-
-func (j *job) rememberRefusal(cause error) {
-	if err := refusal.Remember(j.Cache, j.repo.Repo, cause); err != nil {
-		j.Logger.Warn("cannot remember that the host refused", "repo", j.repo.Name, "error", err)
-	}
-}
-
-func (j *job) forgetRefusal() {
-	if err := refusal.Forget(j.Cache, j.repo.Repo); err != nil {
-		j.Logger.Warn("cannot forget that the host refused", "repo", j.repo.Name, "error", err)
-	}
+	return errors.Is(err, giterr.ErrTimeout)
 }

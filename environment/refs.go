@@ -8,7 +8,9 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/gitwire"
 )
 
 const (
@@ -74,7 +76,7 @@ func (t target) branch() string {
 
 // find prefers a branch to a tag of the same name, as git clone does.
 func (r refs) find(ref string) (target, bool) {
-	for _, name := range []string{headsPrefix + ref, tagsPrefix + ref, ref} {
+	for _, name := range gitwire.Spellings(ref) {
 		if hash, ok := r[name]; ok {
 			return target{name, cmp.Or(r[name+peeled], hash)}, true
 		}
@@ -86,7 +88,8 @@ func (r refs) find(ref string) (target, bool) {
 func (r refs) findDefault(head string) (target, error) {
 	t, ok := r.find(head)
 	if !ok && len(r) > 0 {
-		return t, errors.New("the repository has no default branch; name a branch, tag or commit with @REF")
+		return t, fmt.Errorf("%w: the repository has no default branch; name a branch, tag or commit with @REF",
+			giterr.ErrNoSuchRef)
 	}
 	return t, nil
 }
@@ -98,7 +101,7 @@ func mayBeHash(ref string) bool {
 func isFullHash(ref string) bool { return mayBeHash(ref) && (len(ref) == 40 || len(ref) == 64) }
 
 func errNoRef(ref string) error {
-	return fmt.Errorf("the repository has no branch, tag or commit %q", ref)
+	return fmt.Errorf("%w: the repository has no branch, tag or commit %q", giterr.ErrNoSuchRef, ref)
 }
 
 // commitOf returns "" if rev names no commit.
@@ -115,18 +118,20 @@ func (j *job) commitOf(ctx context.Context, dir, rev string) (string, error) {
 func (j *job) findOther(ctx context.Context, dir, remote string) (target, error) {
 	ref := j.repo.Ref
 	if mayBeHash(ref) {
-		switch commit, _ := j.commitOf(ctx, dir, ref); { // on failure, the fetch says why
+		commit, _ := j.commitOf(ctx, dir, ref) // on failure, the fetch says why
+		switch {
 		case commit != "" && j.result.Reused:
 			return target{commit: commit}, nil
 		case commit != "":
 			return j.markFetched(ctx, dir, commit)
 		}
 	}
-	if j.endpoint == nil || !isFullHash(ref) && !strings.HasPrefix(ref, "refs/") {
+	canBeFetched := isFullHash(ref) || strings.HasPrefix(ref, "refs/")
+	if !canBeFetched || !j.online() {
 		return target{}, errNoRef(ref)
 	}
 	if _, err := j.gitRetry(ctx, dir, "fetch", "--quiet", "--no-recurse-submodules", "--", remote, ref); err != nil {
-		if text := err.Error(); strings.Contains(text, "not our ref") || strings.Contains(text, "couldn't find remote ref") {
+		if giterr.NoSuchObject.In(err.Error()) {
 			return target{}, errNoRef(ref)
 		}
 		return target{}, err
@@ -151,6 +156,7 @@ func (j *job) switchTo(ctx context.Context, dir, remote string, t target, guard 
 	if branch := t.branch(); branch != "" {
 		where = []string{"--force-create=" + branch, trackingPrefix(remote) + branch}
 	}
-	_, err := j.gitRetry(ctx, dir, append([]string{"switch", "--quiet", "--no-recurse-submodules", guard}, where...)...)
+	args := append([]string{"switch", "--quiet", "--no-recurse-submodules", guard}, where...)
+	_, err := j.gitRetry(ctx, dir, args...)
 	return err
 }

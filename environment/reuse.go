@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
@@ -20,29 +22,22 @@ func (j *job) reuse(ctx context.Context) error {
 	if _, err := os.Stat(filepath.Join(dir, ".git")); err != nil {
 		return fmt.Errorf("%s exists and is not a git checkout; move it away, or use another working directory", dir)
 	}
-	if !githost.HasGit() {
+	if !gitremote.HasGit() {
 		return j.reuseInProcess()
 	}
 	var err error
 	if j.result.Commit, err = j.commitOf(ctx, dir, "HEAD"); err != nil {
 		return fmt.Errorf("git cannot read %s: %w", dir, err)
 	}
-	remote, err := j.findRemote(ctx)
-	if err == nil {
-		j.gitDir, err = j.findGitDir(ctx)
-	}
-	if err != nil || j.satisfied() && !exists(filepath.Join(j.gitDir, moveName)) {
+	remote, err := j.findRemote()
+	if err != nil {
 		return err
 	}
-	return j.connected(ctx, func(ctx context.Context) error { return j.takeTurn(ctx, remote) })
-}
-
-func (j *job) findGitDir(ctx context.Context) (string, error) {
-	dir := filepath.Join(j.result.Dir, ".git")
-	if info, err := os.Stat(dir); err == nil && info.IsDir() {
-		return dir, nil
+	j.gitDir, _ = gitconfig.GitDirs(dir)
+	if j.satisfied() && !exists(filepath.Join(j.gitDir, moveName)) {
+		return nil
 	}
-	return j.git(ctx, j.result.Dir, "rev-parse", "--absolute-git-dir")
+	return j.withEndpoint(ctx, func(ctx context.Context) error { return j.lockAndMove(ctx, remote) })
 }
 
 // satisfied reports whether the checkout is right whatever the host may say.
@@ -50,30 +45,26 @@ func (j *job) satisfied() bool {
 	return j.repo.Ref == "" || strings.EqualFold(j.repo.Ref, j.result.Commit)
 }
 
-func (j *job) findRemote(ctx context.Context) (string, error) {
-	out, err := j.git(ctx, j.result.Dir, "config", "--local", "-z", "--get-regexp", `^remote\..*\.url$`)
-	if err != nil && !saidNo(err) {
+// findRemote returns the name of the checkout's remote that is the repository.
+// A fork is another repository, so where there is an origin only that counts.
+func (j *job) findRemote() (string, error) {
+	// With no home and no system file, these are the checkout's own settings.
+	settings, err := gitconfig.LoadFor(gitconfig.Env{"GIT_CONFIG_NOSYSTEM=1"}, j.result.Dir)
+	if err != nil {
 		return "", err
 	}
 	urls := map[string]string{}
-	for _, entry := range slices.Backward(strings.Split(out, "\x00")) { // a remote fetches from its first URL
-		if key, url, ok := strings.Cut(entry, "\n"); ok {
-			urls[strings.TrimSuffix(strings.TrimPrefix(key, "remote."), ".url")] = url
+	for _, setting := range slices.Backward(settings) { // a remote fetches from its first URL
+		if name, isURL := setting.Subsection("remote", "url"); isURL {
+			urls[name] = setting.Value
 		}
 	}
-	return j.matchRemote(urls)
-}
-
-// matchRemote returns the name of the remote that is the repository. A fork is
-// another repository, so where there is an origin only that counts.
-func (j *job) matchRemote(urls map[string]string) (string, error) {
 	if url, ok := urls[origin]; ok {
 		urls = map[string]string{origin: url}
 	}
 	holds := "a repository without a remote"
 	for _, name := range slices.Sorted(maps.Keys(urls)) {
-		other, err := j.Host.Repo(urls[name])
-		if err == nil && (other.Key() == j.repo.Key() || j.resolvedKey(other) == j.resolvedKey(j.repo.Repo)) {
+		if other, err := j.Host.Repo(urls[name]); err == nil && j.isRepo(other) {
 			return name, nil
 		}
 		holds = "a checkout of " + gitsyntax.Redact(urls[name])
@@ -81,9 +72,8 @@ func (j *job) matchRemote(urls map[string]string) (string, error) {
 	return "", fmt.Errorf("%s holds %s; move it away, or use another working directory", j.result.Dir, holds)
 }
 
-func (j *job) resolvedKey(repo githost.Repo) string {
-	if resolved, err := j.Host.Resolve(repo); err == nil {
-		repo = resolved
-	}
-	return repo.Key()
+// isRepo reports whether other is the job's repository, before or after git's insteadOf.
+func (j *job) isRepo(other githost.Repo) bool {
+	return other.Key() == j.repo.Key() ||
+		gitremote.Rewritten(j.Host, other).Key() == gitremote.Rewritten(j.Host, j.repo.Repo).Key()
 }

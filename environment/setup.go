@@ -43,7 +43,8 @@ func RunSetup(ctx context.Context, workDir string, cfg Config, extraEnv []string
 	for i, line := range cfg.Setup {
 		if err := s.run(ctx, line); err != nil {
 			stop()
-			return stop, skills.Errorf(skills.CodeSetupFailed, "setup command %d (%.200s) %w", i+1, gitsyntax.Redact(line), err)
+			return stop, skills.Errorf(skills.CodeSetupFailed,
+				"setup command %d (%.200s) %w", i+1, gitsyntax.Redact(line), err)
 		}
 	}
 	return stop, nil
@@ -63,7 +64,8 @@ type setup struct {
 }
 
 func (s *setup) run(ctx context.Context, line string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("it timed out after %s: %w", s.timeout, context.DeadlineExceeded))
+	timedOut := fmt.Errorf("it timed out after %s: %w", s.timeout, context.DeadlineExceeded)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.timeout, timedOut)
 	defer cancel()
 	var tail proc.Tail
 	pipe, drained, err := s.pipeTo(io.MultiWriter(&tail, s))
@@ -75,13 +77,13 @@ func (s *setup) run(ctx context.Context, line string) error {
 	cmd.Env = append(cmd.Env, s.env...)
 	err = proc.Run(cmd)
 	pipe.Close()
-	patience := drainWait
+	outputWait := drainWait
 	if cmd.Process != nil && proc.Lingers(cmd) {
-		s.lingering, patience = append(s.lingering, cmd), lingerWait
+		s.lingering, outputWait = append(s.lingering, cmd), lingerWait
 	}
 	select {
 	case <-drained:
-	case <-time.After(patience):
+	case <-time.After(outputWait):
 	}
 	switch {
 	case err == nil:

@@ -18,6 +18,8 @@ const stagePrefix = skills.PrivatePrefix + "clone-"
 // errTaken means that something took the checkout's place during the clone.
 var errTaken = errors.New("the directory is taken")
 
+var exclusive = filelock.Mode{Exclusive: true, Create: true}
+
 // A stage is the private directory in which a clone is built. Its owner holds a
 // lock, so that others can tell it from what a killed process left.
 type stage struct {
@@ -43,7 +45,8 @@ func waitForStage(ctx context.Context, dir string) (s *stage, err error) {
 		if err = os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 			break
 		}
-		if s.lock, err = filelock.Wait(ctx, s.lockFile(), filelock.Mode{Exclusive: true, Create: true}); !errors.Is(err, fs.ErrNotExist) {
+		s.lock, err = filelock.Wait(ctx, s.lockFile(), exclusive)
+		if !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
@@ -59,7 +62,7 @@ func (s *stage) checkout() string { return filepath.Join(s.dir, "checkout") }
 func (s *stage) seed() string     { return filepath.Join(s.dir, "seed.git") }
 
 func (s *stage) tryLock() bool {
-	s.lock, _ = filelock.Try(s.lockFile(), filelock.Mode{Exclusive: true, Create: true})
+	s.lock, _ = filelock.Try(s.lockFile(), exclusive)
 	return s.lock != nil
 }
 

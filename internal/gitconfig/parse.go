@@ -125,3 +125,23 @@ func (p *parser) value() (string, bool) {
 		end = len(value)
 	}
 }
+
+// Text writes the settings as a configuration file.
+func (s Settings) Text() string {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	var text strings.Builder
+	previous := ""
+	for _, setting := range s {
+		dot := strings.LastIndex(setting.Key, ".")
+		header := setting.Key[:dot]
+		if section, sub, hasSub := strings.Cut(header, "."); hasSub {
+			header = section + ` "` + escape(sub) + `"`
+		}
+		if header != previous {
+			fmt.Fprintf(&text, "[%s]\n", header)
+		}
+		fmt.Fprintf(&text, "\t%s = \"%s\"\n", setting.Key[dot+1:], escape(setting.Value))
+		previous = header
+	}
+	return text.String()
+}

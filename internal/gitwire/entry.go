@@ -3,7 +3,6 @@ package gitwire
 import (
 	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -20,26 +19,20 @@ type Entry struct {
 	submodule bool
 }
 
-func (t *Tree) newEntry(mode, name string) (Entry, bool) {
-	bits, err := strconv.ParseUint(mode, 8, 32)
-	entry := Entry{tree: t, name: name}
-	const typeBits, ownerExecutes = 0o170000, 0o100
-	switch filemode.FileMode(bits & typeBits) {
+func (t *Tree) newEntry(row TreeRow) Entry {
+	entry := Entry{tree: t, name: row.Name, id: row.ID, mode: 0o644}
+	switch row.Mode {
 	case filemode.Dir:
 		entry.mode = fs.ModeDir | 0o755
 	case filemode.Submodule:
-		entry.mode, entry.dir, entry.submodule, t.submodules = fs.ModeDir|0o755, &directory{}, true, true
+		entry.mode, entry.dir, entry.submodule = fs.ModeDir|0o755, &directory{}, true
+		t.submodules = true
 	case filemode.Symlink:
 		entry.mode = fs.ModeSymlink | 0o777
-	case filemode.Regular & typeBits:
-		entry.mode = 0o644
-		if bits&ownerExecutes != 0 {
-			entry.mode = 0o755
-		}
-	default:
-		return entry, false
+	case filemode.Executable:
+		entry.mode = 0o755
 	}
-	return entry, err == nil
+	return entry
 }
 
 // Name returns the last element of the entry's path.

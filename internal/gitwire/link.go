@@ -2,65 +2,62 @@ package gitwire
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"io"
 	"net/http"
 
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // A link carries requests to a host's upload-pack, and passes each answer to read.
+// The advertisement is the host's verdict on access, so its failure can be a refusal.
 type link interface {
 	advertisement(ctx context.Context, read func(io.Reader) error) error
 	exchange(ctx context.Context, version2 bool, request []byte, read func(io.Reader) error) error
-	close()
+	hangUp()
 }
 
 // An httpLink speaks git's smart HTTP protocol, in which each request stands alone.
-type httpLink struct{ endpoint *githost.Endpoint }
+type httpLink struct{ endpoint *gitremote.Endpoint }
 
 func (l httpLink) advertisement(ctx context.Context, read func(io.Reader) error) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.endpoint.URL+"/info/refs?service=git-upload-pack", nil)
-	if err != nil {
-		return err
-	}
-	return l.send(request, true, read)
+	request := gitremote.Request{Service: "/info/refs?service=git-upload-pack", Header: http.Header{}}
+	return giterr.InPlaceOfRefs(l.send(ctx, request, true, read))
 }
 
 func (l httpLink) exchange(ctx context.Context, version2 bool, body []byte, read func(io.Reader) error) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.endpoint.URL+"/git-upload-pack", bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
-	request.Header.Set("Accept", "application/x-git-upload-pack-result")
-	return l.send(request, version2, read)
+	request := gitremote.Request{Service: "/git-upload-pack", Body: body, Header: http.Header{
+		"Content-Type": {"application/x-git-upload-pack-request"},
+		"Accept":       {"application/x-git-upload-pack-result"},
+	}}
+	return l.send(ctx, request, version2, read)
 }
 
-func (l httpLink) send(request *http.Request, version2 bool, read func(io.Reader) error) error {
+func (l httpLink) send(ctx context.Context, request gitremote.Request, version2 bool, read func(io.Reader) error) error {
 	if version2 {
 		request.Header.Set("Git-Protocol", "version=2")
 	}
-	response, err := l.endpoint.Do(request)
+	body, err := l.endpoint.Do(ctx, request)
 	if err != nil {
 		return err
 	}
-	defer response.Body.Close()
-	if err := read(response.Body); err != nil {
+	defer body.Close()
+	if err := read(body); err != nil {
 		return err
 	}
 	// Only a response that was read to its end leaves the connection open for the next request.
-	_, _ = io.CopyN(io.Discard, response.Body, 4096)
+	_, _ = io.CopyN(io.Discard, body, 4096)
 	return nil
 }
 
-func (l httpLink) close() { _ = l.endpoint.Close() }
+func (l httpLink) hangUp() {}
 
 // A streamLink talks to an upload-pack process, over SSH or on this machine.
 // Version 2 serves any number of requests, and version 0 only one.
 type streamLink struct {
-	endpoint *githost.Endpoint
+	endpoint *gitremote.Endpoint
 	stream   io.ReadWriteCloser
 	stop     context.CancelFunc
 }
@@ -71,10 +68,15 @@ func (l *streamLink) advertisement(ctx context.Context, read func(io.Reader) err
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
 	return l.during(ctx, func() (err error) {
-		if l.stream, err = l.endpoint.Connect(life, 2); err != nil {
+		if l.stream, err = l.endpoint.Connect(life); err != nil {
 			return err
 		}
-		return read(l.stream)
+		in := bufio.NewReader(l.stream)
+		if head, _ := in.Peek(len(delimiter)); !gitsyntax.IsHex(string(head)) {
+			words, _ := in.Peek(in.Buffered()) // as from the shell of a closed account
+			return giterr.InPlaceOfRefs(giterr.HostSaid(string(words)))
+		}
+		return giterr.InPlaceOfRefs(read(in))
 	})
 }
 
@@ -117,9 +119,4 @@ func (l *streamLink) hangUp() {
 	if l.stop != nil {
 		l.stop()
 	}
-}
-
-func (l *streamLink) close() {
-	l.hangUp()
-	_ = l.endpoint.Close()
 }

@@ -164,8 +164,8 @@ func FuzzConversation(f *testing.F) {
 		_, _ = readAdvertisement(in())
 		_ = newLineReader(in()).section(new(Refs).addLine)
 		store := newStore(t)
-		_ = likelyHost().readPackResponse(t.Context(), in(), store)
-		_ = new(advertisement).readPackResponse(t.Context(), in(), store)
+		_ = likelyHost().readPackResponse(t.Context(), in(), store.readPack)
+		_ = new(advertisement).readPackResponse(t.Context(), in(), store.readPack)
 		_, _ = store.Load(in())
 		for id, object := range store.objects {
 			if data, err := store.read(id); err == nil && plumbing.ComputeHash(object.kind, data) != id {

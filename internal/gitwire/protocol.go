@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/giterr"
 )
 
 // MaxRefBytes bounds a list of refs, and any other text before a pack.
@@ -59,7 +59,8 @@ func newLineReader(in *bufio.Reader) *lineReader {
 
 // next returns the next line without its newline, or "" at the end of a section.
 func (r *lineReader) next() (string, error) {
-	if r.read += len(r.scanner.Bytes()) + len(delimiter); r.read > MaxRefBytes {
+	r.read += len(r.scanner.Bytes()) + len(delimiter)
+	if r.read > MaxRefBytes {
 		return "", tooLarge("the list of refs", MaxRefBytes)
 	}
 	if head, _ := r.in.Peek(len(delimiter)); string(head) == delimiter {
@@ -71,28 +72,17 @@ func (r *lineReader) next() (string, error) {
 	}
 	err := r.scanner.Err()
 	if line, ok := errors.AsType[*pktline.ErrorLine](err); ok {
-		return "", refusal(line.Text)
+		return "", giterr.HostSaid(line.Text)
 	}
 	switch {
 	case errors.Is(err, pktline.ErrInvalidPktLen):
-		return "", fmt.Errorf("%w: its answer is not in git's smart protocol", githost.ErrRejected)
+		return "", fmt.Errorf("%w: its answer is not in git's smart protocol", giterr.ErrRejected)
 	case err == nil && r.read == len(delimiter):
-		return "", fmt.Errorf("%w: its answer was empty", githost.ErrRejected)
+		return "", fmt.Errorf("%w: its answer was empty", giterr.ErrRejected)
 	case err == nil || errors.Is(err, io.ErrUnexpectedEOF):
-		return "", githost.Transient(errors.New("the answer ends early"))
+		return "", giterr.Transient(errors.New("the answer ends early"))
 	}
 	return "", err
-}
-
-// refusal classifies an ERR line, which is how git daemon and some SSH hosts withhold a repository.
-func refusal(text string) error {
-	kind := githost.ErrRejected
-	for _, phrase := range []string{"access denied", "permission denied", "not exported", "repository not found", "no such repository"} {
-		if strings.Contains(strings.ToLower(text), phrase) {
-			kind = githost.ErrDenied
-		}
-	}
-	return fmt.Errorf("%w: %.300q", kind, text)
 }
 
 // section passes each line up to the end of the section to visit.
@@ -122,7 +112,14 @@ func readAdvertisement(in *bufio.Reader) (*advertisement, error) {
 		err = lines.section(visit)
 	}
 	if err == nil && ad.has("object-format") && !slices.Contains(ad.features, "object-format=sha1") {
-		err = fmt.Errorf("%w: the repository does not use SHA-1 object ids; use it as an environment repo instead", errors.ErrUnsupported)
+		err = fmt.Errorf("%w: the repository does not use SHA-1 object ids; use it as an environment repo, with git",
+			errors.ErrUnsupported)
+	}
+	for _, feature := range ad.features {
+		branch, isHead := strings.CutPrefix(feature, "symref=HEAD:")
+		if isHead && len(ad.refs) > 0 && ad.refs[0].Name == "HEAD" {
+			ad.refs[0].Target = branch
+		}
 	}
 	return ad, err
 }

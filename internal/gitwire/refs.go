@@ -5,14 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/giterr"
 )
 
 // A Ref is a full ref name, or HEAD, and the commit that it names. Annotated tags are peeled.
 type Ref struct {
 	Name   string
 	Commit Hash
-	object Hash // before peeling
+	Object Hash   // before peeling
+	Target string // the branch that HEAD names, if the host says
 }
 
 // Refs is a host's list of refs.
@@ -60,7 +61,7 @@ func (r *Refs) addLine(line string) error {
 	fields := strings.Split(line, " ")
 	id, ok := ParseHash(fields[0])
 	if !ok || len(fields) < 2 {
-		return fmt.Errorf("%w: %.80q is not a ref", githost.ErrRejected, line)
+		return fmt.Errorf("%w: %.80q is not a ref", giterr.ErrRejected, line)
 	}
 	if name, peeled := strings.CutSuffix(fields[1], "^{}"); peeled {
 		if last := len(*r) - 1; last >= 0 && (*r)[last].Name == name {
@@ -68,10 +69,13 @@ func (r *Refs) addLine(line string) error {
 		}
 		return nil
 	}
-	ref := Ref{Name: fields[1], Commit: id, object: id}
+	ref := Ref{Name: fields[1], Commit: id, Object: id}
 	for _, attribute := range fields[2:] {
-		if peeled, ok := ParseHash(strings.TrimPrefix(attribute, "peeled:")); ok {
-			ref.Commit = peeled
+		switch name, value, _ := strings.Cut(attribute, ":"); name {
+		case "peeled":
+			ref.Commit, _ = ParseHash(value)
+		case "symref-target":
+			ref.Target = value
 		}
 	}
 	*r = append(*r, ref)

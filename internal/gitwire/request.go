@@ -11,7 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/giterr"
 )
 
 // A message is a request under construction.
@@ -75,8 +75,11 @@ func (a *advertisement) fetchMessage(request packRequest) *message {
 	return m
 }
 
-// readPackResponse passes over the sections before the pack and reads the pack into store.
-func (a *advertisement) readPackResponse(ctx context.Context, in *bufio.Reader, store *Store) error {
+// A PackSink reads one pack. After a failure it may be given the pack again.
+type PackSink func(ctx context.Context, pack io.Reader) error
+
+// readPackResponse passes over the sections before the pack, and gives the pack to sink.
+func (a *advertisement) readPackResponse(ctx context.Context, in *bufio.Reader, sink PackSink) error {
 	lines := newLineReader(in)
 	for line := ""; line != "packfile" && line != "NAK"; {
 		var err error
@@ -85,10 +88,10 @@ func (a *advertisement) readPackResponse(ctx context.Context, in *bufio.Reader, 
 		}
 	}
 	if !a.version2 && !a.has("side-band-64k") {
-		return damaged(store.readPack(ctx, in))
+		return damaged(sink(ctx, in))
 	}
 	pack := &untilEOF{reader: sideband.NewDemuxer(sideband.Sideband64k, in)}
-	if err := store.readPack(ctx, pack); err != nil {
+	if err := sink(ctx, pack); err != nil {
 		return damaged(err)
 	}
 	// Reading to the closing flush leaves the connection ready for the next request.
@@ -97,10 +100,10 @@ func (a *advertisement) readPackResponse(ctx context.Context, in *bufio.Reader, 
 }
 
 func damaged(err error) error {
-	if err == nil || isOurs(err) {
+	if err == nil || isLocalFault(err) {
 		return err
 	}
-	return githost.Transient(fmt.Errorf("the pack is damaged or incomplete: %w", err))
+	return giterr.Transient(fmt.Errorf("the pack is damaged or incomplete: %w", err))
 }
 
 // untilEOF ends for good at the first error. A Demuxer would go on to wait for the next response.

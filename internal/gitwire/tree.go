@@ -1,7 +1,6 @@
 package gitwire
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,10 +8,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // Limits on the shape of a commit's tree.
@@ -21,12 +20,10 @@ const (
 	MaxEntries = 2_000_000
 	// MaxDepth bounds the nesting of directories.
 	MaxDepth = 256
-
-	maxNameBytes = 255
 )
 
 // ErrNotFetched is the error for an object that the store does not hold yet.
-var ErrNotFetched = errors.New("not fetched yet")
+var ErrNotFetched = skillfs.ErrNotFetched
 
 // A Tree is the files of a commit, as an fs.FS. An operation that needs a blob
 // which the store lacks fails with ErrNotFetched and notes the blob for Take.
@@ -71,10 +68,8 @@ func (t *Tree) rootOf(id Hash) (Hash, error) {
 			return id, fmt.Errorf("commit %s: %w", id, ErrNotFetched)
 		}
 		t.structure = append(t.structure, id)
-		first, _, _ := bytes.Cut(obj.data, []byte("\n"))
-		field, value, _ := strings.Cut(string(first), " ")
-		next, ok := ParseHash(value)
-		if ok && obj.kind == plumbing.CommitObject && field == "tree" {
+		next, ok := Referent(obj.data)
+		if ok && obj.kind == plumbing.CommitObject {
 			return next, nil
 		}
 		if !ok || obj.kind != plumbing.TagObject {
@@ -115,14 +110,15 @@ func (t *Tree) parseNew(id Hash, depth int, parsed map[Hash]*directory) (*direct
 			dir.count += entry.dir.count
 			dir.height = max(dir.height, entry.dir.height+1)
 		}
-		if dir.count++; dir.count > MaxEntries {
-			return nil, fmt.Errorf("the repository is %w: the limit is %d files and directories", ErrTooLarge, MaxEntries)
+		dir.count++
+		if dir.count > MaxEntries {
+			return nil, fmt.Errorf("the repository is %w: the limit is %d files and directories",
+				ErrTooLarge, MaxEntries)
 		}
 	}
 	return dir, nil
 }
 
-// decode reads a tree object: for each entry "MODE NAME", a zero byte and the raw id.
 func (t *Tree) decode(id Hash) (*directory, error) {
 	obj, ok := t.store.objects[id]
 	if !ok {
@@ -133,51 +129,28 @@ func (t *Tree) decode(id Hash) (*directory, error) {
 	}
 	const usualEntryBytes = 36
 	dir := &directory{entries: make([]Entry, 0, min(len(obj.data)/usualEntryBytes+1, 1<<14))}
-	for rest := string(obj.data); rest != ""; rest = rest[len(id):] {
-		var head string
-		head, rest, _ = strings.Cut(rest, "\x00")
-		mode, name, _ := strings.Cut(head, " ")
-		entry, ok := t.newEntry(mode, name)
-		if !ok || len(rest) < len(id) {
-			return nil, errors.New("malformed")
+	for data := string(obj.data); data != ""; {
+		row, rest, err := CutTreeRow(data)
+		if err != nil {
+			return nil, err
 		}
+		data = rest
 		if len(dir.entries) == MaxEntries {
 			return nil, fmt.Errorf("a directory is %w: the limit is %d files", ErrTooLarge, MaxEntries)
 		}
-		copy(entry.id[:], rest)
-		if safeName(name) {
-			dir.entries = append(dir.entries, entry)
+		if skillfs.SafeName(row.Name) {
+			dir.entries = append(dir.entries, t.newEntry(row))
 		} else {
-			dir.unsafe = append(dir.unsafe, name)
+			dir.unsafe = append(dir.unsafe, row.Name)
 		}
 	}
 	// Git sorts a directory as if its name ended in a slash.
-	if byName := func(a, b Entry) int { return strings.Compare(a.name, b.name) }; !slices.IsSortedFunc(dir.entries, byName) {
+	byName := func(a, b Entry) int { return strings.Compare(a.name, b.name) }
+	if !slices.IsSortedFunc(dir.entries, byName) {
 		slices.SortStableFunc(dir.entries, byName)
 	}
 	dir.entries = slices.CompactFunc(dir.entries, func(a, b Entry) bool { return a.name == b.name })
 	return dir, nil
-}
-
-// safeName reports whether a name means one ordinary file, in its own directory, on every platform.
-func safeName(name string) bool {
-	if len(name) > maxNameBytes || strings.IndexByte(name, '/') >= 0 || strings.IndexByte(name, '\\') >= 0 || !utf8.ValidString(name) {
-		return false
-	}
-	if name != "" && name[0] > ':' && name[0] < utf8.RuneSelf && name[0]|0x20 != 'g' {
-		return true // most names start with a letter that rules out all that follows
-	}
-	// macOS ignores some invisible characters. Windows ignores trailing dots and
-	// spaces and a ":stream" suffix, and knows .git as git~1 too.
-	plain := strings.Map(func(r rune) rune {
-		if r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r) {
-			return -1
-		}
-		return r
-	}, name)
-	plain, _, _ = strings.Cut(plain, ":")
-	plain = strings.TrimRight(plain, ". ")
-	return plain != "" && !strings.EqualFold(plain, ".git") && !strings.EqualFold(plain, "git~1")
 }
 
 // Structure returns the ids of the commit and its trees. The caller must not change the slice.

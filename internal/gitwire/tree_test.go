@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing"
 
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
@@ -35,7 +35,7 @@ func TestTreeIsAFileSystem(t *testing.T) {
 	commit, _ := ParseHash(host.Push("acme/kit", gittest.Commit{
 		Files: gittest.Files{"a/b.txt": "B", "a.txt": "A", "a-z/é": ""}, Executables: gittest.Files{"go.sh": "go"}, Links: map[string]string{"a/up": "../a.txt"},
 	}))
-	config := githost.Config{Base: host.URL, Env: gittest.Environ()}
+	config := gitremote.Config{Base: host.URL, Env: gittest.Environ()}
 	repo, _ := config.Repo("acme/kit")
 	remote, err := Open(t.Context(), config, repo)
 	if err != nil {

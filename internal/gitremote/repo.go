@@ -1,4 +1,4 @@
-package githost
+package gitremote
 
 import (
 	"cmp"
@@ -38,16 +38,16 @@ func (c Config) Repo(name string) (Repo, error) {
 	if err != nil {
 		return Repo{}, fmt.Errorf("the git base is not valid: %w", err)
 	}
-	at, err := c.locate(base, strings.TrimSpace(name))
+	addr, err := c.locate(base, strings.TrimSpace(name))
 	if err != nil {
 		return Repo{}, fmt.Errorf("%s is not a repository: %w", quoteName(name), err)
 	}
-	repo := Repo{Name: displayName(base, at), URL: at.String()}
-	if at.login == nil && at.origin() == base.origin() {
-		at.login = base.login
+	repo := Repo{Name: displayName(base, addr), URL: addr.String()}
+	if addr.login == nil && addr.origin() == base.origin() {
+		addr.login = base.login
 	}
-	if at.login != nil {
-		sealed := sealedLogin(func() *url.Userinfo { return at.login })
+	if addr.login != nil {
+		sealed := sealedLogin(func() *url.Userinfo { return addr.login })
 		repo.login = &sealed
 	}
 	return repo, nil
@@ -73,26 +73,27 @@ func (c Config) base() (address, error) {
 
 func (c Config) parse(s string) (address, error) {
 	if strings.HasPrefix(s, "~/") {
-		s = c.environment().expandHome(s)
+		s = cmp.Or(c.env().ExpandHome(s), s)
 	}
 	return parseAddress(s)
 }
 
-func (c Config) locate(base address, name string) (at address, err error) {
+func (c Config) locate(base address, name string) (addr address, err error) {
 	if isAddress(name) {
-		at, err = c.parse(name)
-		at.path = strings.TrimRight(at.path, "/")
+		addr, err = c.parse(name)
+		addr.path = strings.TrimRight(addr.path, "/")
 	} else {
-		at, err = base.join(name)
+		addr, err = base.join(name)
 	}
 	if err != nil {
-		return at, err
+		return addr, err
 	}
-	if dir := at.dir(); dir == "." || dir == ".." || strings.EqualFold(dir, ".git") || strings.Contains(dir, `\`) ||
-		strings.TrimSpace(at.path) != at.path {
-		return at, errors.New("it does not end in a repository's name")
+	dir := addr.dir()
+	reserved := dir == "." || dir == ".." || strings.EqualFold(dir, ".git")
+	if reserved || strings.Contains(dir, `\`) || strings.TrimSpace(addr.path) != addr.path {
+		return addr, errors.New("it does not end in a repository's name")
 	}
-	return at, nil
+	return addr, nil
 }
 
 // join returns the address of OWNER/REPO under a base.
@@ -124,37 +125,38 @@ func (a address) join(name string) (address, error) {
 	return a, nil
 }
 
-func (a address) dir() string { return path.Base(a.bare()) }
+func (a address) dir() string { return path.Base(a.repoPath()) }
 
-func displayName(base, at address) string {
-	name := at.bare()
-	sameServer := strings.EqualFold(at.host, base.host) && (at.scheme != base.scheme || at.port == base.port)
-	if rest, ok := strings.CutPrefix("/"+name, strings.TrimSuffix("/"+base.bare(), "/")+"/"); ok && sameServer {
+func displayName(base, addr address) string {
+	name := addr.repoPath()
+	sameServer := strings.EqualFold(addr.host, base.host) && (addr.scheme != base.scheme || addr.port == base.port)
+	rest, underBase := strings.CutPrefix("/"+name, strings.TrimSuffix("/"+base.repoPath(), "/")+"/")
+	if sameServer && underBase {
 		return rest
 	}
-	if at.scheme == "file" {
-		return at.dir()
+	if addr.scheme == "file" {
+		return addr.dir()
 	}
-	return strings.ToLower(at.host) + "/" + name
+	return strings.ToLower(addr.host) + "/" + name
 }
 
 // Key is the repository's identity. On a host it ignores letter case, a .git
 // suffix, the user, and whether the way there is HTTPS or SSH on its usual port.
 func (r Repo) Key() string {
-	at, err := parseAddress(r.URL)
+	addr, err := parseAddress(r.URL)
 	switch {
 	case err != nil:
 		return gitsyntax.Redact(r.URL)
-	case at.scheme == "file":
-		return "/" + at.bare()
+	case addr.scheme == "file":
+		return "/" + addr.repoPath()
 	}
-	return strings.ToLower(at.hostPort() + "/" + at.bare())
+	return strings.ToLower(addr.hostPort() + "/" + addr.repoPath())
 }
 
 // Dir is the name of the directory that git would clone into.
 func (r Repo) Dir() string {
-	at, _ := parseAddress(r.URL)
-	return at.dir()
+	addr, _ := parseAddress(r.URL)
+	return addr.dir()
 }
 
 // IsLocal reports whether the repository is a directory of this machine.

@@ -1,4 +1,4 @@
-package githost
+package gitremote
 
 import (
 	"cmp"
@@ -12,33 +12,35 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
 )
 
-// trust reads the certificate authorities, which takes milliseconds, while the
-// first connection that needs them is being made.
-type trust struct {
-	config *tls.Config
-	needed atomic.Bool
-	load   func() error // fills config.RootCAs, once
+// A tlsDialer reads the certificate authorities, which takes milliseconds, while
+// the first connection that needs them is being made.
+type tlsDialer struct {
+	tls              *tls.Config
+	needsAuthorities atomic.Bool
+	loadAuthorities  func() error // fills tls.RootCAs, once
 }
 
-func newTrust(e *Endpoint) *trust {
-	_, noVerify := e.env.lookup("GIT_SSL_NO_VERIFY")
-	verify, set := e.settings.http(e.at, "sslverify")
+func newDialer(e *Endpoint) *tlsDialer {
+	_, skipVerify := e.env.Lookup("GIT_SSL_NO_VERIFY")
+	if verify, isSet := e.httpSetting("sslverify"); isSet && !gitconfig.IsTrue(verify) {
+		skipVerify = true
+	}
 	roots := x509.NewCertPool()
-	return &trust{
-		config: &tls.Config{
-			RootCAs: roots, InsecureSkipVerify: noVerify || set && !isTrue(verify), GetClientCertificate: e.clientCertificate,
-		},
-		load: sync.OnceValue(func() error { return e.readAuthorities(roots) }),
+	return &tlsDialer{
+		tls:             &tls.Config{RootCAs: roots, InsecureSkipVerify: skipVerify, GetClientCertificate: e.clientCertificate},
+		loadAuthorities: sync.OnceValue(func() error { return e.readAuthorities(roots) }),
 	}
 }
 
-func (t *trust) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+func (d *tlsDialer) dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	var loading sync.WaitGroup
 	var loadErr error
-	if t.needed.Load() {
-		loading.Go(func() { loadErr = t.load() })
+	if d.needsAuthorities.Load() {
+		loading.Go(func() { loadErr = d.loadAuthorities() })
 	}
 	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, addr)
 	loading.Wait()
@@ -51,8 +53,8 @@ func (t *trust) dial(ctx context.Context, network, addr string) (net.Conn, error
 
 // tlsFile returns the path in a variable, or else in one of git's http settings.
 func (e *Endpoint) tlsFile(variable, name string) string {
-	path, _ := e.settings.http(e.at, name)
-	return e.env.expandHome(cmp.Or(e.env.get(variable), path))
+	path, _ := e.httpSetting(name)
+	return e.env.ExpandHome(cmp.Or(e.env.Get(variable), path))
 }
 
 func (e *Endpoint) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {

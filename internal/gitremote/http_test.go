@@ -1,4 +1,4 @@
-package githost
+package gitremote
 
 import (
 	"context"
@@ -23,6 +23,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
@@ -53,14 +54,16 @@ func reach(ctx context.Context, host Config, name string) error {
 	if err != nil {
 		return err
 	}
-	e, err := host.Endpoint(ctx, repo)
+	e, err := Open(ctx, host, repo)
 	if err != nil {
 		return err
 	}
 	defer e.Close()
 	var both errgroup.Group
 	for range 2 {
-		both.Go(func() error { return Retry(ctx, func() error { return listRefs(ctx, e) }) })
+		both.Go(func() error {
+			return giterr.Retry(ctx, func() error { return giterr.InPlaceOfRefs(listRefs(ctx, e)) })
+		})
 	}
 	return both.Wait()
 }
@@ -68,17 +71,14 @@ func reach(ctx context.Context, host Config, name string) error {
 func listRefs(ctx context.Context, e *Endpoint) error {
 	var answer io.ReadCloser
 	if e.IsHTTP() {
-		req, _ := http.NewRequestWithContext(ctx, http.MethodPost, e.URL+"/git-upload-pack", strings.NewReader(lsRefs))
-		req.Header.Set("Content-Type", "application/x-git-upload-pack-request")
-		req.Header.Set("Git-Protocol", "version=2")
-		resp, err := e.Do(req)
+		body, err := e.Do(ctx, Request{Service: "/info/refs?service=git-upload-pack"})
 		if err != nil {
 			return err
 		}
-		defer resp.Body.Close()
-		answer = resp.Body
+		defer body.Close()
+		answer = body
 	} else {
-		stream, err := e.Connect(ctx, 2)
+		stream, err := e.Connect(ctx)
 		if err != nil {
 			return err
 		}
@@ -108,9 +108,9 @@ func expect(t *testing.T, host Config, name string, want error) error {
 func TestPlainHTTPNeedsNoProcess(t *testing.T) {
 	server := kit(t, gittest.Options{Token: secret})
 	bin := t.TempDir()
-	write(t, bin, "git", "#!/bin/sh\n: > "+filepath.Join(bin, "ran"))
+	gittest.WriteFile(t, bin, "git", "#!/bin/sh\n: > "+filepath.Join(bin, "ran"))
 	t.Setenv("PATH", bin)
-	env := configured(t, fmt.Sprintf("[url %q]\ninsteadOf = https://git.invalid\n[credential]\nhelper = store", server.URL))
+	env := gittest.Configured(t, fmt.Sprintf("[url %q]\ninsteadOf = https://git.invalid\n[credential]\nhelper = store", server.URL))
 	_ = expect(t, Config{Base: "https://git.invalid", Token: HostTokens(server.URL, secret, ""), Env: env}, "acme/kit", nil)
 	if _, err := os.Stat(filepath.Join(bin, "ran")); err == nil || server.Stats("").Requests != 2 {
 		t.Errorf("git ran, or a token cost a round trip: %+v", server.Stats(""))
@@ -119,21 +119,21 @@ func TestPlainHTTPNeedsNoProcess(t *testing.T) {
 
 func TestLogins(t *testing.T) {
 	server, host := serve(t, gittest.Options{Token: secret}, "")
-	_ = expect(t, host, "acme/kit", ErrDenied)
+	_ = expect(t, host, "acme/kit", giterr.ErrDenied)
 	_ = expect(t, host, strings.Replace(server.CloneURL("acme/kit"), "://", "://me:"+secret+"@", 1), nil)
 
-	host.Env = configured(t, "[http]\nextraHeader = X: y\nextraHeader =\nextraHeader = Authorization: Basic bWU6czNjcjN0")
+	host.Env = gittest.Configured(t, "[http]\nextraHeader = X: y\nextraHeader =\nextraHeader = Authorization: Basic bWU6czNjcjN0")
 	server.Reset()
 	_ = expect(t, host, "acme/kit", nil)
 	if got := server.Requests("")[0].Header.Get("X"); got != "" {
 		t.Errorf("a header that was reset was sent: %s", got)
 	}
 
-	host.Env = gittest.Environ("GIT_ASKPASS=" + write(t, t.TempDir(), "ask", "#!/bin/sh\necho "+secret))
+	host.Env = gittest.Environ("GIT_ASKPASS=" + gittest.WriteFile(t, t.TempDir(), "ask", "#!/bin/sh\necho "+secret))
 	_ = expect(t, host, "acme/kit", nil)
 
 	calls := filepath.Join(t.TempDir(), "calls")
-	host.Env = configured(t, `[credential]
+	host.Env = gittest.Configured(t, `[credential]
 helper = "!f() { echo $1 $(grep username) >> `+calls+`; echo password=`+secret+`; }; f"`)
 	host.Token = HostTokens(server.URL, "expired", "")
 	_ = expect(t, host, strings.Replace(server.CloneURL("acme/kit"), "://", "://me@", 1), nil)
@@ -153,9 +153,10 @@ func TestTokenFunctionFailsAndOffline(t *testing.T) {
 	host.Token = func(context.Context, Repo) (string, error) { return "", io.ErrClosedPipe }
 	_ = expect(t, host, "acme/kit", io.ErrClosedPipe)
 	host.Offline = true
-	_ = expect(t, host, "acme/kit", ErrOffline)
+	_ = expect(t, host, "acme/kit", giterr.ErrOffline)
 	_ = expect(t, host, server.Dir("acme/kit"), nil)
-	if _, err := host.Git(t.Context(), Call{Args: []string{"ls-remote", server.CloneURL("acme/kit")}}); err == nil || server.Stats("").Requests > 0 {
+	_, err := OfflineGit(t.Context(), host, Call{Args: []string{"ls-remote", server.CloneURL("acme/kit")}})
+	if err == nil || server.Stats("").Requests > 0 {
 		t.Errorf("offline, git gave %v after %+v", err, server.Stats(""))
 	}
 }
@@ -168,9 +169,9 @@ func TestRedirects(t *testing.T) {
 
 	other := kit(t, gittest.Options{Token: secret})
 	server.SetFault(gittest.Redirect(other.URL))
-	host.Env = configured(t, "[http]\nextraHeader = Private-Token: "+secret)
+	host.Env = gittest.Configured(t, "[http]\nextraHeader = Private-Token: "+secret)
 	host.Token = func(context.Context, Repo) (string, error) { return secret, nil }
-	_ = expect(t, host, "acme/kit", ErrDenied)
+	_ = expect(t, host, "acme/kit", giterr.ErrDenied)
 	other.Set(func(o *gittest.Options) { o.Token = "" })
 	_ = expect(t, host, "acme/kit", nil)
 	for _, request := range other.Requests("") {
@@ -180,34 +181,34 @@ func TestRedirects(t *testing.T) {
 	}
 
 	server.SetFault(gittest.Redirect(server.URL))
-	_ = expect(t, host, "acme/kit", ErrUnreachable)
+	_ = expect(t, host, "acme/kit", giterr.ErrUnreachable)
 	server.SetFault(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		http.Redirect(w, r, "/sign_in", http.StatusFound)
 	})
-	_ = expect(t, host, "acme/kit", ErrDenied)
+	_ = expect(t, host, "acme/kit", giterr.ErrDenied)
 }
 
 func TestTLS(t *testing.T) {
 	server, host := serve(t, gittest.Options{TLS: true}, "")
-	if err := expect(t, host, "acme/kit", ErrUnreachable); !strings.Contains(err.Error(), "GIT_SSL_CAINFO") {
+	if err := expect(t, host, "acme/kit", giterr.ErrUnreachable); !strings.Contains(err.Error(), "GIT_SSL_CAINFO") {
 		t.Error(err)
 	}
 	host.Env = gittest.Environ("GIT_SSL_CAINFO=" + os.DevNull)
-	if err := expect(t, host, "acme/kit", ErrUnreachable); !strings.Contains(err.Error(), "holds no PEM certificate") {
+	if err := expect(t, host, "acme/kit", giterr.ErrUnreachable); !strings.Contains(err.Error(), "holds no PEM certificate") {
 		t.Error(err)
 	}
 	// The certificate is trusted here, but is not for this name.
 	host.Env = gittest.Environ("GIT_SSL_CAINFO=" + server.CAFile)
-	_ = expect(t, host, strings.Replace(server.CloneURL("acme/kit"), "127.0.0.1", "localhost", 1), ErrUnreachable)
+	_ = expect(t, host, strings.Replace(server.CloneURL("acme/kit"), "127.0.0.1", "localhost", 1), giterr.ErrUnreachable)
 	for _, host.Env = range [][]string{
 		gittest.Environ("GIT_SSL_NO_VERIFY=1"), gittest.Environ("GIT_SSL_CAINFO=" + server.CAFile), gittest.Environ("GIT_SSL_CAPATH=" + server.Root),
-		configured(t, fmt.Sprintf("[http %q]\nsslCAInfo = %s", server.URL, server.CAFile)),
+		gittest.Configured(t, fmt.Sprintf("[http %q]\nsslCAInfo = %s", server.URL, server.CAFile)),
 	} {
 		_ = expect(t, host, "acme/kit", nil)
 	}
 	plain := kit(t, gittest.Options{})
 	server.SetFault(gittest.Redirect(plain.URL))
-	if err := expect(t, host, "acme/kit", ErrUnreachable); plain.Stats("").Requests > 0 {
+	if err := expect(t, host, "acme/kit", giterr.ErrUnreachable); plain.Stats("").Requests > 0 {
 		t.Errorf("a redirect left TLS: %v", err)
 	}
 }
@@ -221,10 +222,10 @@ func TestClientCertificateOverHTTP2(t *testing.T) {
 	defer front.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
 	must(t, err)
-	file := write(t, t.TempDir(), "both.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))+
+	file := gittest.WriteFile(t, t.TempDir(), "both.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))+
 		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	host.Base, host.Env = front.URL, gittest.Environ("GIT_SSL_CAINFO="+file)
-	_ = expect(t, host, "acme/kit", ErrUnreachable)
+	_ = expect(t, host, "acme/kit", giterr.ErrUnreachable)
 	host.Env = append(host.Env, "GIT_SSL_CERT="+file)
 	_ = expect(t, host, "acme/kit", nil)
 }
@@ -243,10 +244,10 @@ func TestProxy(t *testing.T) {
 	}))
 	defer proxy.Close()
 	host.Env = gittest.Environ("http_proxy=" + proxy.URL)
-	_ = expect(t, host, "acme/kit", ErrUnreachable)
+	_ = expect(t, host, "acme/kit", giterr.ErrUnreachable)
 	host.Env = append(host.Env, "no_proxy=127.0.0.0/8")
 	_ = expect(t, host, "acme/kit", nil)
-	host.Env = configured(t, "[http]\nproxy = me:"+secret+"@"+proxy.Listener.Addr().String())
+	host.Env = gittest.Configured(t, "[http]\nproxy = me:"+secret+"@"+proxy.Listener.Addr().String())
 	server.Reset()
 	_ = expect(t, host, "acme/kit", nil)
 	if server.Requests("")[0].Header.Get("X-Forwarded-For") == "" {
@@ -259,7 +260,10 @@ func TestKindsOfFailure(t *testing.T) {
 	for status, want := range map[int]struct {
 		kind  error
 		tries int
-	}{403: {ErrDenied, 1}, 404: {ErrMissing, 1}, 400: {ErrUnreachable, 1}, 429: {ErrUnreachable, maxTries}, 502: {ErrUnreachable, maxTries}} {
+	}{
+		403: {giterr.ErrDenied, 1}, 404: {giterr.ErrMissing, 1},
+		400: {giterr.ErrUnreachable, 1}, 429: {giterr.ErrUnreachable, 4}, 502: {giterr.ErrUnreachable, 4},
+	} {
 		server.Reset()
 		server.SetFault(gittest.Status(status))
 		if err := expect(t, host, "acme/kit", want.kind); server.Stats("").Requests != 2*want.tries {
@@ -272,21 +276,21 @@ func TestKindsOfFailure(t *testing.T) {
 	server.SetFault(gittest.Stall())
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if err := reach(ctx, host, "acme/kit"); !errors.Is(err, ErrTimeout) {
+	if err := reach(ctx, host, "acme/kit"); !errors.Is(err, giterr.ErrTimeout) {
 		t.Error(err)
 	}
 	server.Close()
-	_ = expect(t, host, "acme/kit", ErrUnreachable)
+	_ = expect(t, host, "acme/kit", giterr.ErrUnreachable)
 }
 
 func TestRateLimitIsWaitedForAndIsNoRefusal(t *testing.T) {
 	for wait, want := range map[string]time.Duration{"2": 6 * time.Second, "6": 0} {
 		synctest.Test(t, func(t *testing.T) {
 			start := time.Now()
-			err := Retry(t.Context(), func() error {
-				return statusFailure(http.StatusForbidden, http.Header{"Retry-After": {wait}}, io.EOF)
+			err := giterr.Retry(t.Context(), func() error {
+				return giterr.FromStatus(http.StatusForbidden, http.Header{"Retry-After": {wait}}, io.EOF)
 			})
-			if !errors.Is(err, ErrUnreachable) || time.Since(start) != want {
+			if !errors.Is(err, giterr.ErrUnreachable) || time.Since(start) != want {
 				t.Errorf("Retry-After %s gave %v after %s", wait, err, time.Since(start))
 			}
 		})

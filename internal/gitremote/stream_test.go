@@ -1,4 +1,4 @@
-package githost
+package gitremote
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
@@ -30,21 +31,21 @@ func TestLocal(t *testing.T) {
 	dir, host := bare(t), Config{Env: gittest.Environ("GIT_DIR=/elsewhere")}
 	_ = expect(t, host, dir, nil)
 	_ = expect(t, host, "file://"+dir, nil)
-	_ = expect(t, host, dir+"-not", ErrMissing)
+	_ = expect(t, host, dir+"-not", giterr.ErrMissing)
 }
 
 func TestSSH(t *testing.T) {
 	dir, ssh := bare(t), gittest.StartSSH(t)
 	name := ssh.Alias + ":" + dir
-	_ = expect(t, Config{Env: gittest.Environ("GIT_SSH=" + write(t, t.TempDir(), "wrap", "#!/bin/sh\nexec "+ssh.Command+` "$@"`))}, name, nil)
-	host := Config{Env: configured(t, "[core]\nsshCommand = "+ssh.Command)}
+	_ = expect(t, Config{Env: gittest.Environ("GIT_SSH=" + gittest.WriteFile(t, t.TempDir(), "wrap", "#!/bin/sh\nexec "+ssh.Command+` "$@"`))}, name, nil)
+	host := Config{Env: gittest.Configured(t, "[core]\nsshCommand = "+ssh.Command)}
 	_ = expect(t, host, fmt.Sprintf("ssh://127.0.0.1:%d%s", ssh.Port, dir), nil)
-	_ = expect(t, host, name+"-not", ErrMissing)
+	_ = expect(t, host, name+"-not", giterr.ErrMissing)
 
 	must(t, os.Truncate(ssh.AuthorizedKeys, 0))
-	_ = expect(t, host, name, ErrDenied)
+	_ = expect(t, host, name, giterr.ErrDenied)
 	must(t, os.Truncate(ssh.KnownHosts, 0))
-	if err := expect(t, host, name, ErrUnreachable); !strings.Contains(err.Error(), "known_hosts") {
+	if err := expect(t, host, name, giterr.ErrUnreachable); !strings.Contains(err.Error(), "known_hosts") {
 		t.Error(err)
 	}
 }
@@ -72,7 +73,7 @@ func TestSilentHostEndsWithTheContext(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 		err := reach(ctx, Config{Env: gittest.Environ("GIT_SSH_COMMAND=ssh -F none")}, scheme+"://"+addr.String()+"/a/b")
 		cancel()
-		if !errors.Is(err, ErrTimeout) {
+		if !errors.Is(err, giterr.ErrTimeout) {
 			t.Errorf("%s: %v", scheme, err)
 		}
 	}

@@ -1,9 +1,8 @@
-package githost
+package gitremote
 
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/url"
 	"os"
 	"slices"
@@ -14,20 +13,23 @@ import (
 
 // askHelpers gets a login from git's credential helpers or its askpass program,
 // or returns nil. It never has them store or erase one.
-func (e *Endpoint) askHelpers(ctx context.Context, at address) *url.Userinfo {
+func (e *Endpoint) askHelpers(ctx context.Context, target address) *url.Userinfo {
 	user := ""
-	if at.origin() == e.at.origin() {
+	if target.origin() == e.address.origin() {
 		user = e.helperUser()
 	}
 	if !HasGit() {
-		return e.askProgram(ctx, at)
+		return e.askProgram(ctx, target)
 	}
-	question := "url=" + at.String() + "\n"
+	question := "url=" + target.String() + "\n"
 	if user != "" {
 		question += "username=" + user + "\n"
 	}
 	// The root directory is in no repository, whose settings could name a helper.
-	answer, err := e.config.Git(ctx, Call{Dir: string(os.PathSeparator), Args: []string{"credential", "fill"}, Stdin: question})
+	call := Call{Dir: string(os.PathSeparator), Args: []string{"credential", "fill"}}
+	cmd := gitCommand(ctx, e.config.childEnv(), call)
+	cmd.Stdin = strings.NewReader(question)
+	answer, err := output(ctx, cmd)
 	if err != nil {
 		return nil
 	}
@@ -42,21 +44,21 @@ func (e *Endpoint) askHelpers(ctx context.Context, at address) *url.Userinfo {
 // helperUser is the name in https://NAME@host. It is told to helpers only: an
 // askpass program would get it as an argument, and it may be a token.
 func (e *Endpoint) helperUser() string {
-	if _, hasPassword := e.at.login.Password(); hasPassword || e.askpass() != "" {
+	if _, hasPassword := e.address.login.Password(); hasPassword || e.askpass() != "" {
 		return ""
 	}
-	return e.at.login.Username()
+	return e.address.login.Username()
 }
 
 func (e *Endpoint) askpass() string {
-	return cmp.Or(e.env.get("GIT_ASKPASS"), e.settings.get("core.askpass"), e.env.get("SSH_ASKPASS"))
+	return cmp.Or(e.env.Get("GIT_ASKPASS"), e.settings.Get("core.askpass"), e.env.Get("SSH_ASKPASS"))
 }
 
 // askProgram puts git's two questions to the askpass program.
-func (e *Endpoint) askProgram(ctx context.Context, at address) *url.Userinfo {
+func (e *Endpoint) askProgram(ctx context.Context, target address) *url.Userinfo {
 	var answers []string
 	for _, what := range []string{"Username", "Password"} {
-		cmd := proc.Command(ctx, e.askpass(), what+" for '"+at.origin()+"': ")
+		cmd := proc.Command(ctx, e.askpass(), what+" for '"+target.origin()+"': ")
 		cmd.Env = e.config.childEnv()
 		out, err := cmd.Output()
 		if err != nil {
@@ -70,26 +72,25 @@ func (e *Endpoint) askProgram(ctx context.Context, at address) *url.Userinfo {
 
 // loginHelper is a credential helper that answers from its environment, with
 // the shell's built-in printf.
-const loginHelper = `!f() { test "$1" != get || printf 'username=%s\npassword=%s\n' "$SKILLDRIVER_LOGIN_USER" "$SKILLDRIVER_LOGIN_PASSWORD"; }; f`
+const loginHelper = `!f() { test "$1" != get || ` +
+	`printf 'username=%s\npassword=%s\n' "$SKILLDRIVER_LOGIN_USER" "$SKILLDRIVER_LOGIN_PASSWORD"; }; f`
 
 // withLogin gives the system's git the first login, for this origin only. The
 // user's helpers are switched off there, or git would have them store it.
 func (e *Endpoint) withLogin(call Call) Call {
-	scope := "credential." + e.at.origin()
+	scope := "credential." + e.address.origin()
 	password, _ := e.login.Password()
 	call.Args = slices.Concat([]string{"-c", scope + ".helper=", "-c", scope + ".helper=" + loginHelper}, call.Args)
-	call.Env = slices.Concat(call.Env, []string{"SKILLDRIVER_LOGIN_USER=" + e.login.Username(), "SKILLDRIVER_LOGIN_PASSWORD=" + password})
+	call.Env = slices.Concat(call.Env, []string{
+		"SKILLDRIVER_LOGIN_USER=" + e.login.Username(), "SKILLDRIVER_LOGIN_PASSWORD=" + password,
+	})
 	return call
 }
 
 // withUser tells git's helpers the URL's user name, if it has one.
 func (e *Endpoint) withUser(call Call) Call {
-	if user, n := e.helperUser(), configCount(e.env); user != "" {
-		call.Env = slices.Concat(call.Env, []string{
-			fmt.Sprintf("GIT_CONFIG_KEY_%d=credential.%s.username", n, e.at.origin()),
-			fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n, user),
-			fmt.Sprintf("GIT_CONFIG_COUNT=%d", n+1),
-		})
+	if user := e.helperUser(); user != "" {
+		call.Env = slices.Concat(call.Env, e.env.SettingVariables("credential."+e.address.origin()+".username", user))
 	}
 	return call
 }

@@ -1,4 +1,4 @@
-package githost
+package gitremote
 
 import (
 	"cmp"
@@ -12,33 +12,38 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/proc"
 )
 
 // Connect starts git-upload-pack for a repository that is not served over HTTP:
-// through the system's ssh, at a git daemon, or locally. It asks for the given
-// protocol version, 0 or 2, and the host may answer in 0. If the connection fails,
-// reading and writing return an error with a kind. The stream ends with ctx or
-// Close, which can be repeated.
-func (e *Endpoint) Connect(ctx context.Context, version int) (io.ReadWriteCloser, error) {
-	protocol := fmt.Sprintf("version=%d", version)
-	switch e.at.scheme {
-	case "git":
-		return e.dialDaemon(ctx, protocol)
-	case "file":
-		return e.start(ctx, protocol, []string{
-			"git", "-c", "uploadpack.allowFilter=true", "-c", "uploadpack.allowAnySHA1InWant=true", "upload-pack", "--", e.at.path,
-		})
-	case "ssh":
-		return e.start(ctx, protocol, e.sshArgs())
+// through the system's ssh, at a git daemon, or locally. It asks for protocol
+// version 2, and the host may answer in 0. If the connection fails, reading and
+// writing return an error with a kind. The stream ends with ctx or Close, which
+// can be repeated.
+func (e *Endpoint) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
+	if err := e.Unavailable(); err != nil {
+		return nil, err
 	}
-	return nil, errors.New(e.URL + " is an HTTP URL")
+	switch e.address.scheme {
+	case "git":
+		return e.dialDaemon(ctx)
+	case "ssh":
+		return e.start(ctx, e.sshArgs(), giterr.FromSSH)
+	}
+	return e.start(ctx, []string{
+		"git", "-c", "uploadpack.allowFilter=true", "-c", "uploadpack.allowAnySHA1InWant=true",
+		"upload-pack", "--", e.address.path,
+	}, giterr.FromGit)
 }
 
+const protocol = "version=2"
+
 func (e *Endpoint) sshCommand() string {
-	return cmp.Or(e.env.get("GIT_SSH_COMMAND"), e.settings.get("core.sshcommand"))
+	return cmp.Or(e.env.Get("GIT_SSH_COMMAND"), e.settings.Get("core.sshcommand"))
 }
 
 // unattendedSSH are OpenSSH's options for never asking and never waiting for ever.
@@ -57,39 +62,44 @@ func (e *Endpoint) sshArgs() []string {
 	if command := e.sshCommand(); command != "" {
 		args = []string{"sh", "-c", command + ` "$@"`, "ssh"}
 		program, _, _ = strings.Cut(command, " ")
-	} else if custom := e.env.get("GIT_SSH"); custom != "" {
+	} else if custom := e.env.Get("GIT_SSH"); custom != "" {
 		args, program = []string{custom}, custom
 	}
-	variant := cmp.Or(e.env.get("GIT_SSH_VARIANT"), e.settings.get("ssh.variant"), strings.ToLower(filepath.Base(program)))
+	program = strings.ToLower(filepath.Base(program))
+	variant := cmp.Or(e.env.Get("GIT_SSH_VARIANT"), e.settings.Get("ssh.variant"), program)
 	portFlag := "-p"
 	if strings.Contains(variant, "plink") || variant == "putty" {
 		args, portFlag = append(args, "-batch"), "-P"
 	} else if variant != "simple" {
 		args = append(args, "-o", "SendEnv=GIT_PROTOCOL")
 	}
-	if e.at.port != "" {
-		args = append(args, portFlag, e.at.port)
+	if e.address.port != "" {
+		args = append(args, portFlag, e.address.port)
 	}
-	path := e.at.path
+	path := e.address.path
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
 	}
-	return append(args, strings.TrimPrefix(e.at.user+"@"+e.at.host, "@"), "git-upload-pack '"+strings.ReplaceAll(path, "'", `'\''`)+"'")
+	destination := strings.TrimPrefix(e.address.user+"@"+e.address.host, "@")
+	return append(args, destination, "git-upload-pack '"+strings.ReplaceAll(path, "'", `'\''`)+"'")
 }
 
 // processStream talks to a child's standard input and output.
 type processStream struct {
-	stdin  io.WriteCloser
-	stdout io.Reader
-	stop   context.CancelFunc
-	wait   func() error
+	stdin    io.WriteCloser
+	stdout   io.Reader
+	stop     context.CancelFunc
+	wait     func() error // returns why the process ended
+	answered atomic.Bool
 }
 
-func (e *Endpoint) start(parent context.Context, protocol string, args []string) (io.ReadWriteCloser, error) {
+func (e *Endpoint) start(
+	parent context.Context, args []string, classify func(stderr string, exit error) error,
+) (io.ReadWriteCloser, error) {
 	ctx, stop := context.WithCancel(parent)
 	stderr := new(proc.Tail)
 	cmd := proc.Command(ctx, args[0], args[1:]...)
-	cmd.Env, cmd.Stderr = append(e.config.childEnv(), "GIT_PROTOCOL="+protocol), stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = e.sshDir, append(e.config.childEnv(), "GIT_PROTOCOL="+protocol), stderr
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
 	err := errors.Join(inErr, outErr)
@@ -100,16 +110,26 @@ func (e *Endpoint) start(parent context.Context, protocol string, args []string)
 		stop()
 		return nil, fmt.Errorf("reaching %s needs %s: %w", e.URL, args[0], err)
 	}
-	return &processStream{stdin, stdout, stop, sync.OnceValue(func() error {
-		if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			return processFailure(parent, stderr.String(), err)
+	s := &processStream{stdin: stdin, stdout: stdout, stop: stop}
+	s.wait = sync.OnceValue(func() error {
+		exit := cmd.Wait()
+		succeeded := exit == nil || errors.Is(exit, exec.ErrWaitDelay)
+		switch {
+		case succeeded && s.answered.Load():
+			return nil
+		case parent.Err() != nil:
+			return giterr.Transient(parent.Err())
 		}
-		return nil
-	})}, nil
+		return classify(stderr.String(), exit)
+	})
+	return s, nil
 }
 
 func (s *processStream) Read(p []byte) (int, error) {
 	n, err := s.stdout.Read(p)
+	if n > 0 {
+		s.answered.Store(true)
+	}
 	return n, s.explain(err)
 }
 
@@ -145,18 +165,20 @@ type daemonStream struct {
 	release func() bool
 }
 
-func (e *Endpoint) dialDaemon(ctx context.Context, protocol string) (io.ReadWriteCloser, error) {
+func (e *Endpoint) dialDaemon(ctx context.Context) (io.ReadWriteCloser, error) {
 	dialer := net.Dialer{Timeout: connectTimeout}
-	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(e.at.host, cmp.Or(e.at.port, defaultPort("git"))))
+	port := cmp.Or(e.address.port, defaultPort("git"))
+	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(e.address.host, port))
 	if err != nil {
-		return nil, Transient(err)
+		return nil, giterr.Transient(err)
 	}
-	request := fmt.Sprintf("git-upload-pack %s\x00host=%s\x00\x00%s\x00", e.at.path, e.at.hostPort(), protocol)
+	request := fmt.Sprintf("git-upload-pack %s\x00host=%s\x00\x00%s\x00", e.address.path, e.address.hostPort(), protocol)
 	if _, err := fmt.Fprintf(conn, "%04x%s", len(request)+4, request); err != nil {
 		conn.Close()
-		return nil, Transient(err)
+		return nil, giterr.Transient(err)
 	}
-	return &daemonStream{conn, classifiedBody{conn}, context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })}, nil
+	release := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })
+	return &daemonStream{conn, classifiedBody{conn}, release}, nil
 }
 
 func (s *daemonStream) Close() error {

@@ -1,4 +1,4 @@
-package githost
+package gitremote
 
 import (
 	"errors"
@@ -39,8 +39,8 @@ func defaultPort(scheme string) string {
 func isAddress(s string) bool { return isPath(s) || strings.Contains(s, ":") }
 
 func isPath(s string) bool {
-	first, _, _ := strings.Cut(filepath.ToSlash(s), "/")
-	return filepath.IsAbs(s) || s != "" && (first == "" || first == "." || first == ".." || first == "~")
+	first, _, hasSlash := strings.Cut(filepath.ToSlash(s), "/")
+	return filepath.IsAbs(s) || first == "" && hasSlash || first == "." || first == ".." || first == "~"
 }
 
 // parseAddress never quotes its input in an error.
@@ -103,7 +103,8 @@ func parseSCP(s string) (address, error) {
 	var ok bool
 	a.host, a.path, ok = strings.Cut(s, separator)
 	// An @ in the first segment is user:password@host without its scheme.
-	if first, _, _ := strings.Cut(a.path, "/"); !ok || strings.HasPrefix(a.path, ":") || strings.Contains(first, "@") {
+	first, _, _ := strings.Cut(a.path, "/")
+	if !ok || strings.HasPrefix(a.path, ":") || strings.Contains(first, "@") {
 		return a, errors.New("write OWNER/REPO, a URL with its scheme, or USER@HOST:PATH")
 	}
 	return a, nil
@@ -111,7 +112,8 @@ func parseSCP(s string) (address, error) {
 
 func (a address) validate() error {
 	password, _ := a.login.Password()
-	if all := a.user + a.host + a.path + a.login.Username() + password; strings.ContainsFunc(all, unicode.IsControl) || !utf8.ValidString(all) {
+	all := a.user + a.host + a.path + a.login.Username() + password
+	if strings.ContainsFunc(all, unicode.IsControl) || !utf8.ValidString(all) {
 		return errors.New("it holds a control character or is not UTF-8")
 	}
 	if a.scheme == "file" {
@@ -122,7 +124,8 @@ func (a address) validate() error {
 			return errors.New("its user, host or path starts with a dash")
 		}
 	}
-	if a.host == "" || !isWord(a.host, "._-") && net.ParseIP(a.host) == nil || !isWord(a.user, "._-@+") {
+	validHost := a.host != "" && isWord(a.host, "._-") || net.ParseIP(a.host) != nil
+	if !validHost || !isWord(a.user, "._-@+") {
 		return errors.New("its user or host name is not valid")
 	}
 	if strings.Contains("/"+a.path+"/", "/../") {
@@ -138,8 +141,6 @@ func isWord(s, marks string) bool {
 	})
 }
 
-func (a address) isHTTP() bool { return a.scheme == "http" || a.scheme == "https" }
-
 func (a address) hostPort() string {
 	return strings.TrimSuffix(net.JoinHostPort(a.host, a.port), ":")
 }
@@ -147,8 +148,8 @@ func (a address) hostPort() string {
 // origin is the unit of trust for a secret.
 func (a address) origin() string { return a.scheme + "://" + strings.ToLower(a.hostPort()) }
 
-// bare is the path without what varies between spellings of one repository.
-func (a address) bare() string {
+// repoPath is the path without what varies between spellings of one repository.
+func (a address) repoPath() string {
 	path := strings.TrimSuffix(strings.Trim(filepath.ToSlash(a.path), "/"), ".git")
 	return strings.TrimRight(path, "/")
 }

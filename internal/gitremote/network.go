@@ -1,4 +1,4 @@
-package githost
+package gitremote
 
 import (
 	"errors"
@@ -17,19 +17,19 @@ const (
 
 // newNetwork applies git's proxy and TLS settings.
 func newNetwork(e *Endpoint) *http.Transport {
-	trust := newTrust(e)
-	version, _ := e.settings.http(e.at, "version")
+	dialer := newDialer(e)
+	version, _ := e.httpSetting("version")
 	return &http.Transport{
 		// net/http asks for the proxy before each dial.
 		Proxy: func(req *http.Request) (*url.URL, error) {
 			proxy, err := e.proxy(req)
 			if req.URL.Scheme == "https" || proxy != nil && proxy.Scheme == "https" {
-				trust.needed.Store(true)
+				dialer.needsAuthorities.Store(true)
 			}
 			return proxy, err
 		},
-		DialContext:           trust.dial,
-		TLSClientConfig:       trust.config,
+		DialContext:           dialer.dial,
+		TLSClientConfig:       dialer.tls,
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: stallTimeout,
 		IdleConnTimeout:       stallTimeout,
@@ -41,15 +41,15 @@ func newNetwork(e *Endpoint) *http.Transport {
 // proxy chooses as git and curl do, so that skills and clones take one route.
 // net/http differs: it exempts loopback, reads HTTP_PROXY and ignores all_proxy.
 func (e *Endpoint) proxy(req *http.Request) (*url.URL, error) {
-	proxy, configured := e.settings.http(e.at, "proxy")
+	proxy, configured := e.httpSetting("proxy")
 	switch {
 	case configured:
 	case req.URL.Scheme == "https":
-		proxy = e.env.get("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
+		proxy = e.env.Get("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
 	default:
-		proxy = e.env.get("http_proxy", "all_proxy", "ALL_PROXY")
+		proxy = e.env.Get("http_proxy", "all_proxy", "ALL_PROXY")
 	}
-	if proxy == "" || bypasses(e.env.get("no_proxy", "NO_PROXY"), req.URL.Hostname()) {
+	if proxy == "" || bypasses(e.env.Get("no_proxy", "NO_PROXY"), req.URL.Hostname()) {
 		return nil, nil
 	}
 	if !strings.Contains(proxy, "://") {
@@ -65,9 +65,10 @@ func (e *Endpoint) proxy(req *http.Request) (*url.URL, error) {
 // bypasses reports whether a no_proxy list names the host, its domain or its network.
 func bypasses(list, host string) bool {
 	ip, _ := netip.ParseAddr(host)
-	for _, entry := range strings.Fields(strings.ReplaceAll(strings.ToLower(list), ",", " ")) {
-		network, _ := netip.ParsePrefix(entry)
-		if entry == "*" || network.Contains(ip) || strings.HasSuffix("."+strings.ToLower(host), "."+strings.Trim(entry, ".[]")) {
+	for _, pattern := range strings.Fields(strings.ReplaceAll(strings.ToLower(list), ",", " ")) {
+		network, _ := netip.ParsePrefix(pattern)
+		inDomain := strings.HasSuffix("."+strings.ToLower(host), "."+strings.Trim(pattern, ".[]"))
+		if pattern == "*" || inDomain || network.Contains(ip) {
 			return true
 		}
 	}

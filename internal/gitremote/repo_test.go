@@ -1,4 +1,4 @@
-package githost
+package gitremote
 
 import (
 	"encoding/json"

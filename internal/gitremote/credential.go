@@ -1,0 +1,86 @@
+package gitremote
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/skilldriver/skilldriver/internal/giterr"
+)
+
+// firstLogin prefers a password in the URL to the token. A user name alone is
+// tried too, since GitHub takes a token in that place.
+func (e *Endpoint) firstLogin(ctx context.Context, name string) (*url.Userinfo, error) {
+	typed := e.address.login
+	if _, hasPassword := typed.Password(); hasPassword || e.config.Token == nil {
+		return typed, nil
+	}
+	token, err := e.config.Token(ctx, Repo{Name: name, URL: e.URL})
+	if err == nil && strings.ContainsFunc(token, unicode.IsControl) {
+		err = errors.New("the token holds a line break or another control character")
+	}
+	switch {
+	case err != nil:
+		return nil, giterr.New(giterr.ErrNoToken, err)
+	case token == "":
+		return typed, nil
+	}
+	return url.UserPassword(cmp.Or(typed.Username(), tokenUser(e.address.host)), token), nil
+}
+
+// tokenUser is the user name that a host expects beside a token. Most take any.
+func tokenUser(host string) string {
+	switch host = strings.ToLower(host); {
+	case host == "bitbucket.org":
+		return "x-token-auth"
+	case strings.HasPrefix(host, "gitlab."):
+		return "oauth2"
+	}
+	return "x-access-token"
+}
+
+// credentialBytes tells the credentials of one cache apart, and is too short to
+// single out a password among billions of guesses.
+const credentialBytes = 4
+
+// Credential returns a digest of all that a request could present to the host,
+// or "" if the token function failed. It makes no request and starts no process.
+//
+// What a credential helper or ssh would answer cannot be known that way. They
+// count by their settings and by whose files they read.
+func (e *Endpoint) Credential() string {
+	var parts []string
+	switch {
+	case e.tokenErr != nil:
+		return ""
+	case e.IsHTTP():
+		parts = append(e.helperIdentity(), e.login.String(), e.tlsFile("GIT_SSL_CERT", "sslcert"))
+		parts = append(parts, e.extraHeaders()...)
+	case e.address.scheme == "ssh":
+		// SSH_AUTH_SOCK does not count, as the same agent has a new socket in each session.
+		parts = []string{e.address.user, cmp.Or(e.sshCommand(), e.env.Get("GIT_SSH")), strconv.Itoa(os.Getuid())}
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %q", e.address.origin(), parts))
+	return hex.EncodeToString(sum[:credentialBytes])
+}
+
+func (e *Endpoint) helperIdentity() []string {
+	var parts []string
+	for _, setting := range e.settings {
+		if strings.HasPrefix(setting.Key, "credential.") {
+			parts = append(parts, setting.Key, setting.Value)
+		}
+	}
+	if len(parts) == 0 && e.askpass() == "" {
+		return nil
+	}
+	return append(parts, e.askpass(), e.env.Home())
+}

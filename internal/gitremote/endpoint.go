@@ -1,0 +1,103 @@
+package gitremote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync/atomic"
+
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
+	"github.com/skilldriver/skilldriver/internal/giterr"
+)
+
+// An Endpoint is the way to one repository, for the length of one fetch or
+// clone. Over HTTP, use [Endpoint.Do]; otherwise [Endpoint.Connect]; or let the
+// system's git do the work with [Endpoint.Git]. It is safe for concurrent use.
+type Endpoint struct {
+	// URL is the repository's URL after git's insteadOf, without a password.
+	URL string
+
+	config  Config
+	address address
+	env     gitconfig.Env
+	// settings leave out a repository's own, which may have come with a download.
+	settings gitconfig.Settings
+	sshDir   string
+
+	login         *url.Userinfo // from the URL or the token function; tried first
+	tokenErr      error
+	loginRejected atomic.Bool // the system's git tried login in vain
+	http          *transport
+}
+
+// Open reads git's settings and asks for the token. It makes no request and
+// starts no process. It fails only for a bad URL or configuration: see
+// [Endpoint.Unavailable]. Close the result.
+func Open(ctx context.Context, config Config, repo Repo) (*Endpoint, error) {
+	e, err := route(config, repo)
+	if err == nil && e.IsHTTP() {
+		e.login, e.tokenErr = e.firstLogin(ctx, repo.Name)
+		e.http = newTransport(e)
+	}
+	return e, err
+}
+
+// Rewritten returns repo with the URL that git's insteadOf makes of it, if that is valid.
+func Rewritten(config Config, repo Repo) Repo {
+	if e, err := route(config, repo); err == nil {
+		return Repo{Name: repo.Name, URL: e.URL}
+	}
+	return repo
+}
+
+func route(config Config, repo Repo) (*Endpoint, error) {
+	typed, err := parseAddress(repo.URL)
+	if err != nil {
+		return nil, fmt.Errorf("the URL of %s is not valid: %w", repo.Name, err)
+	}
+	e := &Endpoint{config: config, env: config.env()}
+	if e.settings, err = gitconfig.Load(e.env); err != nil {
+		return nil, err
+	}
+	if e.address, err = parseAddress(e.settings.RewriteURL(repo.URL)); err != nil {
+		return nil, fmt.Errorf("git's insteadOf gives %s a URL that is not valid: %w", repo.Name, err)
+	}
+	if repo.login != nil && e.address.login == nil && e.address.origin() == typed.origin() {
+		e.address.login = (*repo.login)()
+	}
+	e.URL = e.address.String()
+	return e, nil
+}
+
+// Unavailable says why the host cannot be asked: offline, or for want of a
+// token. Every request then fails with this error.
+func (e *Endpoint) Unavailable() error {
+	if e.config.Offline && !e.IsLocal() {
+		return giterr.New(giterr.ErrOffline, errors.New("no request is made to "+e.address.hostPort()))
+	}
+	return e.tokenErr
+}
+
+// AsGitIn returns an endpoint that runs the ssh which the system's git runs in
+// a work tree. Use it only where that git has just run.
+func (e *Endpoint) AsGitIn(workTree string) *Endpoint {
+	if e.address.scheme != "ssh" {
+		return e
+	}
+	settings, _ := gitconfig.LoadFor(e.env, workTree) // git reports a bad file
+	return &Endpoint{URL: e.URL, config: e.config, address: e.address, env: e.env, settings: settings, sshDir: workTree}
+}
+
+// IsHTTP reports whether the repository is reached over HTTP or HTTPS.
+func (e *Endpoint) IsHTTP() bool { return e.address.scheme == "http" || e.address.scheme == "https" }
+
+// IsLocal reports whether the repository is a directory of this machine.
+func (e *Endpoint) IsLocal() bool { return e.address.scheme == "file" }
+
+// Close closes idle connections.
+func (e *Endpoint) Close() {
+	if e.http != nil {
+		e.http.network.CloseIdleConnections()
+	}
+}

@@ -1,0 +1,133 @@
+package gitremote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
+	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/proc"
+)
+
+// A Call is one run of the system's git. Put "--" or "--end-of-options" before
+// any argument that a user chose.
+type Call struct {
+	Dir  string
+	Args []string
+	Env  []string // added to the environment
+}
+
+// HasGit reports whether git is installed.
+func HasGit() bool {
+	_, err := exec.LookPath("git")
+	return err == nil
+}
+
+// OfflineGit runs git without a terminal, a token or the network, and returns its
+// output without the last line break. Git and its children end with ctx.
+func OfflineGit(ctx context.Context, config Config, call Call) (string, error) {
+	// GIT_ALLOW_PROTOCOL=file would let a submodule name a local directory.
+	for _, protocol := range []string{"http", "https", "ssh", "git"} {
+		call.Args = append([]string{"-c", "protocol." + protocol + ".allow=never"}, call.Args...)
+	}
+	env := slices.DeleteFunc(config.childEnv(), func(variable string) bool {
+		return strings.HasPrefix(variable, "GIT_ALLOW_PROTOCOL=")
+	})
+	return output(ctx, gitCommand(ctx, append(env, "GIT_LFS_SKIP_SMUDGE=1"), call))
+}
+
+// Git is like [OfflineGit] for a command that speaks to this repository's host.
+// The token travels in git's environment. If the host refuses it, the error is
+// one that [giterr.Retry] repeats, and later calls use git's own credentials.
+func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
+	if err := e.Unavailable(); err != nil {
+		return "", err
+	}
+	if e.config.Offline { // a local repository, whose submodules may not be
+		return OfflineGit(ctx, e.config, call)
+	}
+	usesLogin := e.login != nil && !e.loginRejected.Load()
+	if usesLogin {
+		call = e.withLogin(call)
+	} else {
+		call = e.withUser(call)
+	}
+	cmd := gitCommand(ctx, e.networkEnv(call.Dir), call)
+	proc.Tether(cmd) // git's transport helpers do not end with git
+	out, err := output(ctx, cmd)
+	// The login that was rejected may be a submodule's.
+	if usesLogin && (Repo{URL: giterr.RejectedURL(err)}).Key() == (Repo{URL: e.URL}).Key() {
+		e.loginRejected.Store(true)
+		return "", giterr.Retryable(err)
+	}
+	return out, err
+}
+
+func gitCommand(ctx context.Context, env []string, call Call) *exec.Cmd {
+	cmd := proc.Command(ctx, "git", call.Args...)
+	cmd.Dir, cmd.Env = call.Dir, slices.Concat(env, call.Env)
+	return cmd
+}
+
+func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+	var stdout bytes.Buffer
+	var stderr proc.Tail
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := proc.Run(cmd)
+	switch {
+	case err == nil, errors.Is(err, exec.ErrWaitDelay): // a credential daemon or an ssh master keeps the output open
+		return strings.TrimSuffix(stdout.String(), "\n"), nil
+	case ctx.Err() != nil:
+		return "", giterr.Transient(ctx.Err())
+	}
+	return "", giterr.FromGit(stderr.String(), err)
+}
+
+// childEnv is the environment for git and ssh: no prompts, messages in English,
+// and nothing that points at the repository of a hook that started us.
+func (c Config) childEnv() []string {
+	env := slices.DeleteFunc(proc.WithoutSecrets(c.env()), func(variable string) bool {
+		switch name, _, _ := strings.Cut(variable, "="); name {
+		case "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
+			"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_GRAFT_FILE",
+			"GIT_CONFIG", "GIT_PREFIX", "GIT_QUARANTINE_PATH":
+			return true
+		}
+		return false
+	})
+	env = append(env, "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "LC_ALL=C")
+	if gitconfig.Env(env).Get("SSH_ASKPASS_REQUIRE") == "" {
+		env = append(env, "SSH_ASKPASS_REQUIRE=never")
+	}
+	return env
+}
+
+// networkEnv bounds how long git waits for a silent host.
+func (e *Endpoint) networkEnv(dir string) []string {
+	env := e.config.childEnv()
+	if _, isSet := e.httpSetting("lowspeedtime"); !isSet && e.env.Get("GIT_HTTP_LOW_SPEED_TIME") == "" {
+		env = append(env, "GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprint("GIT_HTTP_LOW_SPEED_TIME=", stallTimeout.Seconds()))
+	}
+	if !e.mayChooseSSH(dir) {
+		env = append(env, "GIT_SSH_COMMAND=ssh "+strings.Join(unattendedSSH(), " "))
+	}
+	return env
+}
+
+// mayChooseSSH reports whether the user may have an ssh command of their own for
+// git in dir, which GIT_SSH_COMMAND would override.
+func (e *Endpoint) mayChooseSSH(dir string) bool {
+	if e.env.Get("GIT_SSH_COMMAND", "GIT_SSH") != "" {
+		return true
+	}
+	settings, _ := gitconfig.LoadFor(e.env, dir) // git reports a bad file
+	return slices.ContainsFunc(settings, func(setting gitconfig.Setting) bool {
+		// A condition may hold only in the repository that git is about to make.
+		return setting.Key == "core.sshcommand" || strings.HasPrefix(setting.Key, "includeif.")
+	})
+}
