@@ -1,6 +1,10 @@
 package skills
 
-import "github.com/skilldriver/skilldriver/internal/document"
+import (
+	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/scan"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+)
 
 // Limits on one skill. Each lies well above the largest public skills.
 const (
@@ -11,15 +15,15 @@ const (
 	// MaxNameLength bounds a name, in characters.
 	MaxNameLength = document.MaxNameLength
 	// MaxSkillFiles bounds the number of files.
-	MaxSkillFiles = 10_000
+	MaxSkillFiles = skillfs.MaxFiles
 	// MaxSkillSize bounds the sum of the files' sizes, in bytes.
-	MaxSkillSize = 128 << 20
+	MaxSkillSize = skillfs.MaxSize
 )
 
 // Limits on one scan.
 const (
 	// MaxDepth bounds how deeply directories nest.
-	MaxDepth = 64
+	MaxDepth = skillfs.MaxDepth
 	// MaxDirectories bounds how many directories are visited.
-	MaxDirectories = 500_000
+	MaxDirectories = scan.MaxDirectories
 )

@@ -3,15 +3,40 @@ package skills
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io/fs"
-	"maps"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/scan"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
+
+// Layout says where in a tree skills are looked for. No layout looks in test
+// fixtures or in installed dependencies.
+type Layout = scan.Layout
+
+// The layouts.
+const (
+	// Collection looks at any depth.
+	Collection = scan.Collection
+	// CodeRepo looks in the root's own places: its provider directories, skills/,
+	// what its plugin manifests name, and SKILL.md. It also looks in provider
+	// directories and plugins at any depth, unless git ignores them or they are
+	// in another work tree.
+	CodeRepo = scan.CodeRepo
+	// ProvidersOnly looks in the root's own provider directories.
+	ProvidersOnly = scan.ProvidersOnly
+)
+
+// Git tells what a scan cannot see in the files of a work tree, whose root is
+// given as a path on disk. It is asked from several goroutines.
+type Git interface {
+	// Excludes returns the ignore rules that are kept outside the work tree.
+	Excludes(workTree string) string
+	// Tracks reports whether the file, or a file in the directory, is in the
+	// index, so that no rule ignores it. name is relative to the root.
+	Tracks(workTree, name string) bool
+}
 
 // ScanConfig describes one place to scan.
 type ScanConfig struct {
@@ -25,7 +50,8 @@ type ScanConfig struct {
 	Origin Origin
 	// IDPrefix starts every id. It defaults to the repo, or else the source.
 	IDPrefix string
-	// Only, if not nil, lists the SKILL.md paths to load in place of a search.
+	// Only, if not nil, lists the SKILL.md paths to load in place of a search,
+	// also where a search would not look.
 	Only []string
 	// Skip lists directories on disk that are never entered.
 	Skip []string
@@ -34,10 +60,11 @@ type ScanConfig struct {
 	// skill stay confined either way.
 	FollowOutside bool
 	// Git, if set, completes the rules by which ignored files are kept out of
-	// a skill. Without it, .gitignore and .git/info/exclude alone decide.
+	// a skill. Without it, .gitignore and .git/info/exclude alone decide, and
+	// every file counts as untracked.
 	Git Git
-	// WorkDir is a directory below Dir in which a provider directory is likely
-	// to appear. It only affects [Scanner.WatchDirs].
+	// WorkDir is a directory below Dir in which someone works. Its provider
+	// directories are watched for, and scanned even if git ignores them.
 	WorkDir string
 }
 
@@ -48,22 +75,30 @@ func Scan(ctx context.Context, cfg ScanConfig) *Set { return NewScanner(cfg).Sca
 // Scanner scans one place again and again, reading only what has changed. It
 // is safe for concurrent use.
 type Scanner struct {
-	cfg ScanConfig
+	origin   Origin
+	idPrefix string
 
-	mu       sync.Mutex
-	listings *listings
-	loaded   map[string]*loaded // by real directory
-	set      *Set
-	watch    watchList
-	// first holds the directories that the first scan saw.
-	first map[string]*listing
+	mu      sync.Mutex
+	scanner *scan.Scanner
+	set     *Set
+	// scanned holds, for each skill of set, what it was made from.
+	scanned []*scan.Skill
 }
 
 // NewScanner returns a scanner that has read nothing yet.
 func NewScanner(cfg ScanConfig) *Scanner {
-	cfg.Origin.Source = cmp.Or(cfg.Origin.Source, SourceDir)
-	cfg.IDPrefix = cmp.Or(cfg.IDPrefix, cfg.Origin.Repo, string(cfg.Origin.Source))
-	return &Scanner{cfg: cfg}
+	origin := cfg.Origin
+	origin.Source = cmp.Or(origin.Source, SourceDir)
+	return &Scanner{
+		origin:   origin,
+		idPrefix: cmp.Or(cfg.IDPrefix, origin.Repo, string(origin.Source)),
+		scanner: scan.New(scan.Config{
+			Dir: cfg.Dir, FS: cfg.FS, Layout: cfg.Layout, Only: cfg.Only, Skip: cfg.Skip,
+			FollowOutside: cfg.FollowOutside, Git: cfg.Git, WorkDir: cfg.WorkDir, Repo: origin.Repo,
+			Checkout:  origin.Source == SourceEnvironment || origin.Source == SourceWorkDir,
+			Committed: origin.Source == SourceGlobal,
+		}),
+	}
 }
 
 // Scan looks at everything. Like [Scanner.Rescan], it keeps what is unchanged.
@@ -83,86 +118,56 @@ func (s *Scanner) Rescan(ctx context.Context, changed []string) *Set {
 func (s *Scanner) scan(ctx context.Context, changed []string) *Set {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t, err := s.openTree()
+	scanned, problems, err := s.scanner.Scan(ctx, changed)
 	if err != nil {
-		s.listings, s.loaded = nil, nil
-		return s.publish(nil, []Problem{{
-			Code: CodeSourceFailed, Severity: SeverityError, Path: s.cfg.Dir,
-			Message: fmt.Sprintf("the directory %s cannot be scanned: %v", s.cfg.Dir, reason(err)),
-		}})
-	}
-	dirty := s.forget(ctx, t, changed)
-	w := newWalk(ctx, s.listings, s.cfg.Layout)
-	w.followOutside = s.cfg.FollowOutside
-	if s.cfg.Only != nil {
-		w.pick(s.cfg.Only)
-	} else {
-		w.run()
-	}
-	skills, problems := s.load(w, dirty)
-	if err := ctx.Err(); err != nil {
-		s.listings = nil // incomplete, so the next scan starts afresh
 		return cmp.Or(s.set, NewSet(nil, []Problem{ProblemOf(err, CodeSourceFailed, SeverityError)}))
 	}
-	s.watch = w.watch
-	return s.publish(skills, problems)
-}
-
-func (s *Scanner) openTree() (tree, error) {
-	if s.cfg.FS != nil {
-		return tree{fsys: s.cfg.FS, root: "."}, nil
-	}
-	t, err := diskTree(s.cfg.Dir)
-	if err != nil {
-		return t, err
-	}
-	dir, err := os.OpenRoot(t.toOS(t.root)) // fails for a file, and without permission
-	if err != nil {
-		return t, err
-	}
-	return t, dir.Close()
-}
-
-// forget drops the listings that the changes have outdated.
-func (s *Scanner) forget(ctx context.Context, t tree, changed []string) changes {
-	dirty := changes{all: changed == nil || s.listings == nil || s.listings.root != t.root}
-	relist := dirty.all
-	for _, name := range changed {
-		name = t.fromOS(name)
-		if !inGitDir(name) {
-			dirty.add(name)
-		} else if base := path.Base(name); base == "HEAD" || base == "ORIG_HEAD" || base == "index" {
-			relist = true
-		}
-	}
-	if s.listings != nil && s.first == nil {
-		s.first = maps.Clone(s.listings.known)
-	}
-	if !relist {
-		maps.DeleteFunc(s.listings.known, func(dir string, _ *listing) bool { return dirty.parents[dir] || dirty.covers(dir) })
-		return dirty
-	}
-	s.listings = newListings(t)
-	s.listings.skip = map[string]bool{}
-	for _, dir := range s.cfg.Skip {
-		if dir := futurePath(dir); t.onDisk() && t.fromOS(dir) != t.root {
-			s.listings.skip[t.fromOS(dir)] = true
-		}
-	}
-	if t.onDisk() && s.cfg.Only == nil && s.cfg.Layout != ProvidersOnly {
-		s.listings.prefetch(ctx)
-	}
-	return dirty
-}
-
-func (s *Scanner) publish(skills []*Skill, problems []Problem) *Set {
 	for i := range problems {
-		problems[i].Repo = s.cfg.Origin.Repo
+		problems[i].Repo = s.origin.Repo
 	}
-	if s.set == nil || !slices.Equal(s.set.skills, skills) || !slices.Equal(s.set.problems, problems) {
-		s.set = NewSet(skills, problems)
+	if s.set == nil || !slices.Equal(s.scanned, scanned) || !slices.Equal(s.set.problems, problems) {
+		s.set, s.scanned = NewSet(s.skillsOf(scanned), problems), scanned
 	}
 	return s.set
+}
+
+// skillsOf keeps the pointer of each skill that the last set had too.
+func (s *Scanner) skillsOf(scanned []*scan.Skill) []*Skill {
+	skills := make([]*Skill, len(scanned))
+	moved := map[*scan.Skill]*Skill{}
+	for i, last := range s.scanned {
+		if i < len(scanned) && scanned[i] == last {
+			skills[i] = s.set.skills[i]
+		} else {
+			moved[last] = s.set.skills[i]
+		}
+	}
+	for i, from := range scanned {
+		if skills[i] == nil {
+			skills[i] = moved[from]
+		}
+		if skills[i] == nil {
+			skills[i] = s.newSkill(from)
+		}
+	}
+	return skills
+}
+
+func (s *Scanner) newSkill(from *scan.Skill) *Skill {
+	doc, folder := from.Content.Summary(), from.Content.Folder
+	skill := &Skill{
+		ID: s.idPrefix + ":" + FoldName(doc.Name), Name: doc.Name, Description: doc.Description, Kind: KindKnowledge,
+		Tags: doc.Tags, Version: doc.Version, Origin: s.origin, ModelHidden: doc.ModelHidden, Internal: doc.Internal,
+		Tools: from.Tools, Content: scannedContent{from.Content},
+	}
+	skill.Path = from.Path
+	if folder.Tree.OnDisk() {
+		skill.Dir = folder.Tree.ToOS(folder.Dir)
+	}
+	if from.IsFlow {
+		skill.Kind = KindFlowTemplate
+	}
+	return skill
 }
 
 // WatchDirs returns the directories in which, as of the last scan, a change
@@ -171,26 +176,20 @@ func (s *Scanner) publish(skills []*Skill, problems []Problem) *Set {
 func (s *Scanner) WatchDirs() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.listings == nil || !s.listings.onDisk() {
-		return nil
+	return s.scanner.WatchDirs()
+}
+
+// scannedContent is the [Content] of a scanned skill. It is also a [skillfs.Lister].
+type scannedContent struct{ *scan.Content }
+
+func (c scannedContent) Files(ctx context.Context) ([]File, error) {
+	listing, err := c.List(ctx, skillfs.Options{})
+	if err != nil {
+		return nil, err
 	}
-	t := s.listings.tree
-	watch := s.watch
-	watch.needed = slices.Clip(watch.needed)
-	if info, err := fs.Lstat(t.fsys, join(t.root, ".git")); err == nil && info.IsDir() && s.cfg.Layout != ProvidersOnly {
-		watch.need(join(t.root, ".git"))
+	files := make([]File, len(listing.Files))
+	for i, f := range listing.Files {
+		files[i] = File{Path: f.Path, Size: f.Size, Executable: f.Executable, ModTime: f.ModTime}
 	}
-	if link, err := filepath.Abs(s.cfg.Dir); err == nil {
-		if _, err := os.Readlink(link); err == nil {
-			watch.need(t.fromOS(futurePath(filepath.Dir(link))))
-		}
-	}
-	if dir, err := realPath(s.cfg.WorkDir); err == nil && s.cfg.WorkDir != "" {
-		watch.need(t.fromOS(dir))
-	}
-	dirs := watch.dirs(func(dir string) bool { return s.first != nil && s.first[dir] == nil })
-	for i, dir := range dirs {
-		dirs[i] = t.toOS(dir)
-	}
-	return dirs
+	return files, nil
 }

@@ -127,10 +127,11 @@ func TestLayouts(t *testing.T) {
 
 func TestPrecedence(t *testing.T) {
 	order := []string{
-		".agents/skills/x", ".agents/skills/a", ".agents/skills/b", "deep/.agents/skills/x", ".warp/skills/x", ".claude/skills/x",
-		".kiro/skills/x", ".other/skills/x", "skills/x", "x", "docs/x",
+		".agents/skills/x", ".agents/skills/a", ".agents/skills/b", ".warp/skills/x", ".claude/skills/x", ".kiro/skills/x",
+		".other/skills/x", "skills/x", "plugins/p/skills/x",
+		"deep/.agents/skills/x", ".agents/skills/a/demo/.agents/skills/x", "deep/.claude/skills/x", "x", "docs/x",
 	}
-	fsys := fstest.MapFS{}
+	fsys := fstest.MapFS{".claude-plugin/marketplace.json": {Data: []byte(`{"plugins": [{"source": "./plugins/p"}]}`)}}
 	for _, dir := range order {
 		fsys[dir+"/SKILL.md"] = &fstest.MapFile{Data: []byte(skillText("x", "From "+dir))}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/validate"
 )
 
@@ -66,7 +67,7 @@ func validationScan(target string) (ScanConfig, error) {
 	info, err := os.Stat(target)
 	switch base := filepath.Base(target); {
 	case err != nil:
-		return cfg, Errorf(CodeFileNotFound, "%s cannot be validated: %w", target, reason(err))
+		return cfg, Errorf(CodeFileNotFound, "%s cannot be validated: %w", target, skillfs.Cause(err))
 	case info.IsDir():
 	case strings.EqualFold(base, MainFile):
 		cfg.Dir, cfg.Only = filepath.Dir(target), []string{base}
@@ -83,10 +84,10 @@ func distinctFiles(all []*Skill) []*Skill {
 	var list []*Skill
 	at := map[string]int{}
 	for _, skill := range all {
-		content := skill.Content.(*folder)
-		if i, seen := at[content.main]; !seen {
-			at[content.main], list = len(list), append(list, skill)
-		} else if path.Join(content.root, skill.Path) == content.main {
+		folder := skill.Content.(scannedContent).Folder
+		if i, seen := at[folder.Main]; !seen {
+			at[folder.Main], list = len(list), append(list, skill)
+		} else if path.Join(folder.Tree.Root, skill.Path) == folder.Main {
 			list[i] = skill
 		}
 	}
@@ -110,12 +111,14 @@ func countUnloaded(set *Set) int {
 }
 
 // judgeScan makes errors of what a scan only warns of, except for a bad link to a supporting
-// file: that may lead to a part of the repo outside what is being validated.
+// file, which may lead to a part of the repo outside what is being validated, and for a secret,
+// which is no part of the skill.
 func judgeScan(problems []Problem) []Problem {
 	problems = slices.Clone(problems)
 	for i := range problems {
 		p := &problems[i]
-		if p.Code != CodeBadLink || isMainFile(p.Path) {
+		isLeftOut := p.Code == CodeBadLink || p.Code == CodeSecretFile
+		if !isLeftOut || isMainFile(p.Path) {
 			p.Severity = SeverityError
 		}
 		if p.Code == CodeBadLink {

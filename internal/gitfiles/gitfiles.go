@@ -4,95 +4,68 @@
 package gitfiles
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing/format/config"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/index"
+
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
 )
 
-// Reader is a skills.Git. It reads each file when that is first needed.
+// Reader is a skills.Git. It reads each file when that is first needed, and is safe for concurrent use.
 type Reader struct {
-	userExcludes func() string
+	env gitconfig.Env
 
-	mu      sync.Mutex
-	indexes map[string]trackedFiles // by work tree
+	mu        sync.Mutex
+	workTrees map[string]*workTree // by root
 }
 
-// trackedFiles is the sorted paths of an index, and the file that they came from.
-type trackedFiles struct {
-	from  os.FileInfo
-	paths []string
+// workTree is what is known of one checkout.
+type workTree struct {
+	gitDir, commonDir string
+	// excludesFile is core.excludesFile or its default, and hasLinks is core.symlinks.
+	excludesFile string
+	hasLinks     bool
+
+	index    cachedFile[indexedPaths]
+	excludes cachedFile[string]
 }
 
 // New returns a reader for the user with this home directory.
 func New(home string) *Reader {
-	return &Reader{userExcludes: sync.OnceValue(func() string { return userExcludes(home) }), indexes: map[string]trackedFiles{}}
+	return &Reader{env: append(os.Environ(), "HOME="+home), workTrees: map[string]*workTree{}}
 }
 
-// userExcludes reads core.excludesFile, or the file that is its default.
-func userExcludes(home string) string {
-	if home == "" {
-		return "" // the paths would start in the current directory
+func (r *Reader) workTree(root string) *workTree {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	tree := r.workTrees[root]
+	if tree == nil {
+		settings, _ := gitconfig.LoadFor(r.env, root) // what could be read applies
+		tree = &workTree{excludesFile: settings.ExcludesFile(r.env, root), hasLinks: settings.Bool("core.symlinks", true)}
+		tree.gitDir, tree.commonDir = gitconfig.GitDirs(root)
+		r.workTrees[root] = tree
 	}
-	dir := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
-	name := filepath.Join(dir, "ignore")
-	for _, file := range []string{filepath.Join(dir, "config"), cmp.Or(os.Getenv("GIT_CONFIG_GLOBAL"), filepath.Join(home, ".gitconfig"))} {
-		settings := config.New()
-		_ = config.NewDecoder(strings.NewReader(readGitFile(file))).Decode(settings) // what comes before a fault applies
-		name = cmp.Or(settings.Section("core").Option("excludesfile"), name)
-	}
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		name = filepath.Join(home, rest)
-	}
-	return readGitFile(name)
-}
-
-// maxGitFileSize bounds the small files that git keeps beside its index.
-const maxGitFileSize = 1 << 20
-
-// readGitFile returns "" for a file that is missing, as most of these are.
-func readGitFile(name string) string {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > maxGitFileSize {
-		return ""
-	}
-	data, _ := os.ReadFile(name)
-	return string(data)
-}
-
-// gitDir follows the .git file of a submodule or a linked work tree.
-func gitDir(workTree string) string {
-	dotGit := filepath.Join(workTree, ".git")
-	if target, ok := strings.CutPrefix(readGitFile(dotGit), "gitdir:"); ok {
-		return pathFrom(workTree, target)
-	}
-	return dotGit
-}
-
-func pathFrom(dir, name string) string {
-	if name = strings.TrimSpace(name); filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(dir, name)
+	return tree
 }
 
 // Excludes implements skills.Git.
-func (g *Reader) Excludes(workTree string) string {
-	dir := gitDir(workTree)
-	if dir == filepath.Join(workTree, ".git") {
-		return g.userExcludes() // the scan reads this repo's own
+func (r *Reader) Excludes(root string) string {
+	tree := r.workTree(root)
+	rules := tree.excludes.get(tree.excludesFile, gitconfig.ReadFile)
+	if tree.commonDir == filepath.Join(root, ".git") {
+		return rules // the scan reads this repo's info/exclude
 	}
-	common := pathFrom(dir, readGitFile(filepath.Join(dir, "commondir")))
-	return g.userExcludes() + "\n" + readGitFile(filepath.Join(common, "info", "exclude"))
+	return rules + "\n" + gitconfig.ReadFile(filepath.Join(tree.commonDir, "info", "exclude"))
 }
 
 // Tracks implements skills.Git.
-func (g *Reader) Tracks(workTree, name string) bool {
-	paths := g.tracked(workTree)
+func (r *Reader) Tracks(root, name string) bool {
+	paths := r.workTree(root).indexed().all
 	if _, found := slices.BinarySearch(paths, name); found {
 		return true
 	}
@@ -100,38 +73,64 @@ func (g *Reader) Tracks(workTree, name string) bool {
 	return at < len(paths) && strings.HasPrefix(paths[at], name+"/")
 }
 
-// tracked reads the index again only after git has replaced it.
-func (g *Reader) tracked(workTree string) []string {
-	name := filepath.Join(gitDir(workTree), "index")
-	info, err := os.Stat(name)
-	if err != nil || !info.Mode().IsRegular() {
+// TextLinks returns the links that git has checked out as regular files, because of core.symlinks=false.
+func (r *Reader) TextLinks(root string) []string {
+	tree := r.workTree(root)
+	if tree.hasLinks {
 		return nil
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	known := g.indexes[workTree]
-	if known.from == nil || !os.SameFile(known.from, info) || !known.from.ModTime().Equal(info.ModTime()) || known.from.Size() != info.Size() {
-		known = trackedFiles{info, readIndex(name)}
-		g.indexes[workTree] = known
-	}
-	return known.paths
+	return tree.indexed().links
 }
 
-// readIndex returns the paths that it can read. One that it misses stays ignored.
-func readIndex(name string) []string {
+// indexedPaths is the paths in an index.
+type indexedPaths struct {
+	all   []string // sorted
+	links []string
+}
+
+func (t *workTree) indexed() indexedPaths {
+	return t.index.get(filepath.Join(t.gitDir, "index"), readIndex)
+}
+
+// readIndex returns the paths that it can read. One that it misses counts as untracked.
+func readIndex(name string) (paths indexedPaths) {
 	file, err := os.Open(name)
 	if err != nil {
-		return nil
+		return paths
 	}
 	defer file.Close()
 	var decoded index.Index
 	// The entries come first. What go-git refuses after them, such as the
 	// extension of a sparse index or a skipped checksum, does not spoil them.
 	_ = index.NewDecoder(file).Decode(&decoded)
-	paths := make([]string, len(decoded.Entries))
-	for i, entry := range decoded.Entries {
-		paths[i] = entry.Name
+	for _, entry := range decoded.Entries {
+		paths.all = append(paths.all, entry.Name)
+		if entry.Mode == filemode.Symlink {
+			paths.links = append(paths.links, entry.Name)
+		}
 	}
-	slices.Sort(paths)
+	slices.Sort(paths.all)
 	return paths
+}
+
+// cachedFile is what was made of a file. It is made again only after the file has changed.
+type cachedFile[T any] struct {
+	mu    sync.Mutex
+	info  os.FileInfo
+	value T
+}
+
+// get returns the zero value unless name is a regular file.
+func (c *cachedFile[T]) get(name string, read func(name string) T) (value T) {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return value
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	sameFile := c.info != nil && os.SameFile(c.info, info)
+	if !sameFile || !c.info.ModTime().Equal(info.ModTime()) || c.info.Size() != info.Size() {
+		c.info, c.value = info, read(name)
+	}
+	return c.value
 }

@@ -128,7 +128,8 @@ func isLinkText(text string) bool {
 	return text != "" && len(text) <= maxLinkBytes && !strings.ContainsAny(text, "\r\n\x00")
 }
 
-func (t *Tree) addTextLink(real string) {
+// AddTextLink takes the file at a real path for a link, as long as it holds only a path.
+func (t *Tree) AddTextLink(real string) {
 	t.textLinks.Store(real, true)
 	t.hasTextLinks.Store(true)
 }
@@ -143,20 +144,15 @@ func (t *Tree) learnTextLinks() {
 	}
 	if top := NewReader(t).workTreeOf(t.Root); top != "" {
 		for _, name := range git.TextLinks(t.ToOS(top)) {
-			t.addTextLink(Join(top, name))
+			t.AddTextLink(Join(top, name))
 		}
 	}
 }
 
-// NoteTextLink reports whether the text of a SKILL.md is only the path of a
-// Markdown file, and if so takes that SKILL.md for a link from now on. A copy of
-// a checkout has such files, and no index that tells of them.
-func (t *Tree) NoteTextLink(real, text string) bool {
-	isLink := isLinkText(text) && !strings.Contains(text, " ") && strings.EqualFold(path.Ext(text), ".md")
-	if isLink {
-		t.addTextLink(real)
-	}
-	return isLink
+// IsLinkToMarkdown reports whether the text of a SKILL.md is only the path of a
+// Markdown file. A copy of a checkout has such text links, and no index that tells of them.
+func IsLinkToMarkdown(text string) bool {
+	return isLinkText(text) && !strings.Contains(text, " ") && strings.EqualFold(path.Ext(text), ".md")
 }
 
 // LinkProblem describes a link that could not be followed.

@@ -66,27 +66,35 @@ func (w *walker) ownersOfFile(file place) []Owner {
 	return owners
 }
 
+func (w *walker) withholds(owners []Owner) bool {
+	return w.options.Withhold != nil && slices.ContainsFunc(owners, w.options.Withhold)
+}
+
 func (r *Reader) readOwner(dir string) ownerOfDir {
 	name := r.mainIn(dir)
 	if name == "" {
 		return ownerOfDir{}
 	}
-	found := ownerOfDir{Owner: Owner{Path: Relative(Join(dir, name), r.Root), Name: path.Base(dir), Dir: r.ToOS(dir)}}
-	found.main = r.resolve(dir, name).real
 	raw, err := r.ReadLinked(dir, name)
-	if errors.Is(err, ErrNotFetched) {
-		found.pending = true
-		return found
-	}
-	// A SKILL.md that is half written still owns its files. A skill.md may be a page of documentation.
-	doc, err := document.Parse(raw, found.Name)
-	if name != document.FileName && (err != nil || doc.HasFault(document.FaultNoHeader)) {
-		return ownerOfDir{}
-	}
-	if err == nil {
-		found.Name, found.Description = doc.Name, doc.Description
+	owner, isSkill := OwnerOf(Join(dir, name), raw)
+	found := ownerOfDir{main: r.resolve(dir, name).real, pending: errors.Is(err, ErrNotFetched)}
+	if isSkill {
+		found.Owner = owner
+		found.Path, found.Dir = Relative(Join(dir, name), r.Root), r.ToOS(dir)
 	}
 	return found
+}
+
+// OwnerOf returns the skill whose SKILL.md has this path and content. One that
+// is half written still owns its files, under the name of its directory. A
+// skill.md without frontmatter is a page of documentation, and no skill.
+func OwnerOf(main, raw string) (owner Owner, isSkill bool) {
+	owner = Owner{Path: main, Name: path.Base(path.Dir(main))}
+	doc, err := document.Parse(raw, owner.Name)
+	if err == nil {
+		owner.Name, owner.Description = doc.Name, doc.Description
+	}
+	return owner, path.Base(main) == document.FileName || err == nil && !doc.HasFault(document.FaultNoHeader)
 }
 
 // mainIn returns the name of the SKILL.md in a real directory, or "". It does

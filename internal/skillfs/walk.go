@@ -36,6 +36,7 @@ type place struct {
 }
 
 func newWalker(r *Reader, f *Folder, options Options) *walker {
+	options.Owners = options.Owners || options.Withhold != nil
 	return &walker{Reader: r, options: options, folder: f, base: f.base()}
 }
 
@@ -54,11 +55,14 @@ func (w *walker) cancelled() bool {
 
 // addDir adds what a directory holds, in order of name.
 func (w *walker) addDir(g *group, dir place) {
+	dir.owners = w.withOwnerOf(dir.real, dir.owners)
+	if w.withholds(dir.owners) {
+		return
+	}
 	entries := w.entriesOf(dir.real)
 	w.trail = append(w.trail, dir.real)
 	defer func() { w.trail = w.trail[:len(w.trail)-1] }()
 	w.reportUnsafeNames(g, dir)
-	dir.owners = w.withOwnerOf(dir.real, dir.owners)
 	for _, entry := range entries {
 		if g.tooLarge() || w.cancelled() {
 			return
@@ -141,14 +145,18 @@ func (w *walker) add(g *group, at place, mode fs.FileMode) {
 		}
 		at.real, mode, at.owners = to.real, to.mode, w.withOwnersAbove(to.real, at.owners)
 	}
+	if mode.IsRegular() {
+		at.owners = w.ownersOfFile(at)
+	}
 	switch {
+	case w.withholds(at.owners):
 	case mode.IsRegular() && w.isSecret(found, at.real):
 		g.warn(problem.SecretFile, at.path,
 			"%s is left out: it looks like a secret, and git does not track it; move it out of the skill, or have git ignore it",
 			at.path)
 	case w.isHiddenOutside(at):
 	case mode.IsRegular():
-		g.files = append(g.files, File{Path: at.path, Real: at.real, Owners: w.ownersOfFile(at), folder: w.folder})
+		g.files = append(g.files, File{Path: at.path, Real: at.real, Owners: at.owners, folder: w.folder})
 	case !mode.IsDir():
 	case w.isSubmodule(at.real):
 		g.warn(problem.Submodule, at.path, "%s is left out: it is a submodule, and submodules are not fetched", at.path)

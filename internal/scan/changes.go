@@ -1,15 +1,19 @@
-package skills
+package scan
 
 import (
 	"path"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/document"
 )
 
 // changes is a set of real paths that have changed.
 type changes struct {
-	all     bool
-	paths   map[string]bool
-	parents map[string]bool
+	all bool
+	// gitRules is true if what git tracks or ignores may have changed.
+	gitRules bool
+	paths    map[string]bool
+	parents  map[string]bool
 	// above holds every directory with a change below it, other than one to
 	// its own SKILL.md.
 	above map[string]bool
@@ -20,7 +24,7 @@ func (c *changes) add(name string) {
 		c.paths, c.parents, c.above = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	}
 	c.paths[name], c.parents[path.Dir(name)] = true, true
-	if path.Base(name) == MainFile {
+	if path.Base(name) == document.FileName {
 		name = path.Dir(name)
 	}
 	for name != "." && name != "/" {

@@ -1,0 +1,144 @@
+package scan
+
+import (
+	"context"
+	"hash/maphash"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+)
+
+// Content reads a scanned skill: SKILL.md as the scan found it, and the other
+// files as they are now. It is a [skillfs.Lister], and safe for concurrent use.
+type Content struct {
+	Folder *skillfs.Folder
+	main   mainFile
+}
+
+// mainFile is SKILL.md as a scan read it.
+type mainFile struct {
+	doc *document.Document
+	// textDropped is true if doc is only a summary.
+	textDropped bool
+	// sum stands for the bytes, within this process.
+	sum        uint64
+	size       int64
+	executable bool
+	modTime    time.Time
+	readAt     time.Time
+}
+
+var sumSeed = maphash.MakeSeed()
+
+// readMain reads SKILL.md, and parses it unless it is as last had it. last may be nil.
+func (c *Content) readMain(repo string, last *Content) error {
+	readAt := time.Now()
+	raw, info, err := c.Folder.Tree.Read(c.Folder.Main)
+	if err != nil {
+		return err
+	}
+	c.main = mainFile{
+		sum: maphash.String(sumSeed, raw), size: info.Size(), executable: skillfs.IsExecutable(info.Mode()),
+		modTime: info.ModTime(), readAt: readAt,
+	}
+	if last != nil && last.main.sum == c.main.sum {
+		c.main.doc, c.main.textDropped = last.main.doc, last.main.textDropped
+		return nil
+	}
+	c.main.doc, err = parseMain(c.Folder, raw, repo)
+	return err
+}
+
+// isUntouched reports whether SKILL.md is sure to be as it was read. File times
+// are coarse, so one that lies close to the reading proves nothing.
+func (c *Content) isUntouched() bool {
+	was, tick := c.main, 50*time.Millisecond
+	if was.modTime.Nanosecond() == 0 {
+		tick = 2 * time.Second
+	}
+	if !c.Folder.Tree.OnDisk() || was.readAt.Sub(was.modTime) <= tick {
+		return false
+	}
+	info, err := fs.Stat(c.Folder.Tree.FS, c.Folder.Main)
+	return err == nil && info.Size() == was.size && info.ModTime().Equal(was.modTime)
+}
+
+// Summary returns the document's name, description and the like. It may lack the text.
+func (c *Content) Summary() *document.Document { return c.main.doc }
+
+func (c *Content) raw() (string, error) {
+	if !c.main.textDropped {
+		return c.main.doc.Raw, nil
+	}
+	raw, err := c.Folder.ReadMain()
+	if err != nil {
+		return "", problem.Errorf(problem.InvalidSkill, "the skill's SKILL.md can no longer be read: %w", skillfs.Cause(err))
+	}
+	return raw, nil
+}
+
+// Document returns the parsed SKILL.md.
+func (c *Content) Document(context.Context) (*document.Document, error) {
+	if !c.main.textDropped {
+		return c.main.doc, nil
+	}
+	raw, err := c.raw()
+	if err != nil {
+		return nil, err
+	}
+	return document.Parse(raw, c.main.doc.Name)
+}
+
+// SearchText returns the body of SKILL.md.
+func (c *Content) SearchText(context.Context) string {
+	if !c.main.textDropped {
+		return c.main.doc.Body
+	}
+	// A file that cannot be read now is still found by its name and description.
+	raw, _ := c.raw()
+	return document.BodyOf(raw)
+}
+
+// List implements [skillfs.Lister].
+func (c *Content) List(ctx context.Context, options skillfs.Options) (*skillfs.Listing, error) {
+	listing, err := skillfs.NewReader(c.Folder.Tree).List(ctx, c.Folder, options)
+	if err != nil {
+		return nil, err
+	}
+	for i := range listing.Files {
+		c.describeAsScanned(&listing.Files[i])
+	}
+	return listing, nil
+}
+
+// Find implements [skillfs.Lister].
+func (c *Content) Find(ctx context.Context, name string) (skillfs.File, error) {
+	file, err := skillfs.NewReader(c.Folder.Tree).Find(ctx, c.Folder, name, skillfs.Options{Outside: true, Owners: true})
+	c.describeAsScanned(&file)
+	return file, err
+}
+
+// describeAsScanned makes the entry of SKILL.md agree with the text that Open gives.
+func (c *Content) describeAsScanned(file *skillfs.File) {
+	if file.Path == document.FileName {
+		file.Size, file.Executable, file.ModTime = c.main.size, c.main.executable, c.main.modTime
+	}
+}
+
+// Open opens one of the skill's own files.
+func (c *Content) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	if name == document.FileName {
+		raw, err := c.raw()
+		return io.NopCloser(strings.NewReader(raw)), err
+	}
+	file, err := skillfs.NewReader(c.Folder.Tree).Find(ctx, c.Folder, name, skillfs.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return file.Open()
+}

@@ -1,0 +1,171 @@
+// Package scan finds the skills in a tree, puts them in order of precedence and
+// loads them. It owns the rules for where skills are looked for, and where not.
+// Which files are a skill's is for package skillfs to say.
+package scan
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+)
+
+// Layout says where in a tree skills are looked for. Package skills describes the first three.
+type Layout int
+
+// The layouts.
+const (
+	Collection Layout = iota
+	CodeRepo
+	ProvidersOnly
+	// Everywhere also looks where no other layout does, to explain why a skill is missing.
+	Everywhere
+)
+
+// Config describes one place to scan. Most fields are those of skills.ScanConfig.
+type Config struct {
+	Dir           string
+	FS            fs.FS
+	Layout        Layout
+	Only          []string
+	Skip          []string
+	FollowOutside bool
+	Git           skillfs.Git
+	WorkDir       string
+	// Repo names a skill at the root that has no name of its own.
+	Repo string
+	// Checkout is true for an environment repo or the working directory. In any
+	// layout, what its git ignores and other work trees are then left out.
+	Checkout bool
+	// Committed is true if every file came out of git.
+	Committed bool
+}
+
+// Snapshot is some skills of a commit, written to a directory. As [Config.FS] it
+// also tells what only the rest of the commit could.
+type Snapshot struct {
+	Dir string
+	// Owners holds [skillfs.File.Owners], by the file's path from Dir.
+	Owners map[string][]skillfs.Owner
+	// Ranks holds [Order.Rank], by the path of SKILL.md.
+	Ranks map[string]int
+}
+
+// Open implements [fs.FS].
+func (s Snapshot) Open(name string) (fs.File, error) { return os.DirFS(s.Dir).Open(name) }
+
+// Scanner scans one place again and again, reading only what has changed. It is not safe for concurrent use.
+type Scanner struct {
+	cfg Config
+
+	reader *skillfs.Reader
+	loaded map[string]*loadedDir // by real directory
+	watch  watchList
+	// firstDirs holds the directories that the first scan saw.
+	firstDirs map[string]bool
+}
+
+// New returns a scanner that has read nothing yet.
+func New(cfg Config) *Scanner { return &Scanner{cfg: cfg} }
+
+// Scan returns the skills in order of precedence. It reads again what lies at or
+// below the changed OS paths, or everything if changed is nil. A skill that has
+// not changed keeps its pointer. The error is ctx's.
+func (s *Scanner) Scan(ctx context.Context, changed []string) ([]*Skill, []problem.Problem, error) {
+	tree, err := s.cfg.openTree()
+	if err != nil {
+		s.reader, s.loaded = nil, nil
+		return nil, []problem.Problem{{
+			Code: problem.SourceFailed, Severity: problem.SeverityError, Path: s.cfg.Dir,
+			Message: fmt.Sprintf("the directory %s cannot be scanned: %v", s.cfg.Dir, skillfs.Cause(err)),
+		}}, nil
+	}
+	dirty := s.nextPass(ctx, tree, changed)
+	w := newWalk(ctx, s.reader, s.cfg)
+	if s.cfg.Only != nil {
+		w.takePaths(s.cfg.Only)
+	} else {
+		w.run()
+	}
+	skills, problems := s.load(w, dirty)
+	if err := ctx.Err(); err != nil {
+		s.reader = nil // it is incomplete, so the next scan starts afresh
+		return nil, nil, err
+	}
+	s.watch = w.watch
+	return skills, problems, nil
+}
+
+func (cfg Config) openTree() (tree *skillfs.Tree, err error) {
+	snapshot, isSnapshot := cfg.FS.(Snapshot)
+	switch {
+	case isSnapshot:
+		tree, err = skillfs.DiskTree(snapshot.Dir, nil)
+	case cfg.FS != nil:
+		tree = skillfs.NewTree(cfg.FS)
+	default:
+		tree, err = skillfs.DiskTree(cfg.Dir, cfg.Git)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tree.Committed, tree.Owners = isSnapshot || cfg.Committed && !isCheckout(tree), snapshot.Owners
+	tree.Private, tree.FollowOutside = cfg.Layout == ProvidersOnly, cfg.FollowOutside
+	tree.Skip = map[string]bool{}
+	for _, dir := range cfg.Skip {
+		if real := tree.FromOS(futurePath(dir)); tree.OnDisk() && real != tree.Root {
+			tree.Skip[real] = true
+		}
+	}
+	return tree, nil
+}
+
+func isCheckout(tree *skillfs.Tree) bool {
+	_, err := fs.Lstat(tree.FS, skillfs.Join(tree.Root, ".git"))
+	return err == nil
+}
+
+// futurePath is the real OS path of a directory that may not exist yet.
+func futurePath(dir string) string {
+	existing, err := skillfs.RealPath(dir)
+	if err == nil || dir == filepath.Dir(dir) {
+		return existing
+	}
+	return filepath.Join(futurePath(filepath.Dir(dir)), filepath.Base(dir))
+}
+
+// nextPass replaces the reader by one without the directories that the changes have outdated.
+func (s *Scanner) nextPass(ctx context.Context, tree *skillfs.Tree, changed []string) changes {
+	dirty := changes{all: changed == nil || s.reader == nil || s.reader.Root != tree.Root}
+	checkedOut := false
+	for _, name := range changed {
+		name = tree.FromOS(name)
+		base := path.Base(name)
+		if !skillfs.InGitDir(name) {
+			dirty.add(name)
+		} else if base == "HEAD" || base == "ORIG_HEAD" || base == "index" {
+			checkedOut = true
+		}
+		dirty.gitRules = dirty.gitRules || checkedOut || base == ".gitignore"
+	}
+	if s.reader != nil && s.firstDirs == nil {
+		s.firstDirs = map[string]bool{}
+		for dir := range s.reader.KnownDirs() {
+			s.firstDirs[dir] = true
+		}
+	}
+	if !dirty.all && !checkedOut {
+		s.reader = s.reader.Next(func(dir string) bool { return dirty.parents[dir] || dirty.covers(dir) })
+		return dirty
+	}
+	s.reader = skillfs.NewReader(tree)
+	if tree.OnDisk() && s.cfg.Only == nil && s.cfg.Layout != ProvidersOnly {
+		newWalk(ctx, s.reader, s.cfg).prefetch()
+	}
+	return dirty
+}
