@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"compress/gzip"
+	"database/sql"
 	"io"
 	"os"
 	"testing"
@@ -42,4 +43,25 @@ func TestVersion1OpensWhole(t *testing.T) {
 	w.want(revoked, "draft=# draft\n warning:revoked error:revoked")
 	w.must(revoked.Restore(t.Context(), "ops"))
 	w.want(revoked, "draft=# draft\n rotate=Rotate.\n error:revoked")
+}
+
+func TestVersion1TrustsOnlyAnAgentsNewestToken(t *testing.T) {
+	w := newWorld(t)
+	w.unpackVersion1()
+	offline := func(token string) *HTTPClient {
+		client, err := NewHTTPClient(HTTPConfig{Token: token})
+		w.must(err)
+		return client
+	}
+	db, err := sql.Open("sqlite", w.path)
+	w.must(err)
+	for rowid, token := range map[int]string{0: "older", 2: "newest"} {
+		_, err = db.ExecContext(t.Context(), `INSERT INTO tokens (rowid, registry, digest, claim, standing, agent, own_subscription)
+			SELECT ?, registry, ?, '', standing, agent, own_subscription FROM tokens WHERE rowid = 1`,
+			rowid, offline(token).Account().TokenDigest)
+		w.must(err)
+	}
+	w.must(db.Close())
+	w.want(w.openWith(Config{Client: offline("older")}), "error:sync_failed")
+	w.want(w.openWith(Config{Client: offline("newest")}), "draft=# draft\n")
 }
