@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/registrytoken"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -81,7 +82,7 @@ var errNoURL = errors.New("the registry's URL was not given")
 func NewHTTPClient(cfg HTTPConfig) (*HTTPClient, error) {
 	h := &HTTPClient{}
 	if token := strings.TrimSpace(cfg.Token); token != "" {
-		h.account.Claim = feed.TokenHolder(token)
+		h.account.Claim = registrytoken.Holder(token)
 		h.account.TokenDigest = fmt.Sprintf("%x", sha256.Sum256([]byte("skilldriver catalog\n"+token)))
 	}
 	if cfg.URL == "" {

@@ -80,9 +80,9 @@ func TestFailedSyncChangesNoSkill(t *testing.T) {
 		{200, page(`"skills": [null]`), "needs an id"},
 		{200, page(`"skills": [{"id": "` + strings.Repeat("x", maxIDSize+1) + `"}]`), "needs an id"},
 		{200, page(`"skills": [{"id": "x", "tags": "y"}]`), "malformed"},
-		{200, page(`"skills": [{}` + strings.Repeat(",null", feed.MaxPageChanges) + `]`), "at most 250000 changes"},
-		{200, page(`"skills": [{"id": "x", "tags": [0` + strings.Repeat(",0", feed.MaxPageValues) + `]}]`), "at most 250000 changes"},
-		{200, page(`"removed_ids": ["x"` + strings.Repeat(`,"x"`, feed.MaxPageChanges) + `]`), "at most 250000 changes"},
+		{200, page(`"skills": [{}` + strings.Repeat(",null", 250_000) + `]`), "at most 250000 changes"},
+		{200, page(`"skills": [{"id": "x", "tags": [0` + strings.Repeat(",0", 3_000_000) + `]}]`), "at most 250000 changes"},
+		{200, page(`"removed_ids": ["x"` + strings.Repeat(`,"x"`, 250_000) + `]`), "at most 250000 changes"},
 	} {
 		w.answer("since_version=3", fault.status, fault.body) // the second page
 		w.want(w.failTick(c, fault.want), "a=1 warning:sync_failed")
@@ -227,8 +227,11 @@ func (c *interposed) Fetch(ctx context.Context, subscription string, since int64
 func FuzzPage(f *testing.F) {
 	f.Add(`{"active": true, "latest_version": 1, "skills": [{"id": "a", "name": "a", "kind": "flow_template", "content": "---\ntags: x\n---\nGo",
 		"updated_at": "2027-01-02T10:00:00Z", "steps": [{"tool_name": "t"}], "files": [{"path": "a/b", "data": "eA=="}]}]}`)
+	w := worldIn(f, f.TempDir(), 1)
+	client := w.client("token")
 	f.Fuzz(func(t *testing.T, body string) {
-		page, err := feed.ParsePage([]byte(body))
+		w.answer("/skills", http.StatusOK, body)
+		page, err := client.Fetch(t.Context(), "team", Everything)
 		if err != nil || checkPage(page, Everything) != nil {
 			return
 		}
@@ -261,7 +264,7 @@ func TestAFeedMayLeaveFieldsOutNullOrEmpty(t *testing.T) {
 
 func TestPunctuationInTextIsNotCounted(t *testing.T) {
 	w := newWorld(t)
-	w.put("team", `a=\"`+strings.Repeat(",", feed.MaxPageChanges+1)+`\`)
+	w.put("team", `a=\"`+strings.Repeat(",", 250_000+1)+`\`)
 	w.wantBodies(w.tick(w.open("token", "team")), 1)
 }
 

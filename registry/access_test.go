@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/registrytoken"
 	"github.com/skilldriver/skilldriver/registry"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/skills"
@@ -41,7 +42,7 @@ func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 		callers := []caller{
 			{"the agent", w.setup.AgentToken, ws, ant},
 			{"a read-only agent of the same owner", reader.Secret, ws, reader.AgentID},
-			{"another owner's agent", bee, ws, feed.TokenHolder(bee)},
+			{"another owner's agent", bee, ws, registrytoken.Holder(bee)},
 			{"an agent of another workspace", abroad.AgentToken, abroad.WorkspaceID, abroad.AgentID},
 			{"an agent on another's route", bee, ws, ant},
 			{"an agent on another workspace's route", abroad.AgentToken, ws, ant},
@@ -51,7 +52,7 @@ func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 			{"a human of another workspace", abroad.HumanToken, abroad.WorkspaceID, ant},
 			{"a human on another workspace's route", abroad.HumanToken, ws, ant},
 			{"a revoked token", revoked.Secret, ws, ant},
-			{"a token with the right holder and the wrong secret", feed.NewToken(ant, "WRONG"), ws, ant},
+			{"a token with the right holder and the wrong secret", registrytoken.New(ant, "WRONG"), ws, ant},
 			{"no token", "", ws, ant},
 		}
 		const commands, approvals = "/api/v1/workspaces/{workspaceId}/agents/{agentId}/runtime/skills", "/api/v1/workspaces/{workspaceId}/approvals"

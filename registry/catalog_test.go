@@ -12,6 +12,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/catalog"
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/registrytoken"
 	"github.com/skilldriver/skilldriver/registry"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/skills"
@@ -151,7 +152,7 @@ func TestASkillInTwoSubscriptionsReachesBothTenants(t *testing.T) {
 func (w *world) revoke(token string) {
 	w.t.Helper()
 	for _, stored := range got(w.Tokens(w.ctx)) {
-		if stored.HolderID() == feed.TokenHolder(token) { // the oldest
+		if stored.HolderID() == registrytoken.Holder(token) { // the oldest
 			check(w.t, w.RevokeToken(w.ctx, stored.ID))
 			return
 		}
@@ -207,10 +208,10 @@ func TestOnlyATokenThatWasIssuedCountsAsRevoked(t *testing.T) {
 		human, _ := w.addBob()
 		check(t, w.RemoveHuman(w.ctx, "bob", "ann"))
 		for token, want := range map[string]skills.Code{
-			human:                                     skills.CodeTokenRevoked,
-			feed.NewToken(w.setup.AgentID, "WRONG"):   skills.CodeUnauthorized,
-			feed.NewToken("ag_elsewhere", "SECRET"):   skills.CodeUnauthorized,
-			feed.NewToken("ag_not\xfftext", "SECRET"): skills.CodeUnauthorized,
+			human: skills.CodeTokenRevoked,
+			registrytoken.New(w.setup.AgentID, "WRONG"):   skills.CodeUnauthorized,
+			registrytoken.New("ag_elsewhere", "SECRET"):   skills.CodeUnauthorized,
+			registrytoken.New("ag_not\xfftext", "SECRET"): skills.CodeUnauthorized,
 		} {
 			answer := send(http.MethodGet, w.url+feed.WhoAmIPath, token, "")
 			same(t, "the status", answer.status, http.StatusUnauthorized)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/catalog"
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/registrytoken"
 	"github.com/skilldriver/skilldriver/registry"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/skills"
@@ -94,10 +95,10 @@ func TestVersion1KeepsItsPendingApproval(t *testing.T) {
 func TestVersion1KeepsItsRevocations(t *testing.T) {
 	onBothOfVersion1(t, func(t *testing.T, v *version1) {
 		for token, want := range map[string]skills.Code{
-			v.RevokedToken:                    skills.CodeTokenRevoked,
-			v.RemovedToken:                    skills.CodeTokenRevoked,
-			feed.NewToken(v.AgentID, "WRONG"): skills.CodeUnauthorized,
-			"another kind of token":           skills.CodeUnauthorized,
+			v.RevokedToken:                        skills.CodeTokenRevoked,
+			v.RemovedToken:                        skills.CodeTokenRevoked,
+			registrytoken.New(v.AgentID, "WRONG"): skills.CodeUnauthorized,
+			"another kind of token":               skills.CodeUnauthorized,
 		} {
 			wantCode(t, errOf(v.client(v.url, token).WhoAmI(v.ctx)), want)
 		}

@@ -16,8 +16,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/feed/feedtest"
+	"github.com/skilldriver/skilldriver/internal/registrytoken"
 )
 
 const catalogPushSecret = "whsec_c2VjcmV0IGZvciB0ZXN0cw=="
@@ -31,7 +31,7 @@ type catalogUser struct {
 
 func newCatalogUser(t *testing.T) *catalogUser {
 	t.Parallel()
-	u := &catalogUser{Server: feedtest.NewServer(100), t: t, cache: t.TempDir(), token: feed.NewToken("ag_ant", "first")}
+	u := &catalogUser{Server: feedtest.NewServer(100), t: t, cache: t.TempDir(), token: registrytoken.New("ag_ant", "first")}
 	t.Cleanup(u.Close)
 	u.SetAgent(u.token, "ag_ant", "own")
 	u.Put("team", feedtest.Skill("refund", "Ask first."))
@@ -73,7 +73,7 @@ func TestCatalogCommands(t *testing.T) {
 	u.token = "" // the cache's only catalog needs no more to be named
 	u.run(1, "catalog revoke taem", `no subscription "taem"`)
 	u.run(0, "catalog revoke team", "team +revoked locally")
-	u.token = feed.NewToken("ag_ant", "second")
+	u.token = registrytoken.New("ag_ant", "second")
 	u.SetIntercept(feedtest.Status(http.StatusServiceUnavailable))
 	u.run(0, "list TEAM", "notes", "!refund", "revoked on this machine")
 	u.run(1, "catalog sync TEAM", "503", "own +failing")
@@ -85,7 +85,7 @@ func TestCatalogCommands(t *testing.T) {
 	if requests := u.TakeRequests(); len(requests) > 0 {
 		t.Errorf("offline requests: %v", requests)
 	}
-	u.token = feed.NewToken("ag_bee", "first")
+	u.token = registrytoken.New("ag_bee", "first")
 	u.run(0, "list TEAM", "!refund", "sync_failed")
 }
 

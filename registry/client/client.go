@@ -8,7 +8,9 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -51,19 +53,19 @@ type Client struct {
 
 // New checks the configuration. It makes no request.
 func New(cfg Config) (*Client, error) {
-	url, err := feed.BaseURL(cfg.URL)
+	base, err := baseURL(cfg.URL)
 	if err != nil {
 		return nil, skills.Errorf(skills.CodeInvalidParameter, "%w", err)
 	}
 	token := strings.TrimSpace(cfg.Token)
 	if token == "" && !cfg.TokenOptional {
-		return nil, skills.Errorf(skills.CodeUnauthorized, "no token was given for the registry at %s", url)
+		return nil, skills.Errorf(skills.CodeUnauthorized, "no token was given for the registry at %s", base)
 	}
 	if standard, ok := http.DefaultTransport.(*http.Transport); ok && cfg.Transport == nil {
 		cfg.Transport = standard.Clone()
 	}
 	return &Client{
-		url:         url,
+		url:         base,
 		token:       token,
 		workDir:     cmp.Or(cfg.WorkDir, "."),
 		idleTimeout: cmp.Or(cfg.IdleTimeout, 10*time.Second),
@@ -74,6 +76,20 @@ func New(cfg Config) (*Client, error) {
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	}, nil
+}
+
+// baseURL checks a registry's URL. Its errors do not quote the URL, which may hold a secret.
+func baseURL(raw string) (string, error) {
+	base, err := url.Parse(strings.TrimSpace(raw))
+	isHTTP := err == nil && (base.Scheme == "http" || base.Scheme == "https")
+	if !isHTTP || base.Hostname() == "" {
+		return "", errors.New("the registry's URL must look like https://HOST or http://HOST:PORT")
+	}
+	if base.User != nil || base.RawQuery != "" || base.ForceQuery || base.Fragment != "" {
+		return "", errors.New("the registry's URL must hold no user, password or query; the token is given separately")
+	}
+	base.Host = strings.ToLower(base.Host)
+	return strings.TrimRight(base.String(), "/"), nil
 }
 
 // URL returns the registry's URL in one spelling, without a final slash.
@@ -115,7 +131,7 @@ func (c *Client) Feed(ctx context.Context, subscription string, since int64) (*f
 	if err != nil {
 		return nil, err
 	}
-	page, err := feed.ParsePage(body)
+	page, err := parsePage(body)
 	if err != nil {
 		return nil, c.malformed(err)
 	}

@@ -138,3 +138,24 @@ func TestFailures(t *testing.T) {
 		}
 	}
 }
+
+func TestURLs(t *testing.T) {
+	for raw, want := range map[string]string{
+		"HTTPS://Skills.Example/\r\n":  "https://skills.example",
+		"http://127.0.0.1:8080/Base//": "http://127.0.0.1:8080/Base",
+	} {
+		if got := must(client.New(client.Config{URL: raw, Token: "token"})).URL(); got != want {
+			t.Errorf("%q became %q, want %q", raw, got, want)
+		}
+	}
+	for _, raw := range []string{
+		"skills.example", "ftp://skills.example", "https://me:hunter2@example", "https://example?key=hunter2",
+	} {
+		_, err := client.New(client.Config{URL: raw, Token: "token"})
+		if err == nil {
+			t.Errorf("%q was accepted", raw)
+		} else if strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("the error holds the secret: %v", err)
+		}
+	}
+}

@@ -7,7 +7,7 @@ import (
 	"crypto/sha256"
 	"time"
 
-	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/registrytoken"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -45,7 +45,7 @@ func hash(secret string) []byte {
 // IssueToken makes a token for the HumanID or AgentID in holder.
 func (t *Tx) IssueToken(holder Token) (Token, error) {
 	token := Token{ID: NewID("tk"), HumanID: holder.HumanID, AgentID: holder.AgentID, CreatedAt: Now()}
-	token.Secret = feed.NewToken(token.HolderID(), rand.Text())
+	token.Secret = registrytoken.New(token.HolderID(), rand.Text())
 	t.Audit("token.issue", "token_id", token.ID, "holder", token.HolderID())
 	return token, t.exec(`INSERT INTO tokens VALUES ($1, $2, $3, NULLIF($4, ''), NULLIF($5, ''), $6, 0)`,
 		token.ID, hash(token.Secret), t.workspace, token.HumanID, token.AgentID, asMillis{&token.CreatedAt})
@@ -113,7 +113,7 @@ const selectRevoked = `SELECT 1 WHERE EXISTS (SELECT 1 FROM tokens WHERE hash = 
 		AND NOT EXISTS (SELECT 1 FROM agents WHERE id = $2 UNION ALL SELECT 1 FROM humans WHERE id = $2)`
 
 func (t *Tx) whyInvalid(secret string) error {
-	holder := feed.TokenHolder(secret)
+	holder := registrytoken.Holder(secret)
 	if !IsText(holder) {
 		holder = ""
 	}

@@ -1,4 +1,4 @@
-package feed
+package client
 
 import (
 	"bytes"
@@ -6,33 +6,35 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/skilldriver/skilldriver/feed"
 )
 
 // Limits on one page, which is decoded whole: "{}," is three bytes on the wire and hundreds in memory.
 const (
-	// MaxPageChanges bounds the skills and removed ids together.
-	MaxPageChanges = 250_000
-	// MaxPageValues bounds all JSON values.
-	MaxPageValues = 3_000_000
+	// maxPageChanges bounds the skills and removed ids together.
+	maxPageChanges = 250_000
+	// maxPageValues bounds all JSON values.
+	maxPageValues = 3_000_000
 )
 
 // wirePage is a page as any server may write it.
 type wirePage struct {
-	Page
+	feed.Page
 	// These two must be present: {} is neither a revocation nor an empty feed.
 	Active        *bool  `json:"active"`
 	LatestVersion *int64 `json:"latest_version"`
 	Skills        []struct {
-		Skill
+		feed.Skill
 		UpdatedAt string `json:"updated_at"`
 	} `json:"skills"`
 }
 
-// ParsePage decodes one answer of the feed. Only active and latest_version are required.
-func ParsePage(body []byte) (*Page, error) {
+// parsePage decodes one answer of the feed. Only active and latest_version are required.
+func parsePage(body []byte) (*feed.Page, error) {
 	if hasTooManyValues(body) {
 		return nil, fmt.Errorf("a page may hold at most %d changes and %d values; it must page its feed",
-			MaxPageChanges, MaxPageValues)
+			maxPageChanges, maxPageValues)
 	}
 	var answer wirePage
 	if err := json.Unmarshal(body, &answer); err != nil {
@@ -42,13 +44,13 @@ func ParsePage(body []byte) (*Page, error) {
 	case answer.Active == nil:
 		return nil, errors.New(`it has no "active"`)
 	case !*answer.Active:
-		return &Page{}, nil
+		return &feed.Page{}, nil
 	case answer.LatestVersion == nil:
 		return nil, errors.New(`it has no "latest_version"`)
 	}
 	page := answer.Page
 	page.Active, page.LatestVersion = true, *answer.LatestVersion
-	page.Skills = make([]Skill, len(answer.Skills))
+	page.Skills = make([]feed.Skill, len(answer.Skills))
 	for i, skill := range answer.Skills {
 		updated, err := parseTime(skill.UpdatedAt)
 		if err != nil {
@@ -73,7 +75,7 @@ func parseTime(text string) (time.Time, error) {
 
 // hasTooManyValues counts, by the commas outside strings, what decoding would allocate.
 func hasTooManyValues(body []byte) bool {
-	if bytes.Count(body, []byte(",")) < MaxPageChanges {
+	if bytes.Count(body, []byte(",")) < maxPageChanges {
 		return false
 	}
 	const listDepth = 2 // that of skills and removed_ids
@@ -97,5 +99,5 @@ func hasTooManyValues(body []byte) bool {
 			}
 		}
 	}
-	return changes >= MaxPageChanges || values >= MaxPageValues
+	return changes >= maxPageChanges || values >= maxPageValues
 }
