@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/environment"
+	"github.com/skilldriver/skilldriver/internal/gitfiles"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -44,18 +46,28 @@ func neighbourScan(workDir, name string) skills.ScanConfig {
 func collectionScans(cfg *settings, skip []string) []skills.ScanConfig {
 	var scans []skills.ScanConfig
 	for i, dir := range cfg.Dirs {
-		prefix := string(skills.SourceDir)
+		scan := collectionScan(dir, skip)
 		if i > 0 {
-			prefix += fmt.Sprint(i + 1)
+			scan.IDPrefix = fmt.Sprintf("%s%d", skills.SourceDir, i+1)
 		}
-		scans = append(scans, skills.ScanConfig{
-			Dir: absolute(dir), Layout: skills.Collection, IDPrefix: prefix, Skip: skip, FollowOutside: !isRepo(dir),
-		})
+		scans = append(scans, scan)
 	}
 	if !cfg.NoHome && isDir(cfg.Home) {
 		scans = append(scans, homeScan(cfg.Home, skip))
 	}
 	return scans
+}
+
+func collectionScan(dir string, skip []string) skills.ScanConfig {
+	return skills.ScanConfig{Dir: absolute(dir), Layout: skills.Collection, Skip: skip, FollowOutside: !isRepo(dir)}
+}
+
+// DirScan returns how a start with this configuration would scan dir, as the
+// first of Config.Dirs.
+func DirScan(cfg Config, dir string) skills.ScanConfig {
+	scan := collectionScan(dir, cacheStore(cache.Open(cfg.CacheDir)))
+	scan.Git = gitfiles.New(withDefaults(cfg).Home)
+	return scan
 }
 
 func homeScan(home string, skip []string) skills.ScanConfig {
@@ -66,8 +78,8 @@ func homeScan(home string, skip []string) skills.ScanConfig {
 }
 
 // cacheStore lists the cache's own directory, if it has one, for a scan to skip.
-func (r *Run) cacheStore() []string {
-	if store := r.cache.StorePath(); store != "" {
+func cacheStore(dir *cache.Dir) []string {
+	if store := dir.StorePath(); store != "" {
 		return []string{store}
 	}
 	return nil

@@ -55,7 +55,7 @@ func (r *Run) clone(ctx context.Context, cfg *settings, repo *environmentRepo) e
 	if err != nil {
 		return err
 	}
-	dir := &directory{config: checkoutScan(checkout, r.cacheStore())}
+	dir := &directory{config: checkoutScan(checkout, cacheStore(r.cache))}
 	r.update(func() { repo.checkout, repo.dir, repo.problems = &checkout, dir, checkout.Problems })
 	r.scanDirectory(ctx, dir)
 	return nil

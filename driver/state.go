@@ -38,8 +38,8 @@ func (r *Run) newState(cfg *settings, previous *state) *state {
 	for _, repo := range cfg.wantedRepos {
 		s.repos = append(s.repos, previous.repoFor(repo))
 	}
-	s.workDir = previous.directoryFor(workDirScan(cfg, r.cacheStore()))
-	for _, scan := range collectionScans(cfg, r.cacheStore()) {
+	s.workDir = previous.directoryFor(workDirScan(cfg, cacheStore(r.cache)))
+	for _, scan := range collectionScans(cfg, cacheStore(r.cache)) {
 		s.collections = append(s.collections, previous.directoryFor(scan))
 	}
 	for _, source := range cfg.Sources {
