@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skilldriver/skilldriver/driver"
 	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/registry"
@@ -98,7 +99,7 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 // loadForPublishing loads a directory as --dir does, and a spec as --skill does.
 func (a *app) loadForPublishing(ctx context.Context, source string, g *gathered) (*skills.Set, error) {
 	if info, err := os.Stat(source); err == nil && info.IsDir() {
-		return skills.Scan(ctx, skills.ScanConfig{Dir: source, Layout: skills.Collection}), nil
+		return skills.Scan(ctx, driver.DirScan(driver.Config{CacheDir: a.config.CacheDir}, source)), nil
 	}
 	cfg := a.config.FetchConfig()
 	requests, _, _ := globalskills.Resolve([]string{source}, cfg.Host)
