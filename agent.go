@@ -96,7 +96,6 @@ func Begin(ctx context.Context, cfg Config) (*Agent, error) {
 	sequence := first.driverConfig()
 	sequence.Reload, sequence.OnRefresh = a.reload, a.refreshed
 	a.run = driver.Begin(ctx, sequence)
-	a.run.Skills().SetRules(first.rules...)
 	go a.finishStart(context.WithoutCancel(ctx))
 	return a, nil
 }

@@ -23,7 +23,6 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/skilldriver/skilldriver"
-	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/feed/feedtest"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
@@ -234,7 +233,7 @@ func TestBadSettingsFailAtOnce(t *testing.T) {
 }
 
 func TestTheRegistryIsAskedWhoAmIOnce(t *testing.T) {
-	token := feed.NewToken("ag_ant", "first")
+	token := "sd_ag_ant_first"
 	registry := newRegistry(t, token)
 	agent := start(t, skilldriver.Config{Registry: registry.URL, RegistryToken: skilldriver.NewSecret(token)})
 	if !hasWriteTools(t, connect(t, agent.MCP().Client())) {

@@ -63,7 +63,8 @@ while [ $# -gt 0 ] && [ "$1" != -- ]; do shift; done
 
 func buildCommand(t *testing.T) (bin string) {
 	bin = t.TempDir()
-	if output, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "./cmd/skilldriver", "./examples/embed").CombinedOutput(); err != nil {
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", bin, "./cmd/skilldriver", "./examples/embed")
+	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
 	for _, name := range []string{"claude", "codex"} {
@@ -79,7 +80,9 @@ func TestManual(t *testing.T) {
 	bin := buildCommand(t)
 	repo, _ := os.Getwd()
 	host := gittest.Start(t, gittest.Options{})
-	host.Push("acme/kit", gittest.Commit{Files: gittest.Files{"skills/deploy/SKILL.md": gittest.Skill("deploy", "Ships the app.")}})
+	host.Push("acme/kit", gittest.Commit{Files: gittest.Files{
+		"skills/deploy/SKILL.md": gittest.Skill("deploy", "Ships the app."),
+	}})
 	host.Push("acme/app", gittest.Commit{Files: gittest.Files{"README.md": "An app."}})
 	shell := func(t *testing.T, files fstest.MapFS, script string) (string, error) {
 		cmd := proc.Command(t.Context(), "bash", "-c", prelude+script)
@@ -95,7 +98,8 @@ func TestManual(t *testing.T) {
 
 	for _, p := range manual(t) {
 		t.Run(p.path, func(t *testing.T) {
-			files := fstest.MapFS{"skills/pdf/SKILL.md": {Data: []byte("---\nname: PDF Tools\ndescription: For billing: merges PDFs.\n---\nMerge them.\n")}}
+			const pdf = "---\nname: PDF Tools\ndescription: For billing: merges PDFs.\n---\nMerge them.\n"
+			files := fstest.MapFS{"skills/pdf/SKILL.md": {Data: []byte(pdf)}}
 			script := ""
 			for _, b := range p.blocks("sh", "yaml") {
 				if name := b.fileName(); name != "" {
@@ -132,7 +136,8 @@ func TestManual(t *testing.T) {
 	t.Run("the embedding example serves", func(t *testing.T) {
 		output, err := shell(t, nil, `echo 'skill: acme/kit:deploy' >agent.yaml
 coproc embed agent.yaml
-echo '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_skill","arguments":{"skill_id":"deploy"}}}' >&"${COPROC[1]}"
+echo '{"jsonrpc":"2.0","id":1,"method":"tools/call",' \
+	'"params":{"name":"get_skill","arguments":{"skill_id":"deploy"}}}' >&"${COPROC[1]}"
 head -n 1 <&"${COPROC[0]}"`)
 		if err != nil || !strings.Contains(output, "Ships the app.") {
 			t.Errorf("%v: %s", err, output)

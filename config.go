@@ -45,8 +45,7 @@ type Config struct {
 	Exclude []string   `flag:"exclude,policy" help:"hide skills whose name, id or repo matches a <PATTERN>"`
 	Tools   []string   `flag:"tool" help:"the <NAME> of a tool that the agent has, for flow templates"`
 
-	// GitBase defaults to https://github.com.
-	GitBase string `flag:"git-base,repo" help:"the <URL> of OWNER/REPO's host; its token is SKILLDRIVER_GIT_TOKEN"`
+	GitBase string `flag:"git-base,repo" help:"the git host's <URL> (default GitHub); token: SKILLDRIVER_GIT_TOKEN"`
 
 	FetchTimeout time.Duration `flag:"fetch-timeout" help:"the <TIME> that one repo's global skills may take to fetch"`
 

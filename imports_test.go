@@ -17,6 +17,8 @@ func TestImportBoundaries(t *testing.T) {
 		mcp      = "github.com/mark3labs/"
 		http     = "net/http"
 		watcher  = "github.com/fsnotify/"
+		cobra    = "github.com/spf13/cobra"
+		server   = module + "registry/internal"
 	)
 	for _, rule := range []struct {
 		pkg, reason string
@@ -25,19 +27,20 @@ func TestImportBoundaries(t *testing.T) {
 		{"skills", "a harness that only reads skills stays small", []string{git, sqlite, postgres, mcp, http, watcher}},
 		{"skills/watch", "it only adds fsnotify", []string{git, sqlite, postgres, mcp, http}},
 		{"harness", "it only copies files", []string{git, sqlite, postgres, mcp, http}},
-		{"globalskills", "fetching knows nothing of how skills are stored or served", []string{sqlite, postgres, mcp, module + "environment"}},
-		{"driver", "the catalog and the server plug in as values", []string{sqlite, postgres, mcp, module + "catalog", module + "registry", module + "mcpserver"}},
-		{"mcpserver", "it serves a Manager, wherever the skills came from", []string{git, sqlite, postgres, module + "driver", module + "catalog"}},
-		{"catalog", "it knows the registry only by its feed", []string{git, postgres, mcp, module + "registry/internal"}},
+		{"globalskills", "fetching knows nothing of how skills are stored or served",
+			[]string{sqlite, postgres, mcp, module + "environment"}},
+		{"driver", "the catalog and the server plug in as values",
+			[]string{sqlite, postgres, mcp, module + "catalog", module + "registry", module + "mcpserver"}},
+		{"mcpserver", "it serves a Manager, wherever the skills came from",
+			[]string{git, sqlite, postgres, module + "driver", module + "catalog"}},
+		{"catalog", "it knows the registry only through its client", []string{git, postgres, mcp, server}},
 		{"registry/client", "an agent links no database to call the registry", []string{git, sqlite, postgres, mcp}},
-		{".", "an agent is no registry and no command line", []string{postgres, module + "registry/internal", "github.com/spf13/cobra"}},
-		{"cmd/skilldriver", "test code stays out of the binary", []string{module + "internal/gittest", "github.com/go-rod/", "github.com/modelcontextprotocol/"}},
+		{".", "an agent is no registry and no command line", []string{postgres, server, cobra}},
+		{"cmd/skilldriver", "test code stays out of the binary",
+			[]string{module + "internal/gittest", "github.com/go-rod/", "github.com/modelcontextprotocol/"}},
+		{"cmd/skilldriver", "hosts are reached through one wire client", []string{git + "go-git/v5/plumbing/transport"}},
 	} {
-		deps, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "./"+rule.pkg).Output()
-		if err != nil {
-			t.Errorf("go list %s: %v", rule.pkg, err)
-		}
-		for dep := range strings.FieldsSeq(string(deps)) {
+		for _, dep := range dependencies(t, "./"+rule.pkg) {
 			for _, banned := range rule.banned {
 				if strings.HasPrefix(dep, banned) {
 					t.Errorf("%s links %s, but %s", rule.pkg, dep, rule.reason)
@@ -45,4 +48,21 @@ func TestImportBoundaries(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestInternalPackagesImportNothingAboveThem(t *testing.T) {
+	for _, dep := range dependencies(t, "./internal/...") {
+		isOurs := strings.HasPrefix(dep+"/", module)
+		if isOurs && !strings.HasPrefix(dep, module+"internal/") {
+			t.Errorf("a package under internal/ links %s", dep)
+		}
+	}
+}
+
+func dependencies(t *testing.T, pattern string) []string {
+	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pattern).Output()
+	if err != nil {
+		t.Fatalf("go list %s: %v", pattern, err)
+	}
+	return strings.Fields(string(output))
 }

@@ -57,7 +57,7 @@ func (p page) blocks(languages ...string) (blocks []block) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	link, heading, punctuation := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`), regexp.MustCompile(`[^\w -]`)
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	readme := read(t, "README.md")
 	for _, p := range manual(t) {
 		if filepath.Dir(p.path) == "docs" && !strings.Contains(readme, "("+filepath.ToSlash(p.path)+")") {
@@ -68,15 +68,23 @@ func TestLinksLeadSomewhere(t *testing.T) {
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(p.path), match[1])
 			}
-			_, err := os.Stat(target)
-			named := func(h []string) bool {
-				return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == match[2]
-			}
-			if err != nil || match[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(read(t, target), -1), named) {
+			if !leadsSomewhere(t, target, match[2]) {
 				t.Errorf("%s: the link %s is broken", p.path, match[0])
 			}
 		}
 	}
+}
+
+var heading, punctuation = regexp.MustCompile(`(?m)^#+ (.*)$`), regexp.MustCompile(`[^\w -]`)
+
+func leadsSomewhere(t *testing.T, path, anchor string) bool {
+	if _, err := os.Stat(path); err != nil || anchor == "" {
+		return err == nil
+	}
+	return slices.ContainsFunc(heading.FindAllStringSubmatch(read(t, path), -1), func(match []string) bool {
+		words := punctuation.ReplaceAllString(strings.ToLower(match[1]), "")
+		return strings.ReplaceAll(words, " ", "-") == anchor
+	})
 }
 
 func TestDataBlocksParse(t *testing.T) {

@@ -2,7 +2,6 @@ package skilldriver
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/skilldriver/skilldriver/driver"
@@ -20,6 +19,8 @@ type wiring struct {
 	listed  []string // the specs of SkillsFrom
 	tools   []string
 	catalog *catalogSource // nil if the settings name none
+	// warnings name the settings whose change takes a restart. It is nil until there has been one.
+	warnings *skills.Set
 }
 
 // wire makes no request. It keeps what it can of the last wiring.
@@ -83,6 +84,9 @@ func (w *wiring) driverConfig() driver.Config {
 		OnEvent:          c.OnStep,
 		Logger:           c.Logger,
 	}
+	if w.warnings != nil {
+		sequence.Sources = append(sequence.Sources, w.warnings)
+	}
 	if !c.NoSetup {
 		sequence.Environment.Setup = c.Setup
 	}
@@ -90,61 +94,4 @@ func (w *wiring) driverConfig() driver.Config {
 		sequence.Watch, sequence.Follow, sequence.Refresh = !c.NoWatch, true, c.Refresh
 	}
 	return sequence
-}
-
-// reload offers the driver the configuration that a new start would have.
-func (a *Agent) reload(ctx context.Context) (driver.Config, error) {
-	cfg, err := a.cfg.reloaded()
-	if err != nil {
-		return driver.Config{}, err
-	}
-	var problems []Problem
-	for _, name := range settings.KeepFixed(a.cfg, &cfg) {
-		problems = append(problems, Problem{
-			Code: skills.CodeRefreshIncomplete, Severity: skills.SeverityWarning,
-			Message: fmt.Sprintf("--%s has changed, which takes a restart", name),
-		})
-	}
-	next, err := wire(ctx, cfg, a.current.Load())
-	if err != nil {
-		return driver.Config{}, err
-	}
-	a.offered = next
-	sequence := next.driverConfig()
-	if len(problems) > 0 {
-		sequence.Sources = append(sequence.Sources, skills.NewSet(nil, problems))
-	}
-	return sequence, nil
-}
-
-// refreshed runs after each refresh. refusal is why the driver kept the last configuration.
-func (a *Agent) refreshed(ctx context.Context, _ *driver.Run, refusal error) {
-	<-a.announced
-	if err := a.settle(refusal == nil); err != nil {
-		a.cfg.Logger.Warn("a catalog could not be closed", "error", err)
-	}
-	if file := a.current.Load().cfg.Report; file != "" {
-		if err := writeReport(file, a.Report(ctx), replace); err != nil {
-			a.cfg.Logger.Warn("the report is out of date", "error", err)
-		}
-	}
-	if a.cfg.OnProblems != nil {
-		a.tell(&a.known, a.View(ctx).Problems())
-	}
-}
-
-// settle takes or drops the offered wiring, and closes the catalog that is then unused.
-func (a *Agent) settle(taken bool) error {
-	unused := a.offered
-	if unused == nil {
-		return nil
-	}
-	a.offered = nil
-	if taken {
-		unused = a.current.Swap(unused)
-	}
-	if unused.catalog == a.current.Load().catalog {
-		return nil
-	}
-	return unused.catalog.Close()
 }

@@ -1,38 +1,21 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
-// mcpAgent is the official SDK's client, talking to the real program on stdio.
-type mcpAgent struct {
-	*sdk.ClientSession
-	t *testing.T
-}
-
-func newMCPAgent(t *testing.T, server *exec.Cmd, options *sdk.ClientOptions) mcpAgent {
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "agent", Version: "1"}, options).Connect(t.Context(), &sdk.CommandTransport{Command: server}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { session.Close() })
-	return mcpAgent{session, t}
-}
-
 // expect calls a tool, and returns the last group of the pattern that its text must match.
-func (a mcpAgent) expect(tool, args, pattern string) string {
+func (a agent) expect(tool, args, pattern string) string {
 	a.t.Helper()
 	result, err := a.CallTool(a.t.Context(), &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(args)})
 	if err != nil {
@@ -46,26 +29,21 @@ func (a mcpAgent) expect(tool, args, pattern string) string {
 	return match[len(match)-1]
 }
 
-func saveMCPSkill(t *testing.T, dir, name, body string) {
-	text := fmt.Sprintf("---\nname: %s\ndescription: Is a test.\n---\n%s\n", name, body)
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(filepath.Join(dir, "SKILL.md"), []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
+func saveSkill(t *testing.T, dir, name, body string) {
+	gittest.WriteFile(t, dir, "SKILL.md", fmt.Sprintf("---\nname: %s\ndescription: Is a test.\n---\n%s\n", name, body))
 }
 
 func TestMCPClientIsToldOfAnEdit(t *testing.T) {
 	t.Parallel()
 	server := newCommand(t, "serve", "--exclude", "secret")
 	provider := filepath.Join(server.Dir, ".agents", "skills")
-	saveMCPSkill(t, filepath.Join(provider, "secret"), "secret", "Hidden.")
+	saveSkill(t, filepath.Join(provider, "secret"), "secret", "Hidden.")
 	changed := make(chan struct{}, 100)
-	agent := newMCPAgent(t, server, &sdk.ClientOptions{PromptListChangedHandler: func(context.Context, *sdk.PromptListChangedRequest) { changed <- struct{}{} }})
+	onChange := func(context.Context, *sdk.PromptListChangedRequest) { changed <- struct{}{} }
+	agent := connectWith(t, &sdk.CommandTransport{Command: server}, &sdk.ClientOptions{PromptListChangedHandler: onChange})
 	agent.expect("list_skills", `{}`, `"total":0`)
 
-	saveMCPSkill(t, filepath.Join(provider, "fern"), "fern", "Water it.")
+	saveSkill(t, filepath.Join(provider, "fern"), "fern", "Water it.")
 	for found := false; !found; {
 		select {
 		case <-changed:
@@ -90,31 +68,22 @@ func serveMCPRegistry(t *testing.T) (url, agentToken, humanToken string) {
 	if err != nil || json.Unmarshal(out, &made) != nil {
 		t.Fatalf("registry init: %v: %s", err, out)
 	}
-	registry := newCommand(t, "registry", "serve", "--db", db, "--http", "127.0.0.1:0")
-	log, err := registry.StderrPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := registry.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = registry.Wait() }) // the test's context has ended it
-	for lines := bufio.NewScanner(log); url == "" && lines.Scan(); {
-		url = regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(lines.Text())
-	}
-	go func() { _, _ = io.Copy(io.Discard, log) }()
-	return "http://" + url, made.AgentToken, made.HumanToken
+	url = listening(t, newCommand(t, "registry", "serve", "--db", db, "--http", "127.0.0.1:0"))
+	return url, made.AgentToken, made.HumanToken
 }
 
+// An agent writes a skill, sees it at once, and can delete it only with its
+// owner's approval: the registry, the catalog and MCP together.
 func TestMCPAgentWritesASkill(t *testing.T) {
 	t.Parallel()
 	url, agentToken, humanToken := serveMCPRegistry(t)
 	server := newCommand(t, "serve", "--registry", url)
 	server.Env = append(server.Env, "SKILLDRIVER_REGISTRY_TOKEN="+agentToken)
-	saveMCPSkill(t, filepath.Join(server.Dir, "draft"), "rotate", "Second draft.")
-	agent := newMCPAgent(t, server, nil)
+	saveSkill(t, filepath.Join(server.Dir, "draft"), "rotate", "Second draft.")
+	agent := connect(t, &sdk.CommandTransport{Command: server})
 
-	id := agent.expect("create_skill", `{"name": "rotate", "description": "Rotates keys.", "content": "First draft."}`, `"id":"(.*?)"`)
+	draft := `{"name": "rotate", "description": "Rotates keys.", "content": "First draft."}`
+	id := agent.expect("create_skill", draft, `"id":"(.*?)"`)
 	agent.expect("list_skills", `{}`, `"id":"catalog:`+id)
 	agent.expect("get_skill", `{"skill_id": "rotate"}`, "First draft")
 	agent.expect("update_skill", `{"skillId": "catalog:`+id+`", "description": "Replaces credentials."}`, "Replaces")

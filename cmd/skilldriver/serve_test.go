@@ -25,7 +25,16 @@ type agent struct {
 
 func connect(t *testing.T, transport mcp.Transport) agent {
 	t.Helper()
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), transport, nil)
+	return connectWith(t, transport, nil)
+}
+
+func newClient(options *mcp.ClientOptions) *mcp.Client {
+	return mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, options)
+}
+
+func connectWith(t *testing.T, transport mcp.Transport, options *mcp.ClientOptions) agent {
+	t.Helper()
+	session, err := newClient(options).Connect(t.Context(), transport, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +72,9 @@ func acmeHost(t *testing.T) *gittest.Fixture {
 		".agents/skills/deploy/steps.md": "Build, then tag.",
 		".agents/skills/other/SKILL.md":  gittest.Skill("other", "Not asked for."),
 	}})
-	host.Push("acme/app", gittest.Commit{Files: gittest.Files{".claude/skills/test/SKILL.md": gittest.Skill("test", "Runs the tests.")}})
+	host.Push("acme/app", gittest.Commit{Files: gittest.Files{
+		".claude/skills/test/SKILL.md": gittest.Skill("test", "Runs the tests."),
+	}})
 	return host
 }
 
@@ -79,7 +90,8 @@ func TestServeTheMainJob(t *testing.T) {
 		case <-r.Context().Done():
 		}
 	})
-	cmd := newCommand(t, "serve", "--git-base", host.URL, "--skill", "acme/kit:deploy", "--repo", "acme/app", "--setup", "echo noise")
+	cmd := newCommand(t, "serve", "--git-base", host.URL, "--skill", "acme/kit:deploy",
+		"--repo", "acme/app", "--setup", "echo noise")
 	a := connect(t, &mcp.CommandTransport{Command: cmd})
 	close(shaken)
 
@@ -103,7 +115,8 @@ func TestServeEndsWhenTheStartFails(t *testing.T) {
 		t.Fatal(err)
 	}
 	output, _ := cmd.CombinedOutput()
-	if wantText(t, string(output), "required skill acme/kit:absent"); cmd.ProcessState.ExitCode() != 1 {
+	wantText(t, string(output), "required skill acme/kit:absent")
+	if cmd.ProcessState.ExitCode() != 1 {
 		t.Errorf("exit status %d", cmd.ProcessState.ExitCode())
 	}
 }
@@ -139,15 +152,16 @@ func (token bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 func TestServeHTTP(t *testing.T) {
 	t.Parallel()
-	cmd := newCommand(t, "serve", "--http", "127.0.0.1:0", "--git-base", acmeHost(t).URL, "--skill", "acme/kit:*", "--exclude", "other")
+	cmd := newCommand(t, "serve", "--http", "127.0.0.1:0", "--git-base", acmeHost(t).URL,
+		"--skill", "acme/kit:*", "--exclude", "other")
 	cmd.Env = append(cmd.Env, "SKILLDRIVER_HTTP_TOKEN=open-sesame")
 	url := listening(t, cmd)
 
-	stranger := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
-	if _, err := stranger.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: url}, nil); err == nil {
+	if _, err := newClient(nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: url}, nil); err == nil {
 		t.Error("a client without the token got in")
 	}
-	a := connect(t, &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: bearer("open-sesame")}})
+	withToken := &http.Client{Transport: bearer("open-sesame")}
+	a := connect(t, &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: withToken})
 	wantText(t, a.call("list_skills"), "deploy", "!other")
 	wantText(t, a.call("get_skill", "skill_id", "other"), "skill_not_found:")
 	if runtime.GOOS != "windows" {

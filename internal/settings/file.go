@@ -21,7 +21,8 @@ const maxFileSize = 1 << 20
 type file struct {
 	name, path string // as given, and absolute
 	// streamed is what the file held, if it is a stream.
-	streamed Layer
+	streamed   Layer
+	hadContent bool
 }
 
 // IsStream reports a pipe or device, which a second reading would find empty.
@@ -39,6 +40,11 @@ func (f *file) read(all []Setting) (Layer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.name, err)
 	}
+	// A file that is saved in place is empty for a moment, which must not lift its policy.
+	if content == "" && f.hadContent {
+		return nil, fmt.Errorf("%s is empty now, as during a save; if that is meant, put a comment in it", f.name)
+	}
+	f.hadContent = content != ""
 	entries, err := parseEntries(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.name, err)

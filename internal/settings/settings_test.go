@@ -189,6 +189,10 @@ func TestSecondLoadRereadsFilesButNotStreams(t *testing.T) {
 	loader := loaderOf(nil, fmt.Sprintf("/dev/fd/%d", stream.Fd()), "c.yaml")
 	wantConfig(t, loader, config{Deny: []string{"piped", "old"}})
 
+	save(t, dir, "c.yaml", "")
+	if _, err := loader.Load(); err == nil || !strings.Contains(err.Error(), "as during a save") {
+		t.Errorf("a half-saved file: %v", err)
+	}
 	save(t, dir, "c.yaml", "deny: new")
 	t.Chdir(t.TempDir())
 	wantConfig(t, loader, config{Deny: []string{"piped", "new"}})

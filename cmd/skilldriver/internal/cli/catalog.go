@@ -109,7 +109,8 @@ func existingCatalog(cfg catalog.Config) (string, error) {
 	account := cfg.Client.Account()
 	identified := account.Registry != "" && account.TokenDigest != ""
 	if identified || len(entries) == 0 {
-		return "", fmt.Errorf("%s has no catalog for this registry and agent; `skilldriver catalog sync` makes one", dir)
+		const advice = "`skilldriver catalog sync` makes one"
+		return "", fmt.Errorf("%s has no catalog for this registry and agent; %s", dir, advice)
 	}
 	if len(entries) > 1 {
 		const advice = "give --registry and SKILLDRIVER_REGISTRY_TOKEN, or --catalog"
@@ -148,6 +149,8 @@ func (a *app) printCatalog(ctx context.Context, c *catalog.Catalog, synced bool)
 
 func subscriptionState(s catalog.Status) string {
 	switch {
+	case s.TokenRevoked:
+		return "token revoked"
 	case s.RevokedLocally:
 		return "revoked locally"
 	case !s.Active:

@@ -31,9 +31,8 @@ type app struct {
 	flags         []*pflag.Flag  // one for each setting
 	given         settings.Layer // what those flags were given
 	// config and log are set once the command line has parsed.
-	config   skilldriver.Config
-	log      *slog.Logger
-	settings oldSettings
+	config skilldriver.Config
+	log    *slog.Logger
 }
 
 // Main runs the command line of this process and returns its exit status.
@@ -115,7 +114,6 @@ func (a *app) begin(cmd *cobra.Command, _ []string) error {
 func (a *app) setLogLevel(level slog.Level) {
 	a.log = a.logger(level)
 	a.config.Logger = a.log
-	a.settings = oldSettings{&a.config, a.config.FetchTimeout}
 }
 
 // logger logs to standard error from this level up, or all with --verbose.

@@ -142,11 +142,9 @@ func setFromVariable(flag *pflag.Flag) error {
 type pathValue string
 
 func (p *pathValue) Set(value string) error {
-	*p = pathValue(expandHome(value))
+	*p = pathValue(settings.ExpandHome(value))
 	return nil
 }
 
 func (p *pathValue) String() string { return string(*p) }
 func (p *pathValue) Type() string   { return "path" }
-
-func expandHome(name string) string { return settings.ExpandHome(name) }

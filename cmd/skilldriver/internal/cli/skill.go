@@ -92,7 +92,7 @@ func (a *app) skillCreateCommand() *cobra.Command {
 	cmd.Flags().StringVar(&r.Slug, "slug", "", "a short, lasting name (default: made from the name)")
 	cmd.Flags().StringVar(&r.Content, "content", "", "the skill's `MARKDOWN`, or - to read it from standard input")
 	cmd.Flags().StringSliceVar(&r.Tags, "tag", nil, "a `TAG` (repeatable)")
-	cmd.Flags().StringVar(&r.Template, "template", "", "begin from this starter template `ID` (see list --view templates)")
+	cmd.Flags().StringVar(&r.Template, "template", "", "begin from this template `ID` (see list --view templates)")
 	cmd.MarkFlagsOneRequired("name")
 	cmd.MarkFlagsRequiredTogether("name", "description")
 	cmd.MarkFlagsMutuallyExclusive("content", "template")
@@ -153,7 +153,7 @@ func (a *app) skillDeleteCommand() *cobra.Command {
 	var r client.DeleteRequest
 	cmd := verb("delete SKILL_ID --request-id ID", 1,
 		"Ask the agent's owner to approve deleting a skill; repeat it to delete")
-	cmd.Flags().StringVar(&r.RequestID, "request-id", "", "an `ID` of your choice, the same each time that you repeat it")
+	cmd.Flags().StringVar(&r.RequestID, "request-id", "", "an `ID` of your choice, the same each time you repeat it")
 	cmd.MarkFlagsOneRequired("request-id")
 	return a.remote(cmd, func(ctx context.Context, c *client.Client, args []string) error {
 		r.SkillID = args[0]
