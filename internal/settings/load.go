@@ -20,7 +20,8 @@ type Loader[T any] struct {
 	Flags Layer
 	// Getenv gives the variables and the secrets. If it is nil there are none.
 	Getenv func(string) string
-	// Only, unless it is nil, names the settings to fill. A file may still hold the others.
+	// Only, unless it is nil, names the settings that count, [Files] among them. A file
+	// may still hold the others.
 	Only []string
 
 	mu    sync.Mutex
@@ -41,9 +42,6 @@ func (l *Loader[T]) Load() (T, error) {
 	}
 	fields := reflect.ValueOf(&config).Elem()
 	for _, setting := range all {
-		if l.Only != nil && !slices.Contains(l.Only, setting.Name) {
-			continue
-		}
 		lists, err := l.valuesOf(setting, files)
 		if err != nil {
 			return config, err
@@ -95,6 +93,9 @@ func (l *Loader[T]) findFiles() error {
 
 // valuesOf returns the lists of values that count for a setting, weakest first.
 func (l *Loader[T]) valuesOf(s Setting, files []Layer) ([][]string, error) {
+	if l.Only != nil && !slices.Contains(l.Only, s.Name) {
+		return nil, nil
+	}
 	isPolicy := s.has("policy")
 	flag := l.Flags[s.Name]
 	if len(flag) > 0 && !isPolicy {
