@@ -24,45 +24,46 @@ type claims struct {
 	Digests map[string]string `json:"digests"` // by directory name
 }
 
-func (s shelf) lockRun(run string, create bool) (*filelock.Lock, error) {
-	return filelock.Try(filepath.Join(s.root.Name(), run), filelock.Mode{Exclusive: true, Create: create})
+func (d targetDir) lockRun(run string, create bool) (*filelock.Lock, error) {
+	return filelock.Try(filepath.Join(d.root.Name(), run), filelock.Mode{Exclusive: true, Create: create})
 }
 
-func (s shelf) writeClaims(run string, digests map[string]string) error {
+func (d targetDir) writeClaims(run string, digests map[string]string) error {
 	data, _ := json.Marshal(claims{formatVersion, digests}) // only strings and numbers
-	return s.writeWhole(run+claimsSuffix, data)
+	return d.writeWhole(run+claimsSuffix, data)
 }
 
 // othersClaims returns what the other living runs want, and forgets dead runs.
-func (s shelf) othersClaims(self string) ([]claims, error) {
+func (d targetDir) othersClaims(self string) ([]claims, error) {
 	var all []claims
-	for _, entry := range s.entries(stateDir) {
+	for _, entry := range d.entries(stateDir) {
 		run := path.Join(stateDir, entry.Name())
 		if run == self || !strings.HasPrefix(run, runPrefix) || strings.HasSuffix(run, claimsSuffix) {
 			continue
 		}
-		lock, err := s.lockRun(run, false)
+		lock, err := d.lockRun(run, false)
 		if lock != nil {
-			_ = s.root.Remove(run + claimsSuffix) // it may have died before it wrote any
+			_ = d.root.Remove(run + claimsSuffix) // it may have died before it wrote any
 			err = lock.Remove()
 		} else if err == nil {
 			var c claims
-			c, err = s.readClaims(run)
+			c, err = d.readClaims(run)
 			all = append(all, c)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("see what other runs publish in %s: %w", s.root.Name(), err)
+			return nil, fmt.Errorf("see what other runs publish in %s: %w", d.root.Name(), err)
 		}
 	}
 	return all, nil
 }
 
-func (s shelf) readClaims(run string) (c claims, err error) {
-	if !s.has(run + claimsSuffix) {
+func (d targetDir) readClaims(run string) (c claims, err error) {
+	if !d.has(run + claimsSuffix) {
 		return c, nil
 	}
-	data, err := s.root.ReadFile(run + claimsSuffix)
-	if err = errors.Join(err, json.Unmarshal(data, &c)); c.Version > formatVersion {
+	data, err := d.root.ReadFile(run + claimsSuffix)
+	err = errors.Join(err, json.Unmarshal(data, &c))
+	if c.Version > formatVersion {
 		return c, errNewer(run)
 	}
 	return c, err

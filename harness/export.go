@@ -11,7 +11,7 @@ import (
 )
 
 // Export makes dir hold a copy of each skill, in a directory that [DirName]
-// names. Of skills that share a name it takes the first that is not shadowed.
+// names. A skill that is shadowed by another in the list is left out.
 // One skill that cannot be copied is a problem and does not stop the others.
 //
 // Calling it again with the same dir updates that: changed skills are replaced,
@@ -30,18 +30,19 @@ func Export(ctx context.Context, dir string, list []skills.Skill) []skills.Probl
 	}
 	defer root.Close()
 
-	list = winners(list)
-	bundles := make([]*bundle, len(list))
+	list = unshadowed(list)
+	prepared := make([]*preparedSkill, len(list))
 	var problems []skills.Problem
 	for range maxReadings {
 		parallel.Each(len(list), func(i int) {
-			if bundles[i] == nil || bundles[i].overtaken() {
-				bundles[i] = newBundle(ctx, list[i], false)
+			if prepared[i] == nil || prepared[i].sourceChanged() {
+				prepared[i] = prepareSkill(ctx, list[i], false)
 			}
 		})
-		wanted := digests(bundles)
-		problems, _, err = shelf{root: root}.sync(ctx, bundles, func(m manifest) bool { return wanted[m.Name] == m.Digest })
-		if !slices.ContainsFunc(bundles, (*bundle).overtaken) {
+		wanted := digests(prepared)
+		isCurrent := func(m manifest) bool { return wanted[m.Name] == m.Digest }
+		problems, err = targetDir{root: root}.sync(ctx, prepared, isCurrent)
+		if !slices.ContainsFunc(prepared, (*preparedSkill).sourceChanged) {
 			break
 		}
 	}
@@ -49,12 +50,12 @@ func Export(ctx context.Context, dir string, list []skills.Skill) []skills.Probl
 	return withFailure(problems, dir, err)
 }
 
-// digests maps the directory names of the bundles to their digests.
-func digests(bundles []*bundle) map[string]string {
-	byName := make(map[string]string, len(bundles))
-	for _, b := range bundles {
-		if b.err == nil {
-			byName[b.name] = b.digest
+// digests maps the directory names of the skills to their digests.
+func digests(prepared []*preparedSkill) map[string]string {
+	byName := make(map[string]string, len(prepared))
+	for _, s := range prepared {
+		if s.err == nil {
+			byName[s.name] = s.digest
 		}
 	}
 	return byName
@@ -66,5 +67,7 @@ func withFailure(problems []skills.Problem, dir string, err error) []skills.Prob
 	if err == nil {
 		return problems
 	}
-	return append(problems, skills.Problem{Code: skills.CodePublishFailed, Severity: skills.SeverityError, Message: err.Error(), Path: dir})
+	return append(problems, skills.Problem{
+		Code: skills.CodePublishFailed, Severity: skills.SeverityError, Message: err.Error(), Path: dir,
+	})
 }

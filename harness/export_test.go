@@ -89,7 +89,10 @@ func TestPrivateFilesAreNotCarried(t *testing.T) {
 	})
 	for kind, guide := range map[skills.SourceKind]string{skills.SourceDir: "guide", skills.SourceHome: ""} {
 		dir := t.TempDir()
-		wantProblems(t, Export(t.Context(), dir, listOf(t, scan(t, source, kind))))
+		problems := Export(t.Context(), dir, listOf(t, scan(t, source, kind)))
+		if kind == skills.SourceDir {
+			wantProblems(t, problems, ".env is left out")
+		}
 		wantFile(t, dir, "ash/../../docs/guide.md", guide)
 		for name, text := range snapshot(t, dir) {
 			if text == "secret" {
@@ -102,7 +105,7 @@ func TestPrivateFilesAreNotCarried(t *testing.T) {
 func TestTooMuchOutsideIsLeftOut(t *testing.T) {
 	source, dir := write(t, t.TempDir(), kit()), t.TempDir()
 	must(t, os.Truncate(filepath.Join(source, "shared/rules.md"), skills.MaxSkillSize+1))
-	wantProblems(t, Export(t.Context(), dir, listOf(t, scan(t, source, skills.SourceDir))), "larger than 128 MiB")
+	wantProblems(t, Export(t.Context(), dir, listOf(t, scan(t, source, skills.SourceDir))), "128 MiB outside its directory")
 	wantFile(t, dir, "elm/SKILL.md", kit()["skills/elm/SKILL.md"])
 }
 

@@ -15,7 +15,9 @@ const followInterval = time.Second
 // Follow updates the publication with the skills of the manager that pass the
 // filter, until ctx ends. If changed is not nil, it is called after each update
 // in which the skills or the problems are not as before.
-func (p *Publication) Follow(ctx context.Context, manager *skills.Manager, filter skills.Filter, changed func([]skills.Skill, []skills.Problem)) {
+func (p *Publication) Follow(
+	ctx context.Context, manager *skills.Manager, filter skills.Filter, changed func([]skills.Skill, []skills.Problem),
+) {
 	wake := make(chan struct{}, 1)
 	defer manager.Subscribe(func() {
 		select {
@@ -26,19 +28,18 @@ func (p *Publication) Follow(ctx context.Context, manager *skills.Manager, filte
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 
-	p.mu.Lock()
-	lastList, lastProblems := p.list, p.problems
-	p.mu.Unlock()
+	lastList, lastProblems := p.current()
 	for {
 		list := slices.Collect(manager.View(ctx, filter).All())
 		problems := p.Update(ctx, list)
 		if ctx.Err() != nil {
 			return
 		}
-		if changed != nil && (!slices.EqualFunc(list, lastList, unchanged) || !slices.Equal(problems, lastProblems)) {
+		asBefore := slices.EqualFunc(lastList, list, unchanged) && slices.Equal(problems, lastProblems)
+		if changed != nil && !asBefore {
 			changed(list, problems)
 		}
-		lastList, lastProblems = list, problems
+		lastList, lastProblems = p.current()
 		select {
 		case <-ctx.Done():
 			return
@@ -46,4 +47,10 @@ func (p *Publication) Follow(ctx context.Context, manager *skills.Manager, filte
 		case <-ticker.C:
 		}
 	}
+}
+
+func (p *Publication) current() ([]skills.Skill, []skills.Problem) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.list, p.problems
 }

@@ -19,52 +19,52 @@ const (
 	ignoreAll    = ignoreHeader + "*\n"
 )
 
-func (s shelf) ownsIgnore(dir string) bool {
-	data, _ := s.root.ReadFile(path.Join(dir, ignoreName))
+func (d targetDir) ownsIgnore(dir string) bool {
+	data, _ := d.root.ReadFile(path.Join(dir, ignoreName))
 	return strings.HasPrefix(string(data), ignoreHeader)
 }
 
 // writeIgnore makes git ignore just these entries of dir.
-func (s shelf) writeIgnore(dir string, names []string) error {
+func (d targetDir) writeIgnore(dir string, names []string) error {
 	literal := strings.NewReplacer(`\`, `\\`, `[`, `\[`, `*`, `\*`, `?`, `\?`, " ", `\ `, "\n", "?")
 	var text strings.Builder
 	text.WriteString(ignoreHeader + "/" + ignoreName + "\n")
 	for _, name := range names {
 		fmt.Fprintf(&text, "/%s\n", literal.Replace(name))
 	}
-	return s.writeWhole(path.Join(dir, ignoreName), []byte(text.String()))
+	return d.writeWhole(path.Join(dir, ignoreName), []byte(text.String()))
 }
 
-// ignoreLinks makes git ignore our links, and those that the bundles will get.
-func (s shelf) ignoreLinks(coming []*bundle) error {
-	if !s.published {
+// ignoreLinks makes git ignore our links, and those that the skills will get.
+func (d targetDir) ignoreLinks(coming []*preparedSkill) error {
+	if !d.published {
 		return nil
 	}
-	if s.has(ignoreName) && !s.ownsIgnore(".") {
-		return fmt.Errorf("that takes a link, which git would list because %s is not skilldriver's; move its patterns up a directory",
-			filepath.Join(s.root.Name(), ignoreName))
+	if d.has(ignoreName) && !d.ownsIgnore(".") {
+		return fmt.Errorf("that takes a link, which git would list because %s is not skilldriver's; "+
+			"move its patterns up a directory", filepath.Join(d.root.Name(), ignoreName))
 	}
-	names := s.links()
-	for _, b := range coming {
-		names = append(names, b.name)
+	names := d.links()
+	for _, s := range coming {
+		names = append(names, s.name)
 	}
 	switch {
 	case len(names) > 0:
-		return s.writeIgnore(".", names)
-	case s.has(ignoreName):
-		return s.root.Remove(ignoreName)
+		return d.writeIgnore(".", names)
+	case d.has(ignoreName):
+		return d.root.Remove(ignoreName)
 	}
 	return nil
 }
 
-// tracked returns the files on the shelf that git tracks, and their directories.
-func (s shelf) tracked(ctx context.Context) map[string]bool {
-	if !s.published || workTree(s.root.Name()) == "" {
+// tracked returns the files on the directory that git tracks, and their directories.
+func (d targetDir) tracked(ctx context.Context) map[string]bool {
+	if !d.published || workTree(d.root.Name()) == "" {
 		return nil
 	}
 	// The agent may have configured a command as the file system monitor.
 	cmd := proc.Command(context.WithoutCancel(ctx), "git", "-c", "core.fsmonitor=", "ls-files", "-z")
-	cmd.Dir = s.root.Name()
+	cmd.Dir = d.root.Name()
 	out, _ := cmd.Output() // without git, nothing has come to be tracked
 	names := map[string]bool{}
 	for name := range strings.SplitSeq(string(out), "\x00") {

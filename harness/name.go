@@ -3,7 +3,6 @@ package harness
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -45,19 +44,20 @@ func isDeviceName(name string) bool {
 	return slices.Contains([]string{"con", "prn", "aux", "nul"}, stem)
 }
 
-// winners keeps, of the skills that share a name, the one that the name means:
-// the first that is not shadowed, or else the first. They are sorted by name.
-func winners(list []skills.Skill) []skills.Skill {
-	best := make(map[string]int, len(list))
-	for i, skill := range list {
-		name := skills.FoldName(skill.Name)
-		if at, ok := best[name]; !ok || list[at].ShadowedBy != "" && skill.ShadowedBy == "" {
-			best[name] = i
-		}
+// unshadowed leaves out each skill whose ShadowedBy is in the list. Namesakes
+// that remain, which no single view gives, cannot share a directory: the first stays.
+func unshadowed(list []skills.Skill) []skills.Skill {
+	listed, taken := make(map[string]bool, len(list)), make(map[string]bool, len(list))
+	for _, skill := range list {
+		listed[skill.ID] = true
 	}
-	kept := make([]skills.Skill, 0, len(best))
-	for _, name := range slices.Sorted(maps.Keys(best)) {
-		kept = append(kept, list[best[name]])
+	var kept []skills.Skill
+	for _, skill := range list {
+		name := skills.FoldName(skill.Name)
+		shadowed := skill.ShadowedBy != "" && listed[skill.ShadowedBy]
+		if !shadowed && !taken[name] {
+			kept, taken[name] = append(kept, skill), true
+		}
 	}
 	return kept
 }

@@ -1,12 +1,12 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
@@ -24,16 +24,18 @@ type Publication struct {
 	workDir string
 	run     string
 
-	mu       sync.Mutex
-	list     []skills.Skill // as last asked for
-	bundles  map[string]*bundle
-	claimed  map[string]string
-	problems []skills.Problem
-	settled  bool   // publishing list again would change nothing
-	dir      string // the real skill directory, once we have been there
-	alive    *filelock.Lock
-	swept    bool
-	closed   bool
+	mu sync.Mutex
+	// list is as last asked for. A skill that has a copy keeps the Content that was read.
+	list        []skills.Skill
+	prepared    map[string]*preparedSkill // by id
+	claimed     map[string]string         // digests by directory name
+	problems    []skills.Problem
+	requiredErr error
+	upToDate    bool           // publishing list again would change nothing
+	dir         string         // the real skill directory, once we have been there
+	alive       *filelock.Lock // tells other runs that this one lives
+	swept       bool           // the other harnesses' directories have been cleaned
+	closed      bool
 }
 
 // Publish returns a publication, empty until the first [Publication.Update],
@@ -47,45 +49,83 @@ func Publish(h Harness, workDir string) *Publication {
 
 // Update makes the publication hold these skills and no others, named and
 // chosen as in [Export]. It skips those that the harness finds by itself, and
-// mends frontmatter that the harness would refuse. It returns all present
+// repairs frontmatter that the harness would refuse. It returns all present
 // problems, such as a name that a directory of the project's has taken. If the
 // list is as before, it does no work.
 func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.Problem {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	intact := p.alive == nil || exists(filepath.Join(p.dir, p.run)) // git clean takes all that we wrote
-	if p.closed || p.settled && intact && slices.EqualFunc(p.list, list, unchanged) {
+	if p.closed || p.holds(list) {
 		return p.problems
 	}
-	bundles := p.prepare(ctx, list)
-	problems, busy, err := p.apply(ctx, bundles)
-	for readings := 1; readings < maxReadings && slices.ContainsFunc(bundles, (*bundle).overtaken); readings++ {
-		bundles = p.prepare(ctx, list)
-		problems, busy, err = p.apply(ctx, bundles)
+	var prepared []*preparedSkill
+	var problems []skills.Problem
+	var err error
+	for range maxReadings {
+		prepared = p.prepare(ctx, list)
+		problems, err = p.apply(ctx, prepared)
+		if !slices.ContainsFunc(prepared, (*preparedSkill).sourceChanged) {
+			break
+		}
 	}
+	problems = append(problems, p.checkSelected(ctx, list, err)...)
 	if !p.swept {
 		p.swept = true
 		err = errors.Join(err, p.sweepOthers(ctx))
 	}
 	p.list, p.problems = slices.Clone(list), withFailure(problems, p.harness.SkillDir, err)
-	p.settled = !busy && err == nil && ctx.Err() == nil
+	for i, skill := range list {
+		if s := p.prepared[skill.ID]; s != nil {
+			p.list[i].Content = s.skill.Content
+		}
+	}
+	waitsForOtherRun := func(s *preparedSkill) bool { return errors.Is(s.failure, errBusy) }
+	p.upToDate = !slices.ContainsFunc(prepared, waitsForOtherRun) && err == nil && ctx.Err() == nil
 	return p.problems
 }
 
-// Err tells, after an update, why the harness will not load a skill that has
-// [skills.PriorityRequired]. It is nil if the harness will load them all.
+// holds reports whether publishing list would change nothing.
+func (p *Publication) holds(list []skills.Skill) bool {
+	intact := p.alive == nil || exists(filepath.Join(p.dir, p.run)) // git clean takes all that we wrote
+	return p.upToDate && intact && slices.EqualFunc(p.list, list, unchanged)
+}
+
+// checkSelected returns a problem for each selected skill that has a rival in
+// the harness's own directories, and sets what [Publication.Err] returns.
+// dirErr is a failure of the whole directory.
+func (p *Publication) checkSelected(ctx context.Context, list []skills.Skill, dirErr error) []skills.Problem {
+	var problems []skills.Problem
+	rivals := p.harness.rivals(ctx, p.workDir, list)
+	p.requiredErr = nil
+	for _, skill := range unshadowed(list) {
+		required := skill.Priority == skills.PriorityRequired
+		code, cause := skills.CodePublishFailed, error(nil)
+		if s := p.prepared[skill.ID]; s != nil {
+			cause = cmp.Or(dirErr, s.failure) // both are reported already
+		}
+		if cause == nil && rivals[skill.ID] != nil {
+			code, cause = skills.CodeShadowed, rivals[skill.ID]
+			severity := skills.SeverityWarning
+			if required {
+				severity = skills.SeverityError
+			}
+			problems = append(problems, problemOf(skill, code, severity, cause))
+		}
+		if required && cause != nil && p.requiredErr == nil {
+			p.requiredErr = skills.Errorf(code,
+				"the required skill %s could not be published: %w", cmp.Or(skill.Spec, skill.ID), cause)
+		}
+	}
+	return problems
+}
+
+// Err tells, after an update, why the harness may not load a skill that has
+// [skills.PriorityRequired]: it could not be copied, or the harness finds a
+// different skill of that name by itself. It is nil if there is no such skill.
 func (p *Publication) Err() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, skill := range p.list {
-		for _, problem := range p.problems {
-			concerns := problem.Path != "" || strings.HasPrefix(problem.Message, skill.ID+": ")
-			if skill.Priority == skills.PriorityRequired && problem.Severity == skills.SeverityError && concerns {
-				return skills.Errorf(problem.Code, "the required skill %s cannot be handed over: %s", skill.ID, problem.Message)
-			}
-		}
-	}
-	return nil
+	return p.requiredErr
 }
 
 // Close withdraws the skills, and removes the directories that publishing made.
@@ -98,90 +138,94 @@ func (p *Publication) Close() error {
 		return nil
 	}
 	p.closed = true
-	_, _, err := p.apply(context.Background(), nil)
+	_, err := p.apply(context.Background(), nil)
 	return errors.Join(err, p.alive.Release())
 }
 
-// unchanged relies on a source keeping a skill's Content until the skill changes.
-func unchanged(a, b skills.Skill) bool {
-	return a.ID == b.ID && a.ShadowedBy == b.ShadowedBy && skills.SameContent(a.Content, b.Content)
+func unchanged(read, now skills.Skill) bool {
+	sameStanding := read.ID == now.ID && read.ShadowedBy == now.ShadowedBy && read.Priority == now.Priority
+	return sameStanding && skills.SameContent(read.Content, now.Content)
 }
 
 // prepare reads the skills to publish, but none again that is unchanged.
-func (p *Publication) prepare(ctx context.Context, list []skills.Skill) []*bundle {
+func (p *Publication) prepare(ctx context.Context, list []skills.Skill) []*preparedSkill {
 	list = p.harness.missing(p.workDir, list)
-	bundles := make([]*bundle, len(list))
+	prepared := make([]*preparedSkill, len(list))
 	parallel.Each(len(list), func(i int) {
-		bundles[i] = p.bundles[list[i].ID]
-		if b := bundles[i]; b == nil || b.err != nil || !unchanged(b.skill, list[i]) {
-			bundles[i] = newBundle(ctx, list[i], true)
+		prepared[i] = p.prepared[list[i].ID]
+		if s := prepared[i]; s == nil || s.err != nil || !unchanged(s.skill, list[i]) {
+			prepared[i] = prepareSkill(ctx, list[i], true)
 		}
 	})
-	p.bundles = make(map[string]*bundle, len(bundles))
-	for _, b := range bundles {
-		p.bundles[b.skill.ID] = b
+	p.prepared = make(map[string]*preparedSkill, len(prepared))
+	for _, s := range prepared {
+		p.prepared[s.skill.ID] = s
 	}
-	return bundles
+	return prepared
 }
 
-// apply claims just these bundles, and brings the shelf in line with all claims.
-func (p *Publication) apply(ctx context.Context, bundles []*bundle) (problems []skills.Problem, busy bool, err error) {
-	dir, err := p.place(len(bundles) > 0)
+// apply claims just these skills, and brings the directory in line with the
+// claims of all runs.
+func (p *Publication) apply(ctx context.Context, prepared []*preparedSkill) (problems []skills.Problem, err error) {
+	dir, err := p.skillDir(len(prepared) > 0)
 	if dir == "" {
-		return nil, false, err
+		return nil, err
 	}
-	s, err := lockShelf(ctx, dir)
+	d, err := lockDir(ctx, dir)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	defer func() { err = errors.Join(err, s.unlock()) }()
+	defer func() { err = errors.Join(err, d.unlock()) }()
 	p.dir = dir
 
-	before, wanted := p.claimed, digests(bundles)
-	others, err := s.othersClaims(p.run)
+	before, wanted := p.claimed, digests(prepared)
+	others, err := d.othersClaims(p.run)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	claimErr := p.claim(s.shelf, wanted) // a full disk must not stop a withdrawal
-	problems, busy, err = s.sync(ctx, bundles, func(m manifest) bool {
+	claimErr := p.claim(d.targetDir, wanted) // a full disk must not stop a withdrawal
+	problems, err = d.sync(ctx, prepared, func(m manifest) bool {
 		// A copy that a dead run left may have been edited, so it is not taken over.
-		return before[m.Name] == m.Digest && wanted[m.Name] == m.Digest ||
-			slices.ContainsFunc(others, func(c claims) bool { return c.Digests[m.Name] == m.Digest })
+		stillOurs := before[m.Name] == m.Digest && wanted[m.Name] == m.Digest
+		return stillOurs || slices.ContainsFunc(others, func(c claims) bool { return c.Digests[m.Name] == m.Digest })
 	})
-	return problems, busy, errors.Join(claimErr, err)
+	return problems, errors.Join(claimErr, err)
 }
 
-// place returns the real skill directory, or "" if there is nothing to do there.
-func (p *Publication) place(needed bool) (dir string, err error) {
-	if dir = p.dir; dir != "" {
-		// The agent may have put a link in the way since.
-		if now, _ := resolve(dir); now != dir {
-			return "", errors.New(dir + " has been replaced by a link or a file, so its skills are left as they are")
+// skillDir returns the real skill directory, or "" if there is nothing to do there.
+func (p *Publication) skillDir(hasSkills bool) (string, error) {
+	dir := p.dir
+	if dir == "" {
+		var err error
+		dir, err = locate(p.workDir, p.harness.SkillDir)
+		if err != nil && hasSkills {
+			return "", err
 		}
-	} else if dir, err = locate(p.workDir, p.harness.SkillDir); err != nil && needed {
-		return "", err
+	} else if now, _ := resolve(dir); now != dir {
+		return "", errors.New(dir + " has been replaced by a link or a file, so its skills are left as they are")
 	}
-	if err != nil || !needed && !exists(filepath.Join(dir, stateDir)) {
+	if dir == "" || !hasSkills && !exists(filepath.Join(dir, stateDir)) {
 		return "", nil
 	}
 	return dir, nil
 }
 
-func (p *Publication) claim(s shelf, wanted map[string]string) (err error) {
+// claim tells other runs which copies this one wants.
+func (p *Publication) claim(d targetDir, wanted map[string]string) (err error) {
 	p.claimed = wanted
-	if p.alive != nil && (len(wanted) == 0 || !s.has(p.run)) {
-		_ = s.root.Remove(p.run + claimsSuffix)
+	if p.alive != nil && (len(wanted) == 0 || !d.has(p.run)) {
+		_ = d.root.Remove(p.run + claimsSuffix)
 		err, p.alive = p.alive.Remove(), nil
 	}
 	if len(wanted) == 0 {
 		return err
 	}
 	if p.alive == nil {
-		if p.alive, err = s.lockRun(p.run, true); err != nil {
+		if p.alive, err = d.lockRun(p.run, true); err != nil {
 			return err
 		}
 	}
-	return s.writeClaims(p.run, wanted)
+	return d.writeClaims(p.run, wanted)
 }
 
 // sweepOthers withdraws what killed runs left for other harnesses, some of
@@ -189,7 +233,7 @@ func (p *Publication) claim(s shelf, wanted map[string]string) (err error) {
 func (p *Publication) sweepOthers(ctx context.Context) (err error) {
 	for _, h := range Known() {
 		if h.SkillDir != p.harness.SkillDir && exists(filepath.Join(p.workDir, h.SkillDir, stateDir)) {
-			_, _, sweepErr := Publish(h, p.workDir).apply(ctx, nil)
+			_, sweepErr := Publish(h, p.workDir).apply(ctx, nil)
 			err = errors.Join(err, sweepErr)
 		}
 	}

@@ -66,7 +66,7 @@ func TestPublishingASkillOntoItself(t *testing.T) {
 }
 
 func TestWhatTheHarnessFindsAtHomeIsNotCopied(t *testing.T) {
-	home := write(t, t.TempDir(), files{".codex/skills/.system/ash/SKILL.md": ok("ash"), ".claude/skills/trees/yew/SKILL.md": ok("yew")})
+	home := write(t, t.TempDir(), files{".codex/skills/trees/ash/SKILL.md": ok("ash"), ".claude/skills/trees/yew/SKILL.md": ok("yew")})
 	t.Setenv("HOME", home)
 	list := listOf(t, scan(t, home, skills.SourceHome))
 	for name, want := range map[string][]string{"codex": {"yew"}, "opencode": {"ash"}, "claude": {"ash", "yew"}} {

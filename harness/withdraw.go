@@ -17,39 +17,39 @@ import (
 
 // clear withdraws the copies that are broken or that keep does not want, and
 // what a crash left. It returns the digests of the others by name.
-func (s shelf) clear(ctx context.Context, found []manifest, keep func(manifest) bool) (map[string]string, error) {
+func (d targetDir) clear(ctx context.Context, found []manifest, keep func(manifest) bool) (map[string]string, error) {
 	kept := map[string]string{}
 	var stale []manifest
 	for _, m := range found {
-		if keep(m) && s.has(path.Join(m.Name, skills.MainFile)) {
+		if keep(m) && d.has(path.Join(m.Name, skills.MainFile)) {
 			kept[m.Name] = m.Digest
 		} else {
 			stale = append(stale, m)
 		}
 	}
-	tracked := sync.OnceValue(func() map[string]bool { return s.tracked(ctx) })
+	tracked := sync.OnceValue(func() map[string]bool { return d.tracked(ctx) })
 	errs := make([]error, len(stale))
-	for _, name := range s.links() {
+	for _, name := range d.links() {
 		if _, ok := kept[name]; !ok && !tracked()[name] {
-			errs = append(errs, s.root.Remove(name))
+			errs = append(errs, d.root.Remove(name))
 		}
 	}
 	parallel.Each(len(stale), func(i int) {
-		if err := s.withdraw(stale[i], tracked()); err != nil {
-			errs[i] = fmt.Errorf("withdraw %s from %s: %w", stale[i].Name, s.root.Name(), err)
+		if err := d.withdraw(stale[i], tracked()); err != nil {
+			errs[i] = fmt.Errorf("withdraw %s from %s: %w", stale[i].Name, d.root.Name(), err)
 		}
 	})
-	for _, entry := range s.entries(stateDir) {
+	for _, entry := range d.entries(stateDir) {
 		if name := path.Join(stateDir, entry.Name()); strings.HasPrefix(name, scratchPrefix) {
-			errs = append(errs, s.root.RemoveAll(name))
+			errs = append(errs, d.root.RemoveAll(name))
 		}
 	}
 	return kept, errors.Join(errs...)
 }
 
-func (s shelf) links() (names []string) {
-	for _, entry := range s.entries(".") {
-		if entry.Type() == fs.ModeSymlink && s.isOurLink(entry.Name()) {
+func (d targetDir) links() (names []string) {
+	for _, entry := range d.entries(".") {
+		if entry.Type() == fs.ModeSymlink && d.isOurLink(entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}
@@ -58,8 +58,8 @@ func (s shelf) links() (names []string) {
 
 // withdraw removes the files that we wrote, edited or not, except those that
 // git tracks by now, as after a checkout of a branch with a skill of that name.
-func (s shelf) withdraw(m manifest, tracked map[string]bool) error {
-	root, err := s.root.OpenRoot(m.dir)
+func (d targetDir) withdraw(m manifest, tracked map[string]bool) error {
+	root, err := d.root.OpenRoot(m.dir)
 	if err != nil {
 		return err
 	}
@@ -67,12 +67,12 @@ func (s shelf) withdraw(m manifest, tracked map[string]bool) error {
 		return slices.DeleteFunc(names, func(name string) bool { return tracked[path.Join(m.dir, name)] })
 	}
 	err = removeFiles(root, untracked(m.Files...))
-	bookkeeping := []string{s.manifestName()}
-	if s.published && s.ownsIgnore(m.dir) {
-		bookkeeping = []string{ignoreName, s.manifestName()}
+	bookkeeping := []string{d.manifestName()}
+	if d.published && d.ownsIgnore(m.dir) {
+		bookkeeping = []string{ignoreName, d.manifestName()}
 	}
 	var others []string
-	for _, entry := range s.entries(m.dir) {
+	for _, entry := range d.entries(m.dir) {
 		if !slices.Contains(bookkeeping, entry.Name()) {
 			others = append(others, entry.Name())
 		}
@@ -84,13 +84,13 @@ func (s shelf) withdraw(m manifest, tracked map[string]bool) error {
 	case tracked[m.dir]:
 	case len(others) == 0:
 		scratch := scratchName()
-		return errors.Join(s.root.Rename(m.dir, scratch), s.root.RemoveAll(scratch))
+		return errors.Join(d.root.Rename(m.dir, scratch), d.root.RemoveAll(scratch))
 	case len(bookkeeping) > 1:
 		// What a skill's scripts left, such as __pycache__, stays out of git status.
-		err, bookkeeping = s.writeIgnore(m.dir, others), bookkeeping[1:]
+		err, bookkeeping = d.writeIgnore(m.dir, others), bookkeeping[1:]
 	}
 	for _, name := range untracked(bookkeeping...) {
-		err = errors.Join(err, s.root.Remove(path.Join(m.dir, name)))
+		err = errors.Join(err, d.root.Remove(path.Join(m.dir, name)))
 	}
 	return err
 }

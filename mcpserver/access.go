@@ -19,7 +19,8 @@ func (cfg HTTPConfig) check() error {
 		}
 	}
 	if ways != 1 {
-		return errors.New("serving over HTTP needs exactly one of a bearer token, an Authenticate function and, on loopback, no authentication")
+		return errors.New("serving over HTTP needs exactly one of a bearer token, " +
+			"an Authenticate function and, on loopback, no authentication")
 	}
 	return nil
 }
@@ -68,7 +69,8 @@ func (cfg HTTPConfig) authenticate(r *http.Request) (caller string, err error) {
 
 func checkLoopback(addr net.Addr) error {
 	if tcp, ok := addr.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() {
-		return errors.New("serving without authentication is allowed only on a loopback address, such as 127.0.0.1:8080")
+		return errors.New("serving without authentication is allowed only on a loopback address, " +
+			"such as 127.0.0.1:8080")
 	}
 	return nil
 }
@@ -76,6 +78,9 @@ func checkLoopback(addr net.Addr) error {
 // originAllowed passes programs, which send no Origin, and pages of the server's own origin.
 func originAllowed(r *http.Request) bool {
 	header := r.Header.Get("Origin")
+	if header == "" {
+		return true
+	}
 	origin, err := url.Parse(header)
-	return header == "" || err == nil && origin.Host != "" && strings.EqualFold(origin.Host, r.Host)
+	return err == nil && origin.Host != "" && strings.EqualFold(origin.Host, r.Host)
 }

@@ -46,6 +46,6 @@ func argumentError(err error) error {
 	case reflect.Slice:
 		want = "a list"
 	}
-	field := wrong.Field[strings.LastIndex(wrong.Field, ".")+1:]
-	return skills.Errorf(skills.CodeInvalidParameter, "%s must be %s, not %s", cmp.Or(field, "the arguments"), want, wrong.Value)
+	field := cmp.Or(wrong.Field[strings.LastIndex(wrong.Field, ".")+1:], "the arguments")
+	return skills.Errorf(skills.CodeInvalidParameter, "%s must be %s, not %s", field, want, wrong.Value)
 }

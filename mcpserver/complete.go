@@ -11,7 +11,9 @@ import (
 )
 
 // CompletePromptArgument completes the skill of the prompt use_skill.
-func (s completer) CompletePromptArgument(ctx context.Context, prompt string, argument mcp.CompleteArgument, _ mcp.CompleteContext) (*mcp.Completion, error) {
+func (s completer) CompletePromptArgument(
+	ctx context.Context, prompt string, argument mcp.CompleteArgument, _ mcp.CompleteContext,
+) (*mcp.Completion, error) {
 	completion := &mcp.Completion{}
 	if prompt != usePrompt || argument.Name != argSkill {
 		return completion, nil
@@ -25,7 +27,9 @@ func (s completer) CompletePromptArgument(ctx context.Context, prompt string, ar
 }
 
 // CompleteResourceArgument completes a skill's name and, after a slash, its files.
-func (s completer) CompleteResourceArgument(ctx context.Context, uri string, argument mcp.CompleteArgument, _ mcp.CompleteContext) (*mcp.Completion, error) {
+func (s completer) CompleteResourceArgument(
+	ctx context.Context, uri string, argument mcp.CompleteArgument, _ mcp.CompleteContext,
+) (*mcp.Completion, error) {
 	completion := &mcp.Completion{}
 	if uri != resourceTemplate {
 		return completion, nil
@@ -34,17 +38,18 @@ func (s completer) CompleteResourceArgument(ctx context.Context, uri string, arg
 	name, start, named := strings.Cut(argument.Value, "/")
 	if !named {
 		for skill := range startingWith(view, name) {
-			if isExtensionName(skill.Name) && !offer(completion, strings.TrimPrefix(fileURI(rootURI(skill), skills.MainFile), scheme)) {
+			main := strings.TrimPrefix(fileURI(rootURI(skill), skills.MainFile), scheme)
+			if isExtensionName(skill.Name) && !offer(completion, main) {
 				break
 			}
 		}
 		return completion, nil
 	}
-	skill, found := address{name: name}.in(view)
+	skill, found := address{name: name}.find(view)
 	if !found {
 		return completion, nil
 	}
-	files, err := s.files(ctx, skill)
+	files, err := skill.Content.Files(ctx)
 	for _, file := range files {
 		if strings.HasPrefix(file.Path, start) && !offer(completion, fileURI(escape(name), file.Path)) {
 			break
@@ -69,7 +74,8 @@ func startingWith(view *skills.View, prefix string) iter.Seq[skills.Skill] {
 
 // offer adds a value, or reports false when the completion is full.
 func offer(completion *mcp.Completion, value string) bool {
-	if completion.HasMore = len(completion.Values) == maxCompletions; !completion.HasMore {
+	completion.HasMore = len(completion.Values) == maxCompletions
+	if !completion.HasMore {
 		completion.Values = append(completion.Values, value)
 	}
 	return !completion.HasMore

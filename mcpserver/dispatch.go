@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -47,7 +46,9 @@ func noteSession(ctx context.Context, _, _ any) error {
 
 // extend calls forward, which gives the request to mcp-go and reports whether
 // the method was unknown there. It returns our answer, or nil if mcp-go's stands.
-func (s *Server) extend(ctx context.Context, request envelope, forward func(context.Context) (unknown bool)) mcp.JSONRPCMessage {
+func (s *Server) extend(
+	ctx context.Context, request envelope, forward func(context.Context) (unknown bool),
+) mcp.JSONRPCMessage {
 	method := extensionMethodOf(request.Method)
 	if method == nil {
 		forward(ctx)
@@ -88,7 +89,8 @@ func (s *Server) dispatch(ctx context.Context, request envelope, message []byte)
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.log.Error("request panicked", "method", request.Method, "cause", cause)
-			response = mcp.NewJSONRPCError(request.requestID(), mcp.INTERNAL_ERROR, fmt.Sprintf("%s failed; the server's log has the cause", request.Method), nil)
+			failed := request.Method + " failed; the server's log has the cause"
+			response = mcp.NewJSONRPCError(request.requestID(), mcp.INTERNAL_ERROR, failed, nil)
 		}
 	}()
 	ours := s.extend(ctx, request, func(ctx context.Context) bool {

@@ -150,7 +150,8 @@ type editFunc func(id string) (*mcp.CallToolResult, error)
 func (s *service) edit(ctx context.Context, ref string, change editFunc) (*mcp.CallToolResult, error) {
 	id := strings.TrimPrefix(ref, catalogPrefix)
 	notFound := skills.Errorf(skills.CodeSkillNotFound,
-		"the registry has no skill with the id %q; only a skill whose id starts with %s can be changed", id, catalogPrefix)
+		"the registry has no skill with the id %q; only a skill whose id starts with %s can be changed",
+		id, catalogPrefix)
 	if s.hidesSkills() {
 		if err := s.startup.await(ctx); err != nil {
 			return nil, err
@@ -179,6 +180,6 @@ func edited(skill *client.Skill, err error) (*mcp.CallToolResult, error) {
 	short := *skill
 	short.Content, short.Files, short.Steps, short.Parameters = "", nil, nil, nil
 	short.Description = skills.Shorten(skill.Description, maxDescriptionLength)
-	short.Warnings = brief(skill.Warnings)
+	short.Warnings = abridged(skill.Warnings)
 	return jsonResult(short)
 }

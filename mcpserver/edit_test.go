@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/skilldriver/skilldriver/registry/client"
@@ -74,6 +75,43 @@ func TestWriteToolsCanBeWithheld(t *testing.T) {
 			t.Errorf("want %d tools in %s", want, data)
 		}
 	}
+}
+
+func TestWithheldWriteToolsRefuseTheirCalls(t *testing.T) {
+	t.Parallel()
+	editor := &recorder{calls: make(chan string, 10)}
+	flow := tree{
+		"save/SKILL.md":        skills.Compose("save", "d", nil, "Steps."),
+		"save/SKILL.flow.yaml": "steps: [{tool_name: create_skill, args: {}}]",
+	}
+	var allowed atomic.Bool
+	p := open(t, Config{Skills: flow.manager(t), Editor: editor, CanEdit: func(context.Context) bool { return allowed.Load() }})
+	p.fails("create_skill", `{"name": "n", "description": "d"}`, skills.CodeForbidden)
+	p.fails("update_skill", `{"skillId": "s1", "description": "d"}`, skills.CodeForbidden)
+	p.fails("import_skill", `{"skillId": "s1", "file": "a.zip"}`, skills.CodeForbidden)
+	p.fails("delete_skill", `{"skillId": "s1", "requestId": "r1"}`, skills.CodeForbidden)
+	if len(editor.calls) > 0 {
+		t.Errorf("a refused call reached the registry: %s", <-editor.calls)
+	}
+	contains(t, p.text("list_skills", `{}`), `"total":0`)
+	allowed.Store(true)
+	contains(t, p.text("list_skills", `{}`), `"total":1`)
+}
+
+func TestARuleOfTheManagerBindsTheServer(t *testing.T) {
+	t.Parallel()
+	secret := manySkills(t, 1)
+	secret[0].ID = "catalog:secret"
+	denied := skills.Problem{Code: skills.CodeRepoDenied, Severity: skills.SeverityError, Message: "a private name"}
+	manager := skills.NewManager(skills.NewSet(secret, []skills.Problem{denied}))
+	p := open(t, Config{Skills: manager, Editor: &recorder{calls: make(chan string, 10)}})
+	contains(t, p.text("list_skills", `{}`), "a private name")
+
+	manager.SetRules(skills.VisibleRule(func(*skills.Skill) bool { return false }))
+	if got := p.text("list_skills", `{}`); got != `{"skills":[],"total":0}` {
+		t.Errorf("got %s", got)
+	}
+	p.fails("update_skill", `{"skillId": "secret", "description": "d"}`, skills.CodeSkillNotFound)
 }
 
 func TestHiddenSkillCannotBeChanged(t *testing.T) {

@@ -24,8 +24,8 @@ type extensionParams struct {
 // extensionResult is the result of any of the three methods.
 type extensionResult struct {
 	mcp.CacheableResult
-	Skills     []entry        `json:"skills,omitzero"`
-	Skill      *entry         `json:"skill,omitempty"`
+	Skills     []skillEntry   `json:"skills,omitzero"`
+	Skill      *skillEntry    `json:"skill,omitempty"`
 	Resources  []mcp.Resource `json:"resources,omitzero"`
 	NextCursor string         `json:"nextCursor,omitempty"`
 }
@@ -47,7 +47,7 @@ func extensionMethodOf(name string) extensionMethod {
 
 func (s *service) listEntries(ctx context.Context, params extensionParams) (extensionResult, error) {
 	const filesPerPage = 4 * extensionMaxFiles
-	result := extensionResult{Skills: []entry{}}
+	result := extensionResult{Skills: []skillEntry{}}
 	err := s.startup.await(ctx)
 	if err != nil {
 		return result, err
@@ -57,7 +57,7 @@ func (s *service) listEntries(ctx context.Context, params extensionParams) (exte
 		if files >= filesPerPage {
 			return false
 		}
-		if e, err := newEntry(ctx, skill, rootURI(skill), s.files); err == nil {
+		if e, err := newEntry(ctx, skill, rootURI(skill)); err == nil {
 			result.Skills = append(result.Skills, e)
 			files += len(e.Resources)
 		}
@@ -76,9 +76,10 @@ func (s *service) getEntry(ctx context.Context, params extensionParams) (extensi
 		return extensionResult{}, err
 	}
 	if a.path != skills.MainFile {
-		return extensionResult{}, skills.Errorf(skills.CodeInvalidParameter, "the uri must be that of the skill's SKILL.md: %s", fileURI(a.root(), skills.MainFile))
+		return extensionResult{}, skills.Errorf(skills.CodeInvalidParameter,
+			"the uri must be that of the skill's SKILL.md: %s", fileURI(a.root(), skills.MainFile))
 	}
-	e, err := newEntry(ctx, skill, a.root(), s.files)
+	e, err := newEntry(ctx, skill, a.root())
 	if err != nil {
 		return extensionResult{}, skills.Errorf(skills.CodeInvalidSkill, "%s: %s", skill.ID, notExpressible(err))
 	}
@@ -92,23 +93,26 @@ func (s *service) readDirectory(ctx context.Context, params extensionParams) (ex
 	if err != nil {
 		return result, err
 	}
-	files, err := s.files(ctx, skill)
+	files, err := skill.Content.Files(ctx)
 	if err != nil {
 		return result, err
 	}
 	prefix, lastDir := strings.TrimPrefix(a.path+"/", "/"), ""
 	for _, file := range files {
 		below, inside := strings.CutPrefix(file.Path, prefix)
-		switch child, _, isDir := strings.Cut(below, "/"); {
+		child, _, isDir := strings.Cut(below, "/")
+		switch {
 		case inside && !isDir:
 			result.Resources = append(result.Resources, fileResource(skill, a.root(), file.Path))
 		case inside && child != lastDir:
-			result.Resources = append(result.Resources, mcp.Resource{URI: fileURI(a.root(), prefix+child), Name: child, MIMEType: directoryMIMEType})
+			dir := mcp.Resource{URI: fileURI(a.root(), prefix+child), Name: child, MIMEType: directoryMIMEType}
+			result.Resources = append(result.Resources, dir)
 			lastDir = child
 		}
 	}
 	if result.Resources == nil {
-		return result, skills.Errorf(skills.CodeFileNotFound, "the skill %s has no directory %q", skill.ID, skills.Shorten(a.path, 300))
+		return result, skills.Errorf(skills.CodeFileNotFound,
+			"the skill %s has no directory %q", skill.ID, skills.Shorten(a.path, 300))
 	}
 	return result, nil
 }

@@ -24,7 +24,7 @@ func (p peer) resource(uri string) (string, error) {
 }
 
 // verify checks an entry as a host must.
-func (p peer) verify(e entry) {
+func (p peer) verify(e skillEntry) {
 	p.t.Helper()
 	for _, file := range e.Resources {
 		content, err := p.resource(file.URI)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -25,7 +26,8 @@ type readArgs struct {
 
 func (s *service) readSkillFile(ctx context.Context, args readArgs) (*mcp.CallToolResult, error) {
 	if args.Path == "" {
-		return nil, skills.Errorf(skills.CodeMissingParameter, "path is required: one of the files that %s lists", toolGet)
+		return nil, skills.Errorf(skills.CodeMissingParameter,
+			"path is required: one of the files that %s lists", toolGet)
 	}
 	// Once a person has invoked a skill that the model is not offered, the model
 	// needs its files. It never gets the instructions this way.
@@ -41,22 +43,22 @@ func (s *service) readSkillFile(ctx context.Context, args readArgs) (*mcp.CallTo
 	if skill.Dir != "" {
 		name = strings.TrimPrefix(name, filepath.ToSlash(skill.Dir)+"/")
 	}
-	data, err := s.readListed(ctx, skill, name)
+	data, err := readListed(ctx, skill, name)
 	if err != nil {
 		return nil, err
 	}
 	if args.Offset == 0 {
 		s.emit(ctx, fileEvent(toolRead, &skill, name))
 	}
-	if text, ok := asText(data); ok {
-		return textResult(text, int(args.Offset), toolRead)
+	if decoded, ok := asText(data); ok {
+		return textResult(decoded, int(args.Offset), toolRead)
 	}
 	return binaryResult(data, int(args.Offset), fileURI(rootURI(skill), name))
 }
 
-// readListed reads a file only if the caller's list of the skill's files has it.
-func (s *service) readListed(ctx context.Context, skill skills.Skill, name string) ([]byte, error) {
-	files, err := s.files(ctx, skill)
+// readListed reads one of the files that the skill lists, or suggests near names.
+func readListed(ctx context.Context, skill skills.Skill, name string) ([]byte, error) {
+	files, err := skill.Content.Files(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +69,12 @@ func (s *service) readListed(ctx context.Context, skill skills.Skill, name strin
 		}
 		names = append(names, file.Path)
 	}
-	hint := skills.DidYouMean(skills.NearNames(name, slices.Values(names)))
+	hint := text.DidYouMean(text.NearNames(name, slices.Values(names)))
 	if !filepath.IsLocal(name) {
 		hint = "; only paths inside the skill's directory can be read"
 	}
-	return nil, skills.Errorf(skills.CodeFileNotFound, "the skill %s has no file %q%s", skill.ID, skills.Shorten(name, 300), hint)
+	return nil, skills.Errorf(skills.CodeFileNotFound,
+		"the skill %s has no file %q%s", skill.ID, skills.Shorten(name, 300), hint)
 }
 
 func readFile(ctx context.Context, skill skills.Skill, name string) ([]byte, error) {
@@ -87,15 +90,16 @@ func readFile(ctx context.Context, skill skills.Skill, name string) ([]byte, err
 	return data, err
 }
 
-func isText(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
+func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
 
 // asText returns plain UTF-8 unchanged, and decodes text with a byte-order mark.
 func asText(data []byte) (string, bool) {
-	if text := string(data); isText(text) && !strings.HasPrefix(text, "\uFEFF") {
-		return text, true
+	raw := string(data)
+	if isText(raw) && !strings.HasPrefix(raw, "\uFEFF") {
+		return raw, true
 	}
-	text, err := skills.DecodeText(data)
-	return text, err == nil && isText(text)
+	decoded, err := text.Decode(raw)
+	return decoded, err == nil && isText(decoded)
 }
 
 // binaryResult gives an image that models can see whole, and anything else in pieces.
@@ -104,16 +108,21 @@ func binaryResult(data []byte, offset int, uri string) (*mcp.CallToolResult, err
 		return nil, errOffset(offset, len(data))
 	}
 	mimeType := http.DetectContentType(data)
-	if slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mimeType) && len(data) <= maxImageSize {
-		return &mcp.CallToolResult{Content: []mcp.Content{mcp.NewImageContent(base64.StdEncoding.EncodeToString(data), mimeType)}}, nil
+	isImage := slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mimeType)
+	if isImage && len(data) <= maxImageSize {
+		image := mcp.NewImageContent(base64.StdEncoding.EncodeToString(data), mimeType)
+		return &mcp.CallToolResult{Content: []mcp.Content{image}}, nil
 	}
 	end := min(len(data), offset+base64.StdEncoding.DecodedLen(maxResultSize-2*noteRoom))
 	note := fmt.Sprintf("The file is not UTF-8 text. This is a blob of its bytes from %d to %d.", offset, end)
 	if end < len(data) {
 		note += "\n" + continuation(toolRead, end, len(data))
 	}
-	blob := mcp.BlobResourceContents{URI: uri, MIMEType: mimeTypeOf(uri), Blob: base64.StdEncoding.EncodeToString(data[offset:end])}
-	return mcp.NewToolResultResource(note, blob), nil
+	return mcp.NewToolResultResource(note, blobOf(uri, data[offset:end])), nil
+}
+
+func blobOf(uri string, data []byte) mcp.BlobResourceContents {
+	return mcp.BlobResourceContents{URI: uri, MIMEType: mimeTypeOf(uri), Blob: base64.StdEncoding.EncodeToString(data)}
 }
 
 // mimeTypeOf goes by the name alone, and returns "" if that does not tell.

@@ -168,8 +168,8 @@ type customResult struct {
 	ResultType string         `json:"resultType"`
 	TTL        *int           `json:"ttlMs"`
 	CacheScope string         `json:"cacheScope"`
-	Skills     []entry        `json:"skills"`
-	Skill      entry          `json:"skill"`
+	Skills     []skillEntry   `json:"skills"`
+	Skill      skillEntry     `json:"skill"`
 	Resources  []sdk.Resource `json:"resources"`
 	NextCursor string         `json:"nextCursor"`
 }

@@ -30,7 +30,8 @@ func (s *service) resolveFlow(ctx context.Context, args resolveArgs) (*mcp.CallT
 		return nil, err
 	}
 	if missing := slices.DeleteFunc(flow.Tools(), s.hasTool(ctx)); len(missing) > 0 {
-		return nil, skills.Errorf(skills.CodeInvalidFlowTemplate, "the steps of %s need tools that this agent does not have: %s", skill.ID, strings.Join(missing, ", "))
+		return nil, skills.Errorf(skills.CodeInvalidFlowTemplate,
+			"the steps of %s need tools that this agent does not have: %s", skill.ID, strings.Join(missing, ", "))
 	}
 	steps, err := flow.Resolve(args.Params)
 	if err != nil {
@@ -49,7 +50,8 @@ func describeFlow(ctx context.Context, b *strings.Builder, skill skills.Skill) {
 		fmt.Fprintf(b, "\n---\nThe steps of this flow template cannot be read: %s\n", errorText(err))
 		return
 	}
-	fmt.Fprintf(b, "\n---\nThis is a flow template. Get its steps from %s, then make each call yourself.\n", toolResolve)
+	b.WriteString("\n---\nThis is a flow template. ")
+	fmt.Fprintf(b, "Get its steps from %s, then make each call yourself.\n", toolResolve)
 	fmt.Fprintf(b, "Tools: %s\n", oneLine(strings.Join(flow.Tools(), ", ")))
 	if len(flow.Parameters) > 0 {
 		b.WriteString("Parameters:\n")
@@ -61,7 +63,8 @@ func describeFlow(ctx context.Context, b *strings.Builder, skill skills.Skill) {
 		} else if p.Required {
 			need = "required"
 		}
-		line := fmt.Sprintf("- %s (%s, %s) %s", p.Name, cmp.Or(p.Type, "any type"), need, strings.Join(strings.Fields(p.Description), " "))
+		description := strings.Join(strings.Fields(p.Description), " ")
+		line := fmt.Sprintf("- %s (%s, %s) %s", p.Name, cmp.Or(p.Type, "any type"), need, description)
 		b.WriteString(strings.TrimSpace(line) + "\n")
 	}
 }

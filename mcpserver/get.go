@@ -49,7 +49,7 @@ func (s *service) render(ctx context.Context, skill skills.Skill, body string) s
 	if skill.Kind == skills.KindFlowTemplate {
 		describeFlow(ctx, &b, skill)
 	}
-	files, err := s.files(ctx, skill)
+	files, err := skill.Content.Files(ctx)
 	if err != nil {
 		fmt.Fprintf(&b, "\n---\nThe skill's files cannot be listed: %s\n", errorText(err))
 	} else if len(files) > 1 {

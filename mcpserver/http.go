@@ -68,8 +68,10 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	opensSession := request.Method == string(mcp.MethodInitialize) || r.Method == http.MethodGet && r.Header.Get(server.HeaderKeySessionID) == ""
-	if e.life.Err() != nil || opensSession && e.server.sessions.Load() >= maxSessions {
+	opensStream := r.Method == http.MethodGet && r.Header.Get(server.HeaderKeySessionID) == ""
+	opensSession := opensStream || request.Method == string(mcp.MethodInitialize)
+	tooManySessions := opensSession && e.server.sessions.Load() >= maxSessions
+	if e.life.Err() != nil || tooManySessions {
 		w.Header().Set("Retry-After", "5")
 		http.Error(w, "the server is stopping or has too many sessions; try again later", http.StatusServiceUnavailable)
 		return
@@ -79,17 +81,18 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel = endWith(ctx, e.life)
 	} else {
 		ctx, cancel = context.WithTimeout(ctx, requestTimeout)
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout)) // not every writer has deadlines
+		// Not every writer has deadlines.
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout))
 	}
 	defer cancel()
 	if extensionMethodOf(request.Method) == nil {
 		e.inner.ServeHTTP(w, r.WithContext(ctx))
 		return
 	}
-	held := &heldResponse{header: w.Header(), status: http.StatusOK}
-	held.send(w, e.server.extend(ctx, request, func(ctx context.Context) bool {
-		e.inner.ServeHTTP(held, r.WithContext(ctx))
-		return held.unknownMethod()
+	buffered := &bufferedResponse{header: w.Header(), status: http.StatusOK}
+	buffered.send(w, e.server.extend(ctx, request, func(ctx context.Context) bool {
+		e.inner.ServeHTTP(buffered, r.WithContext(ctx))
+		return buffered.unknownMethod()
 	}))
 }
 

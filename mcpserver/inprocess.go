@@ -22,7 +22,9 @@ type inProcess struct {
 	server *Server
 }
 
-func (t inProcess) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+func (t inProcess) SendRequest(
+	ctx context.Context, request transport.JSONRPCRequest,
+) (*transport.JSONRPCResponse, error) {
 	message, err := json.Marshal(request)
 	if err != nil {
 		return nil, err

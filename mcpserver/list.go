@@ -75,7 +75,8 @@ func (l *listing) add(skill skills.Skill) bool {
 		skill.UpdatedAt = time.Time{}
 		return l.add(skill)
 	}
-	if l.size += len(entry) + 1; len(l.Skills) > 0 && l.size+len(encodeCursor(skill.Key())) > maxResultSize {
+	l.size += len(entry) + len(",")
+	if len(l.Skills) > 0 && l.size+len(encodeCursor(skill.Key())) > maxResultSize {
 		return false
 	}
 	l.Skills = append(l.Skills, entry)
@@ -115,7 +116,8 @@ type searchArgs struct {
 
 func (s *service) searchSkills(ctx context.Context, args searchArgs) (*mcp.CallToolResult, error) {
 	if strings.TrimSpace(args.Query) == "" {
-		return nil, skills.Errorf(skills.CodeMissingParameter, "query is required; to see every skill, call %s", toolList)
+		return nil, skills.Errorf(skills.CodeMissingParameter,
+			"query is required; to see every skill, call %s", toolList)
 	}
 	if err := s.startup.await(ctx); err != nil {
 		return nil, err

@@ -11,7 +11,8 @@ import (
 // explainMissing adds to a skill_not_found error what may have caused it.
 func (s *service) explainMissing(view *skills.View, ref string, err error) error {
 	if pending := s.startup.pending(); pending != nil {
-		err = fmt.Errorf("%w\nSkills are still loading; try again shortly. Pending: %s", err, strings.Join(pending, ", "))
+		err = fmt.Errorf("%w\nSkills are still loading; try again shortly. Pending: %s",
+			err, strings.Join(pending, ", "))
 	}
 	if problems := s.problems(view, ref); len(problems) > 0 {
 		err = fmt.Errorf("%w\nThese problems may be the cause:\n%s", err, strings.Join(problems, "\n"))
@@ -48,11 +49,11 @@ func (s *service) problems(view *skills.View, ref string) []string {
 			lines = append(lines, p.String())
 		}
 	}
-	return brief(lines)
+	return abridged(lines)
 }
 
-// brief bounds a list of notes, and says how many it left out.
-func brief(notes []string) []string {
+// abridged bounds a list of notes, and says how many it left out.
+func abridged(notes []string) []string {
 	const most, length = 5, 300
 	var kept []string
 	for _, note := range notes[:min(len(notes), most)] {

@@ -10,9 +10,9 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// usePrompt loads any skill by name. It is the only prompt that mcp-go knows,
-// whose own list is the same for every caller: each skill's prompt is added to
-// the listing, and a request for one is turned into a request for this.
+// usePrompt loads any skill by name. It is the only prompt that mcp-go is told
+// of, because mcp-go gives every caller the same list. Hooks add each skill's
+// prompt to the listing, and turn a request for one into a request for usePrompt.
 const (
 	usePrompt   = "use_skill"
 	argSkill    = "skill"
@@ -37,14 +37,17 @@ func (s *service) addPrompts() {
 	})
 	s.host.GetHooks().AddAfterListPrompts(s.listPrompts)
 	s.host.GetHooks().AddBeforeGetPrompt(func(_ context.Context, _ any, request *mcp.GetPromptRequest) {
-		if params := &request.Params; s.host.ListPrompts()[params.Name] == nil {
+		params := &request.Params
+		if s.host.ListPrompts()[params.Name] == nil {
 			params.Arguments = map[string]string{argSkill: params.Name, argText: params.Arguments[argText]}
 			params.Name = usePrompt
 		}
 	})
 }
 
-func (s *service) listPrompts(ctx context.Context, _ any, request *mcp.ListPromptsRequest, result *mcp.ListPromptsResult) {
+func (s *service) listPrompts(
+	ctx context.Context, _ any, request *mcp.ListPromptsRequest, result *mcp.ListPromptsResult,
+) {
 	s.startup.awaitBriefly(ctx, listWait)
 	if request.Params.Cursor != "" {
 		result.Prompts = []mcp.Prompt{}
@@ -57,7 +60,8 @@ func (s *service) listPrompts(ctx context.Context, _ any, request *mcp.ListPromp
 			name = skill.ID
 		}
 		result.Prompts = append(result.Prompts, mcp.Prompt{
-			Name: name, Description: skills.Shorten(skill.Description, maxDescriptionLength), Arguments: []mcp.PromptArgument{textArgument()},
+			Name: name, Description: skills.Shorten(skill.Description, maxDescriptionLength),
+			Arguments: []mcp.PromptArgument{textArgument()},
 		})
 		return true
 	})
@@ -74,7 +78,8 @@ func commandName(skill skills.Skill) string {
 
 func (s *service) getPrompt(ctx context.Context, ref, text string) (*mcp.GetPromptResult, error) {
 	if ref == "" {
-		return nil, skills.Errorf(skills.CodeMissingParameter, "the argument %q is required: a skill's name or id", argSkill)
+		return nil, skills.Errorf(skills.CodeMissingParameter,
+			"the argument %q is required: a skill's name or id", argSkill)
 	}
 	skill, err := s.find(ctx, ref, s.personView)
 	if err != nil {
@@ -86,7 +91,9 @@ func (s *service) getPrompt(ctx context.Context, ref, text string) (*mcp.GetProm
 	}
 	uses := strings.Count(doc.Body, placeholder)
 	if uses*len(text) > maxMessageSize {
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "the arguments, which the skill repeats %d times, come to more than %d MiB; shorten them", uses, maxMessageSize>>20)
+		return nil, skills.Errorf(skills.CodeInvalidParameter,
+			"the arguments, which the skill repeats %d times, come to more than %d MiB; shorten them",
+			uses, maxMessageSize>>20)
 	}
 	message := s.render(ctx, skill, strings.ReplaceAll(doc.Body, placeholder, text))
 	if uses == 0 && text != "" {

@@ -2,8 +2,7 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/base64"
-	"strings"
+	"path"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -18,13 +17,14 @@ const resourceTemplate = scheme + "{+path}"
 func (s *service) addResources() {
 	template := mcp.NewResourceTemplate(resourceTemplate, "skill-file",
 		mcp.WithTemplateDescription("A file of a skill, such as skill://NAME/SKILL.md."))
-	s.host.AddResourceTemplate(template, func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
+	read := func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 		contents, err := s.readResource(ctx, request.Params.URI)
 		if err != nil {
 			return nil, server.NewHandlerError(resourceError{protocolError{err}, request.Params.URI})
 		}
 		return []mcp.ResourceContents{contents}, nil
-	})
+	}
+	s.host.AddResourceTemplate(template, read)
 	s.host.GetHooks().AddAfterListResources(s.listResources)
 }
 
@@ -44,7 +44,9 @@ func (e resourceError) JSONRPCError() mcp.JSONRPCError {
 
 // listResources lists each SKILL.md. It reads no file, so it may list a skill
 // that skills/get refuses; reading the resource works all the same.
-func (s *service) listResources(ctx context.Context, _ any, request *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
+func (s *service) listResources(
+	ctx context.Context, _ any, request *mcp.ListResourcesRequest, result *mcp.ListResourcesResult,
+) {
 	s.startup.awaitBriefly(ctx, listWait)
 	if request.Params.Cursor != "" {
 		result.Resources = []mcp.Resource{}
@@ -59,9 +61,9 @@ func (s *service) listResources(ctx context.Context, _ any, request *mcp.ListRes
 	result.NextCursor = mcp.Cursor(next)
 }
 
-func fileResource(skill skills.Skill, root, path string) mcp.Resource {
-	resource := mcp.Resource{URI: fileURI(root, path), Name: path[strings.LastIndex(path, "/")+1:], MIMEType: mimeTypeOf(path)}
-	if path == skills.MainFile {
+func fileResource(skill skills.Skill, root, file string) mcp.Resource {
+	resource := mcp.Resource{URI: fileURI(root, file), Name: path.Base(file), MIMEType: mimeTypeOf(file)}
+	if file == skills.MainFile {
 		resource.Name, resource.Description = skill.Name, skills.Shorten(skill.Description, maxDescriptionLength)
 	}
 	return resource
@@ -74,11 +76,12 @@ func (s *service) locate(ctx context.Context, uri string) (skills.Skill, address
 		return skills.Skill{}, address{}, err
 	}
 	if a, ok := parseURI(uri); ok {
-		if skill, found := a.in(s.personView(ctx)); found {
+		if skill, found := a.find(s.personView(ctx)); found {
 			return skill, a, nil
 		}
 	}
-	return skills.Skill{}, address{}, skills.Errorf(skills.CodeSkillNotFound, "no skill is served at %q", skills.Shorten(uri, 300))
+	return skills.Skill{}, address{}, skills.Errorf(skills.CodeSkillNotFound,
+		"no skill is served at %q", skills.Shorten(uri, 300))
 }
 
 func (s *service) readResource(ctx context.Context, uri string) (mcp.ResourceContents, error) {
@@ -86,17 +89,18 @@ func (s *service) readResource(ctx context.Context, uri string) (mcp.ResourceCon
 	if err != nil {
 		return nil, err
 	}
-	data, err := s.readListed(ctx, skill, a.path)
+	data, err := readListed(ctx, skill, a.path)
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > extensionMaxSize {
-		return nil, skills.Errorf(skills.CodeTooLarge, "the file is larger than %d MiB; read it in pieces with the tool %s", extensionMaxSize>>20, toolRead)
+		return nil, skills.Errorf(skills.CodeTooLarge,
+			"the file is larger than %d MiB; read it in pieces with the tool %s", extensionMaxSize>>20, toolRead)
 	}
 	s.emit(ctx, fileEvent(string(mcp.MethodResourcesRead), &skill, a.path))
 	data = asServed(a.path, data)
 	if text := string(data); isText(text) {
 		return mcp.TextResourceContents{URI: uri, MIMEType: mimeTypeOf(a.path), Text: text}, nil
 	}
-	return mcp.BlobResourceContents{URI: uri, MIMEType: mimeTypeOf(a.path), Blob: base64.StdEncoding.EncodeToString(data)}, nil
+	return blobOf(uri, data), nil
 }

@@ -37,7 +37,8 @@ func jsonResult(value any) (*mcp.CallToolResult, error) {
 		return nil, err
 	}
 	if len(data) > maxResultSize {
-		return nil, skills.Errorf(skills.CodeTooLarge, "the result has %d bytes, and the most is %d; pass shorter values", len(data), maxResultSize)
+		return nil, skills.Errorf(skills.CodeTooLarge,
+			"the result has %d bytes, and the most is %d; pass shorter values", len(data), maxResultSize)
 	}
 	return mcp.NewToolResultText(string(data)), nil
 }
@@ -59,15 +60,19 @@ func textResult(text string, offset int, tool string) (*mcp.CallToolResult, erro
 const noteRoom = 200
 
 func continuation(tool string, next, size int) string {
-	return fmt.Sprintf("[Cut here. For the rest, call %s again with offset %d. The whole is %d bytes.]", tool, next, size)
+	return fmt.Sprintf("[Cut here. For the rest, call %s again with offset %d. The whole is %d bytes.]",
+		tool, next, size)
 }
 
 func errOffset(offset, size int) error {
-	return skills.Errorf(skills.CodeInvalidParameter, "offset %d lies past the end, at %d; start again without it", offset, size)
+	return skills.Errorf(skills.CodeInvalidParameter,
+		"offset %d lies past the end, at %d; start again without it", offset, size)
 }
 
+// characterStart moves an offset back to the first byte of its character.
 func characterStart(text string, at int) int {
-	for back := 0; back < utf8.UTFMax-1 && at > 0 && at < len(text) && !utf8.RuneStart(text[at]); back++ {
+	earliest := max(0, at-utf8.UTFMax+1)
+	for at > earliest && at < len(text) && !utf8.RuneStart(text[at]) {
 		at--
 	}
 	return at
@@ -83,7 +88,8 @@ func (e protocolError) Error() string { return errorText(e.cause) }
 func (e protocolError) JSONRPCError() mcp.JSONRPCError {
 	code := mcp.INTERNAL_ERROR
 	switch skills.CodeOf(e.cause) {
-	case skills.CodeSkillNotFound, skills.CodeFileNotFound, skills.CodeInvalidSkill, skills.CodeMissingParameter, skills.CodeInvalidParameter:
+	case skills.CodeSkillNotFound, skills.CodeFileNotFound, skills.CodeInvalidSkill,
+		skills.CodeMissingParameter, skills.CodeInvalidParameter:
 		code = mcp.INVALID_PARAMS
 	}
 	return mcp.NewJSONRPCError(mcp.RequestId{}, code, e.Error(), nil)

@@ -54,7 +54,7 @@ func (w *startupWaiter) pending() []string {
 		return nil
 	}
 	if steps := w.startup.Pending(); len(steps) > 0 && !w.hidesSkills() {
-		return brief(steps)
+		return abridged(steps)
 	}
 	return []string{"start-up"}
 }

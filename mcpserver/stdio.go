@@ -34,7 +34,10 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	}
 	defer s.host.UnregisterSession(ctx, session.SessionID())
 
-	c := &connection{server: s, out: json.NewEncoder(out), slots: make(chan struct{}, maxInFlight), ended: make(chan error, 1)}
+	c := &connection{
+		server: s, out: json.NewEncoder(out),
+		slots: make(chan struct{}, maxInFlight), ended: make(chan error, 1),
+	}
 	go func() { c.end(c.read(s.host.WithContext(ctx, session), in)) }()
 	go c.notify(ctx, session.ClientNotifications())
 	select {
@@ -50,8 +53,9 @@ type connection struct {
 	server *Server
 	slots  chan struct{}
 	ended  chan error
-	// shookHands is set for a client of a protocol from before 2026-07-28.
-	shookHands atomic.Bool
+	// initialized is set once the client has sent initialize, which only those of
+	// protocols from before 2026-07-28 do.
+	initialized atomic.Bool
 
 	writing sync.Mutex
 	out     *json.Encoder
@@ -76,13 +80,14 @@ func (c *connection) read(ctx context.Context, in io.Reader) error {
 			c.write(ctx, mcp.NewJSONRPCError(mcp.RequestId{}, mcp.INVALID_REQUEST, err.Error(), nil))
 			continue
 		}
-		switch request := peek(line); {
+		request := peek(line)
+		switch {
 		case len(line) == 0:
 		case request.ID == nil || request.Method == string(mcp.MethodInitialize):
 			// What follows must see the effect of these.
 			c.write(ctx, c.server.dispatch(ctx, request, line))
 			if request.ID != nil {
-				c.shookHands.Store(true)
+				c.initialized.Store(true)
 			}
 		default:
 			scope := ctx
@@ -130,7 +135,7 @@ func (c *connection) notify(ctx context.Context, notifications <-chan mcp.JSONRP
 		case n := <-notifications:
 			// Since 2026-07-28 a client is told of changes only if it listens for them.
 			_, subscribed := n.Params.Meta[mcp.MetaKeySubscriptionID]
-			if subscribed || c.shookHands.Load() || !strings.HasSuffix(n.Method, "/list_changed") {
+			if subscribed || c.initialized.Load() || !strings.HasSuffix(n.Method, "/list_changed") {
 				c.write(ctx, n)
 			}
 		case <-ctx.Done():

@@ -55,7 +55,8 @@ func parseURI(uri string) (a address, ok bool) {
 	for i, escaped := range segments {
 		segment, err := url.PathUnescape(escaped)
 		isID := i == 1 && segments[0] == idPrefix
-		if err != nil || segment == "" || !isID && (strings.Contains(segment, "/") || segment == "." || !fs.ValidPath(segment)) {
+		isFileName := fs.ValidPath(segment) && segment != "." && !strings.Contains(segment, "/")
+		if err != nil || segment == "" || !isID && !isFileName {
 			return address{}, false
 		}
 		segments[i] = segment
@@ -70,14 +71,15 @@ func parseURI(uri string) (a address, ok bool) {
 	return a, true
 }
 
-// in looks only among the namesakes, and takes no other spelling.
-func (a address) in(view *skills.View) (skills.Skill, bool) {
+// find returns the skill at the address. It takes no other spelling of the name.
+func (a address) find(view *skills.View) (skills.Skill, bool) {
 	name := skills.FoldName(a.name)
 	for skill := range view.After(skills.Key{Name: name}) {
 		if skill.Key().Name != name {
 			break
 		}
-		if skill.Name == a.name && (skill.ID == a.id || a.id == "" && skill.ShadowedBy == "") {
+		winsName := a.id == "" && skill.ShadowedBy == ""
+		if skill.Name == a.name && (winsName || skill.ID == a.id) {
 			return skill, true
 		}
 	}

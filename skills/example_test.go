@@ -25,3 +25,25 @@ func Example() {
 	// dir:deploy - Run make release.
 	// invalid_skill: broken/SKILL.md:1: the frontmatter that opens here never closes; end it with a line that holds only `---`
 }
+
+// A manager's rules bind every view of it, and Why gives their reasons.
+func ExampleManager_SetRules() {
+	ctx := context.Background()
+	manager := skills.NewManager(skills.Scan(ctx, skills.ScanConfig{FS: fstest.MapFS{
+		"deploy-prod/SKILL.md":    {Data: []byte("Deploy to production.")},
+		"deploy-staging/SKILL.md": {Data: []byte("Deploy to staging.")},
+	}}))
+	rules, err := skills.PatternRules(nil, []string{"*-prod"})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	manager.SetRules(rules...)
+
+	view := manager.View(ctx, skills.Filter{})
+	fmt.Println(view.Len(), "skill")
+	fmt.Println(view.Why("deploy-prod").Reasons[0])
+	// Output:
+	// 1 skill
+	// it is filtered out by the exclude pattern "*-prod"
+}

@@ -3,191 +3,154 @@ package skills
 import (
 	"context"
 	"io"
-	"maps"
 	"path"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // gatedContent is a skill's content without the files of the skills that the
-// view hides.
+// view hides. It has the methods that withhold nothing.
 type gatedContent struct {
 	Content
-	view  *View
-	entry *mergedEntry
-
-	mu sync.Mutex
-	// verdicts tells, for each other skill met among the files, whether it is hidden.
-	verdicts map[fileOwner]bool
-	// nested has the skills inside this one, by directory, once they are known.
-	nested map[string]fileOwner
+	judge ownerJudge
 }
 
-// A fileOwner is another skill in whose directory one of a skill's files lies.
-// No source need have loaded it.
-type fileOwner struct {
-	name, description string
-	// path and dir are as in [Origin].
-	path, dir string
+func (c *gatedContent) gated() *gatedContent { return c }
+
+// withhold wraps the content of an entry for this view's caller.
+func (v *View) withhold(e *mergedEntry) Content {
+	content := e.skill.Content
+	if lister, isScanned := content.(skillfs.Lister); isScanned {
+		return &gatedFolder{gatedContent{content, ownerJudge{view: v, outer: e}}, lister}
+	}
+	return &gatedFileList{gatedContent: gatedContent{content, ownerJudge{view: v, outer: e}}}
 }
 
-func (c *gatedContent) Files(ctx context.Context) ([]File, error) {
-	files, err := c.Content.Files(ctx)
-	if err != nil {
-		return nil, err
-	}
-	nested, err := c.nestedSkills(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(files), func(f File) bool { return c.liesInHidden(nested, f.Path) }), nil
+func errNoFile(name string) error { return Errorf(CodeFileNotFound, "the skill has no file %q", name) }
+
+// A gatedFolder is scanned content, for which the walker tells whose each file is.
+type gatedFolder struct {
+	gatedContent
+	lister skillfs.Lister
 }
 
-func (c *gatedContent) Open(ctx context.Context, name string) (io.ReadCloser, error) {
-	nested, err := c.nestedSkills(ctx)
-	if err != nil {
-		return nil, err
+func (c *gatedFolder) List(ctx context.Context, options skillfs.Options) (*skillfs.Listing, error) {
+	alsoWithheld := options.Withhold
+	options.Withhold = func(owner skillfs.Owner) bool {
+		return c.judge.hides(owner) || alsoWithheld != nil && alsoWithheld(owner)
 	}
-	if c.liesInHidden(nested, name) {
-		return nil, Errorf(CodeFileNotFound, "the skill has no file %q", name)
+	return c.lister.List(ctx, options)
+}
+
+func (c *gatedFolder) Find(ctx context.Context, name string) (skillfs.File, error) {
+	file, err := c.lister.Find(ctx, name)
+	if err == nil && slices.ContainsFunc(file.Owners, c.judge.hides) {
+		return skillfs.File{}, errNoFile(name)
+	}
+	return file, err
+}
+
+func (c *gatedFolder) Files(ctx context.Context) ([]File, error) { return ownFiles(ctx, c) }
+
+func (c *gatedFolder) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	if name != MainFile {
+		if _, err := c.Find(ctx, name); err != nil {
+			return nil, err
+		}
 	}
 	return c.Content.Open(ctx, name)
 }
 
-func (c *gatedContent) liesInHidden(nested map[string]fileOwner, name string) bool {
+// A gatedFileList is any other content, such as a catalog's. It has no links
+// and nothing outside, so the other skills in it show by their SKILL.md files.
+type gatedFileList struct {
+	gatedContent
+
+	mu sync.Mutex
+	// nested has those skills by directory, once they are known.
+	nested map[string]skillfs.Owner
+}
+
+func (c *gatedFileList) Files(ctx context.Context) ([]File, error) {
+	files, err := c.Content.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	nested, err := c.nestedSkills(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(f File) bool { return c.isWithheld(f.Path, nested) }), nil
+}
+
+func (c *gatedFileList) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	if path.Dir(name) == "." {
+		return c.Content.Open(ctx, name)
+	}
+	c.mu.Lock()
+	nested := c.nested
+	c.mu.Unlock()
+	if nested == nil {
+		files, err := c.Content.Files(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if nested, err = c.nestedSkills(ctx, files); err != nil {
+			return nil, err
+		}
+	}
+	if c.isWithheld(name, nested) {
+		return nil, errNoFile(name)
+	}
+	return c.Content.Open(ctx, name)
+}
+
+func (c *gatedFileList) isWithheld(name string, nested map[string]skillfs.Owner) bool {
 	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		if owner, isSkill := nested[dir]; isSkill && c.hides(owner) {
+		if owner, isSkill := nested[dir]; isSkill && c.judge.hides(owner) {
 			return true
 		}
 	}
 	return false
 }
 
-// nestedSkills finds the skills inside this one by their SKILL.md files.
-func (c *gatedContent) nestedSkills(ctx context.Context) (map[string]fileOwner, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.nested != nil {
-		return c.nested, nil
-	}
-	files, err := c.Content.Files(ctx)
-	if err != nil {
-		return nil, err
-	}
-	nested := map[string]fileOwner{}
+// nestedSkills returns the skills among the files, and remembers them for Open.
+func (c *gatedFileList) nestedSkills(ctx context.Context, files []File) (map[string]skillfs.Owner, error) {
+	nested := map[string]skillfs.Owner{}
 	for _, file := range files {
 		dir := path.Dir(file.Path)
 		if dir == "." || !strings.EqualFold(path.Base(file.Path), MainFile) {
 			continue
 		}
-		if nested[dir], err = c.readOwner(ctx, file.Path); err != nil {
+		raw, err := c.readMain(ctx, file.Path)
+		if err != nil {
 			return nil, err
 		}
+		if owner, isSkill := skillfs.OwnerOf(file.Path, string(raw)); isSkill {
+			owner.Path = ""
+			if outer := c.judge.outer.skill.Path; outer != "" {
+				owner.Path = path.Join(path.Dir(outer), file.Path)
+			}
+			nested[dir] = owner
+		}
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.nested = nested
 	return nested, nil
 }
 
-// readOwner describes the skill whose SKILL.md is the file main of this one.
-func (c *gatedContent) readOwner(ctx context.Context, main string) (fileOwner, error) {
-	owner := fileOwner{name: dirName(main)}
-	if outer := c.entry.skill.Path; outer != "" {
-		owner.path = path.Join(path.Dir(outer), main)
-	}
-	file, err := c.Content.Open(ctx, main)
+func (c *gatedFileList) readMain(ctx context.Context, name string) ([]byte, error) {
+	file, err := c.Content.Open(ctx, name)
 	if err != nil {
-		return owner, err
+		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxDocumentSize+1))
-	// A skill that does not parse is still judged, by its directory's name.
-	if doc, parseErr := Parse(data, owner.name); parseErr == nil {
-		owner.name, owner.description = doc.Name, doc.Description
-	}
-	return owner, err
-}
-
-// hides reports whether the caller may not have the owner's files.
-func (c *gatedContent) hides(owner fileOwner) bool {
-	c.mu.Lock()
-	hidden, known := c.verdicts[owner]
-	c.mu.Unlock()
-	if known {
-		return hidden
-	}
-	hidden = c.view.hidesOwner(c.entry, owner)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.verdicts == nil {
-		c.verdicts = map[fileOwner]bool{}
-	}
-	c.verdicts[owner] = hidden
-	return hidden
-}
-
-// hidesOwner judges a skill that was met among the files of outer. If it is
-// listed, one visible copy is enough. If not, the rules are asked about the
-// skill that outer's source would have made of it.
-func (v *View) hidesOwner(outer *mergedEntry, owner fileOwner) bool {
-	isListed := false
-	start, end := v.namesakes(FoldName(owner.name))
-	for i := start; i < end; i++ {
-		if !owner.is(&v.entries[i], outer) {
-			continue
-		}
-		if slices.ContainsFunc(v.copiesOf(i), v.visible) {
-			return false
-		}
-		isListed = true
-	}
-	if isListed {
-		return true
-	}
-	skill := owner.asSkill(outer.skill)
-	return v.fixed.judge(skill) != "" || v.perCaller.judge(skill) != ""
-}
-
-// is reports whether a namesake of the owner is the owner itself.
-func (o fileOwner) is(namesake, outer *mergedEntry) bool {
-	found, around := namesake.skill, outer.skill
-	if o.dir != "" && o.dir == found.Dir {
-		return true
-	}
-	sameOrigin := found.Source == around.Source && found.Repo == around.Repo && found.Subscription == around.Subscription
-	samePlace := sameOrigin && (found.Repo != "" || namesake.set == outer.set)
-	return samePlace && namesake != outer && found.Path == o.path
-}
-
-func (o fileOwner) asSkill(outer *Skill) *Skill {
-	prefix, endsInName := strings.CutSuffix(outer.ID, FoldName(outer.Name))
-	if !endsInName {
-		prefix = outer.ID[:strings.LastIndex(outer.ID, ":")+1]
-	}
-	skill := &Skill{
-		ID: prefix + FoldName(o.name), Name: o.name, Description: o.description, Kind: KindKnowledge,
-		Origin: outer.Origin, Content: headerOnly(Compose(o.name, o.description, nil, "")),
-	}
-	skill.Path, skill.Dir = o.path, o.dir
-	return skill
-}
-
-// headerOnly is the SKILL.md of a skill that no source loaded, for a rule that reads it.
-type headerOnly string
-
-func (h headerOnly) Document(context.Context) (*Document, error) { return Parse([]byte(h), "") }
-func (h headerOnly) SearchText(context.Context) string           { return "" }
-
-func (h headerOnly) Files(context.Context) ([]File, error) {
-	return []File{{Path: MainFile, Size: int64(len(h))}}, nil
-}
-
-func (h headerOnly) Open(_ context.Context, name string) (io.ReadCloser, error) {
-	if name != MainFile {
-		return nil, Errorf(CodeFileNotFound, "the skill has no file %q", name)
-	}
-	return io.NopCloser(strings.NewReader(string(h))), nil
+	return io.ReadAll(io.LimitReader(file, MaxDocumentSize+1))
 }
 
 // SameContent reports whether a copy of read, the content of a skill from an
@@ -195,23 +158,14 @@ func (h headerOnly) Open(_ context.Context, name string) (io.ReadCloser, error) 
 // a source keeps a skill's Content until the skill changes. Do not compare with
 // ==, since each view of a manager with rules hands out its own Content.
 func SameContent(read, now Content) bool {
-	gatedRead, wasGated := read.(*gatedContent)
-	gatedNow, isGated := now.(*gatedContent)
+	type wrapper interface{ gated() *gatedContent }
+	wrappedRead, wasGated := read.(wrapper)
+	wrappedNow, isGated := now.(wrapper)
 	if !wasGated || !isGated {
 		return identical(read, now)
 	}
-	if !SameContent(gatedRead.Content, gatedNow.Content) {
-		return false
-	}
-	gatedRead.mu.Lock()
-	verdicts := maps.Clone(gatedRead.verdicts)
-	gatedRead.mu.Unlock()
-	for owner, hidden := range verdicts {
-		if gatedNow.hides(owner) != hidden {
-			return false
-		}
-	}
-	return true
+	earlier, later := wrappedRead.gated(), wrappedNow.gated()
+	return SameContent(earlier.Content, later.Content) && later.judge.agreesWith(&earlier.judge)
 }
 
 // identical is ==, but false where that would panic.

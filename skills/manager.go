@@ -108,7 +108,8 @@ func (m *Manager) Configure(cfg ManagerConfig) {
 
 func (m *Manager) judgeDifferently(before, after *managerRules) bool {
 	listing := m.merged.Load()
-	if listing == nil || len(before.perCaller) != len(after.perCaller) || !slices.Equal(before.reserved, after.reserved) {
+	sameButFixed := len(before.perCaller) == len(after.perCaller) && slices.Equal(before.reserved, after.reserved)
+	if listing == nil || !sameButFixed {
 		return true
 	}
 	wereHidden := m.fixedGate(listing, before).hidden()

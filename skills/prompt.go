@@ -117,7 +117,8 @@ func promptField(tag, value string) string {
 
 // isInvisible passes the joiners, which some scripts and emoji need.
 func isInvisible(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Noncharacter_Code_Point) && !unicode.Is(unicode.Join_Control, r)
+	isJoiner := unicode.Is(unicode.Join_Control, r)
+	return !isJoiner && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Noncharacter_Code_Point)
 }
 
 // Shorten cuts s to at most limit characters, the last of which is then "…".

@@ -7,21 +7,23 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 )
 
 // Names of the files that mean something in a skill's directory.
 const (
 	// MainFile holds the frontmatter and the instructions.
-	MainFile = "SKILL.md"
+	MainFile = document.FileName
 	// FlowFile holds the parameters and steps of a flow template.
 	FlowFile = "SKILL.flow.yaml"
 	// PrivatePrefix starts the name of whatever skilldriver keeps among a user's
 	// files, such as a clone in progress. No scan enters or serves it.
-	PrivatePrefix = ".skilldriver-"
+	PrivatePrefix = skillfs.PrivatePrefix
 	// PublishedMarker marks a directory that skilldriver wrote for a harness.
 	// Such a directory is never scanned.
-	PublishedMarker = PrivatePrefix + "published"
+	PublishedMarker = skillfs.PublishedMarker
 )
 
 // Kind tells plain instructions from a template of tool calls.
@@ -111,6 +113,19 @@ type File struct {
 	Size       int64     `json:"size"`
 	Executable bool      `json:"executable,omitempty"`
 	ModTime    time.Time `json:"-"`
+}
+
+// ownFiles is [Content.Files] for scanned content.
+func ownFiles(ctx context.Context, lister skillfs.Lister) ([]File, error) {
+	listing, err := lister.List(ctx, skillfs.Options{})
+	if err != nil {
+		return nil, err
+	}
+	files := make([]File, len(listing.Files))
+	for i, f := range listing.Files {
+		files[i] = File{Path: f.Path, Size: f.Size, Executable: f.Executable, ModTime: f.ModTime}
+	}
+	return files, nil
 }
 
 // Key is a skill's place in a listing. It stays meaningful when skills come

@@ -112,7 +112,7 @@ func (v *View) skillAt(i, winner int) Skill {
 		skill.ShadowedBy = v.entries[winner].key.ID
 	}
 	if v.hasRules() {
-		skill.Content = &gatedContent{Content: e.skill.Content, entry: e, view: v}
+		skill.Content = v.withhold(e)
 	}
 	return skill
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -28,8 +29,8 @@ func isExtensionName(name string) bool {
 	return len(name) <= extensionMaxName && extensionName().MatchString(name)
 }
 
-// entry is a skill as the extension lists it.
-type entry struct {
+// A skillEntry is a skill as the extension lists it.
+type skillEntry struct {
 	URI         string          `json:"uri"`
 	Frontmatter json.RawMessage `json:"frontmatter"`
 	Resources   []fileDigest    `json:"resources"`
@@ -45,10 +46,7 @@ type fileDigest struct {
 // returns nil if it can. Such a skill stays available through the tools and as
 // a prompt.
 func CheckExtension(ctx context.Context, skill skills.Skill) error {
-	_, err := newEntry(ctx, skill, rootURI(skill), func(ctx context.Context, skill skills.Skill) ([]skills.File, error) {
-		return skill.Content.Files(ctx)
-	})
-	if err != nil {
+	if _, err := newEntry(ctx, skill, rootURI(skill)); err != nil {
 		return errors.New(notExpressible(err))
 	}
 	return nil
@@ -60,26 +58,27 @@ func notExpressible(reason error) string {
 }
 
 // newEntry hashes the files anew each time, so no edit can leave a digest stale.
-func newEntry(ctx context.Context, skill skills.Skill, root string, list func(context.Context, skills.Skill) ([]skills.File, error)) (entry, error) {
+func newEntry(ctx context.Context, skill skills.Skill, root string) (skillEntry, error) {
 	frontmatter, err := strictFrontmatter(ctx, skill)
 	if err != nil {
-		return entry{}, err
+		return skillEntry{}, err
 	}
-	files, err := list(ctx, skill)
+	files, err := skill.Content.Files(ctx)
 	if err != nil {
-		return entry{}, err
+		return skillEntry{}, err
 	}
 	if err := checkFiles(files); err != nil {
-		return entry{}, err
+		return skillEntry{}, err
 	}
-	e := entry{URI: fileURI(root, skills.MainFile), Frontmatter: frontmatter}
+	e := skillEntry{URI: fileURI(root, skills.MainFile), Frontmatter: frontmatter}
 	for _, file := range files {
 		data, err := readFile(ctx, skill, file.Path)
 		if err != nil {
-			return entry{}, err
+			return skillEntry{}, err
 		}
 		data = asServed(file.Path, data)
-		e.Resources = append(e.Resources, fileDigest{fileURI(root, file.Path), fmt.Sprintf("sha256:%x", sha256.Sum256(data)), len(data)})
+		digest := fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+		e.Resources = append(e.Resources, fileDigest{URI: fileURI(root, file.Path), Digest: digest, Size: len(data)})
 	}
 	return e, nil
 }
@@ -91,8 +90,8 @@ func asServed(path string, data []byte) []byte {
 	if path != skills.MainFile || strings.HasPrefix(start, "---\n") || start == "---\r\n" {
 		return data
 	}
-	if text, err := skills.DecodeText(data); err == nil {
-		return []byte(text)
+	if decoded, err := text.Decode(string(data)); err == nil {
+		return []byte(decoded)
 	}
 	return data
 }
@@ -100,7 +99,8 @@ func asServed(path string, data []byte) []byte {
 // strictFrontmatter returns what a host will read from SKILL.md, if a host would accept it.
 func strictFrontmatter(ctx context.Context, skill skills.Skill) (json.RawMessage, error) {
 	if !isExtensionName(skill.Name) {
-		return nil, fmt.Errorf("its name must be at most %d lower-case letters, digits and single hyphens", extensionMaxName)
+		return nil, fmt.Errorf("its name must be at most %d lower-case letters, digits and single hyphens",
+			extensionMaxName)
 	}
 	doc, err := skill.Content.Document(ctx)
 	if err != nil {
@@ -130,12 +130,14 @@ func strictFrontmatter(ctx context.Context, skill skills.Skill) (json.RawMessage
 func checkFiles(files []skills.File) error {
 	var size int64
 	for _, file := range files {
-		if size += file.Size; !utf8.ValidString(file.Path) {
+		size += file.Size
+		if !utf8.ValidString(file.Path) {
 			return fmt.Errorf("the file name %q is not UTF-8", file.Path)
 		}
 	}
 	if len(files) > extensionMaxFiles || size > extensionMaxSize {
-		return fmt.Errorf("it has %d files and %d bytes, and hosts need accept only %d files and %d MiB", len(files), size, extensionMaxFiles, extensionMaxSize>>20)
+		return fmt.Errorf("it has %d files and %d bytes, and hosts need accept only %d files and %d MiB",
+			len(files), size, extensionMaxFiles, extensionMaxSize>>20)
 	}
 	return nil
 }

@@ -1,0 +1,125 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// nativeDirs returns the directories in which a harness that runs in workDir
+// finds skills by itself.
+func (h Harness) nativeDirs(workDir string) (project, home []string) {
+	for _, dir := range append([]string{h.SkillDir}, h.OtherDirs...) {
+		project = append(project, filepath.Join(workDir, dir))
+	}
+	if homeDir, err := os.UserHomeDir(); err == nil {
+		for _, dir := range h.HomeDirs {
+			home = append(home, filepath.Join(homeDir, dir))
+		}
+	}
+	return project, home
+}
+
+// missing returns the skills to publish: those that win their names, less those
+// that the harness finds by itself. A project may keep a variant of one of its
+// skills for this harness. That stands in for the skill, unless a spec asked for it.
+func (h Harness) missing(workDir string, list []skills.Skill) []skills.Skill {
+	entries := realEntries(slices.Concat(h.nativeDirs(workDir)))
+	isNative := func(skill skills.Skill) bool {
+		dir := skill.Dir
+		for h.Nested && !entries[dir] && dir != filepath.Dir(dir) {
+			dir = filepath.Dir(dir)
+		}
+		return entries[dir]
+	}
+	type variant struct {
+		name, repo string
+		source     skills.SourceKind
+	}
+	variantOf := func(s skills.Skill) variant { return variant{skills.FoldName(s.Name), s.Repo, s.Source} }
+	hasVariant := map[variant]bool{}
+	for _, skill := range list {
+		if isNative(skill) {
+			hasVariant[variantOf(skill)] = true
+		}
+	}
+	return slices.DeleteFunc(unshadowed(list), func(skill skills.Skill) bool {
+		return isNative(skill) || skill.Priority == skills.PriorityFound && hasVariant[variantOf(skill)]
+	})
+}
+
+// realEntries returns the paths of the directories' entries, with links resolved.
+func realEntries(dirs []string) map[string]bool {
+	paths := map[string]bool{}
+	for _, dir := range dirs {
+		dir, err := filepath.EvalSymlinks(dir)
+		if err != nil {
+			continue
+		}
+		entries, _ := os.ReadDir(dir) // the harness cannot list it either
+		for _, entry := range entries {
+			name := filepath.Join(dir, entry.Name())
+			if entry.IsDir() {
+				paths[name] = true
+			} else if target, err := filepath.EvalSymlinks(name); err == nil {
+				paths[target] = true
+			}
+		}
+	}
+	return paths
+}
+
+// rivals tells, by id, of each skill that a spec selected and in whose place the
+// harness may load a different skill that it finds by itself. It looks on disk,
+// since the harness also finds what the manager hides or does not scan.
+func (h Harness) rivals(ctx context.Context, workDir string, list []skills.Skill) map[string]error {
+	var selected []*skills.Skill
+	for _, skill := range unshadowed(list) {
+		if skill.Spec != "" || skill.Priority > skills.PriorityFound {
+			selected = append(selected, &skill)
+		}
+	}
+	if len(selected) == 0 {
+		return nil
+	}
+	dirs, home := h.nativeDirs(workDir)
+	if !h.ProjectWins {
+		dirs = append(dirs, home...)
+	}
+	// A manager tells a namesake from a copy of the same skill.
+	sources := []skills.Source{skills.NewSet(selected, nil)}
+	for i, dir := range dirs {
+		sources = append(sources, h.scanNative(ctx, dir, fmt.Sprint("native", i)))
+	}
+	rivals := map[string]error{}
+	for native := range skills.NewManager(sources...).View(ctx, skills.Filter{}).All() {
+		if native.ShadowedBy != "" {
+			rivals[native.ShadowedBy] = fmt.Errorf(
+				"the agent finds a different skill named %q in %s, and may load that instead; rename or remove it",
+				native.Name, native.Dir)
+		}
+	}
+	return rivals
+}
+
+// scanNative returns the skills that the harness finds in dir, but not our copies.
+func (h Harness) scanNative(ctx context.Context, dir, idPrefix string) *skills.Set {
+	if !exists(dir) {
+		return nil
+	}
+	cfg := skills.ScanConfig{Dir: dir, Layout: skills.Collection, FollowOutside: true, IDPrefix: idPrefix}
+	found := slices.DeleteFunc(slices.Clone(skills.Scan(ctx, cfg).All()), func(skill *skills.Skill) bool {
+		return !h.Nested && strings.Count(skill.Path, "/") != 1
+	})
+	return skills.NewSet(found, nil)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

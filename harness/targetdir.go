@@ -1,0 +1,170 @@
+package harness
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// A targetDir is a directory of skills, some of which are our copies. Whoever uses
+// one keeps other writers out.
+//
+// A copy is the directory NAME. If the skill names files around it, the copy is
+// instead tree-NAME in the state directory, which has them all at their places
+// in the source, and NAME is a link to the skill in there. Either way the
+// copy's manifest is in place before the files that it lists, and only those
+// are ever removed.
+type targetDir struct {
+	root *os.Root
+	// published means that this is a harness's, perhaps in a git work tree.
+	published bool
+}
+
+const (
+	stateDir      = skills.PrivatePrefix + "state"
+	treePrefix    = stateDir + "/tree-"
+	scratchPrefix = stateDir + "/tmp-"
+	// exportManifest is not [skills.PublishedMarker], so that a skill that a
+	// setup command copies from an export into a project becomes the project's.
+	exportManifest = skills.PrivatePrefix + "export"
+	formatVersion  = 1
+)
+
+var (
+	errTaken = errors.New(
+		"holds something that skilldriver did not put there, and is left as it is; rename one of the two")
+	errBusy = errors.New(
+		"holds other content for another run in this directory, and is replaced when that run lets go")
+)
+
+type manifest struct {
+	Version int      `json:"version"`
+	Name    string   `json:"name"`
+	Digest  string   `json:"digest"`
+	Files   []string `json:"files"`
+
+	dir string // the copy, from the targetDir
+}
+
+func (d targetDir) manifestName() string {
+	if d.published {
+		return skills.PublishedMarker
+	}
+	return exportManifest
+}
+
+func (d targetDir) entries(dir string) []fs.DirEntry {
+	entries, _ := fs.ReadDir(d.root.FS(), dir) // what cannot be listed is left alone
+	return entries
+}
+
+func (d targetDir) has(name string) bool {
+	_, err := d.root.Lstat(name)
+	return err == nil
+}
+
+// copies finds our copies. A directory that someone copied from one under
+// another name is theirs.
+func (d targetDir) copies() (found []manifest, err error) {
+	for _, parent := range []string{".", stateDir} {
+		for _, entry := range d.entries(parent) {
+			m := manifest{dir: path.Join(parent, entry.Name())}
+			if !entry.IsDir() {
+				continue
+			}
+			data, _ := d.root.ReadFile(path.Join(m.dir, d.manifestName()))
+			_ = json.Unmarshal(data, &m) // without a manifest it is not ours
+			if m.Version > formatVersion {
+				return nil, errNewer(filepath.Join(d.root.Name(), m.dir))
+			}
+			if m.Name != "" && m.Name == strings.TrimPrefix(m.dir, treePrefix) {
+				found = append(found, m)
+			}
+		}
+	}
+	return found, nil
+}
+
+func errNewer(name string) error {
+	return fmt.Errorf("%s was written by a newer skilldriver; upgrade this one", name)
+}
+
+// sync withdraws the copies that are broken or that keep does not want, then
+// writes the skills that are missing. It sets the failure of each skill.
+func (d targetDir) sync(
+	ctx context.Context, prepared []*preparedSkill, keep func(manifest) bool,
+) ([]skills.Problem, error) {
+	found, err := d.copies()
+	if err != nil {
+		return nil, err
+	}
+	kept, err := d.clear(ctx, found, keep)
+	byName := make(map[string]*preparedSkill, len(prepared))
+	for _, s := range prepared {
+		byName[s.name] = s
+	}
+	trees := slices.DeleteFunc(slices.Clone(prepared), func(s *preparedSkill) bool { return !s.needsTree(byName) })
+	linkErr := d.ignoreLinks(trees)
+
+	omitted := make([]error, len(prepared))
+	parallel.Each(len(prepared), func(i int) {
+		s := prepared[i]
+		digest, isThere := kept[s.name]
+		switch {
+		case s.err != nil:
+			s.failure = s.err
+		case !isThere:
+			omitted[i], s.failure = d.put(ctx, s, s.needsTree(byName), linkErr)
+		case digest != s.digest:
+			s.failure = d.refusal(s, errBusy)
+		default:
+			s.failure = nil
+		}
+	})
+	_ = d.ignoreLinks(nil) // forgets links that were not made; linkErr has said what is wrong
+
+	var problems []skills.Problem
+	for i, s := range prepared {
+		if s.failure != nil {
+			problems = append(problems, problemOf(s.skill, skills.CodePublishFailed, skills.SeverityError, s.failure))
+		} else if warning := errors.Join(s.omitted, omitted[i]); warning != nil {
+			problems = append(problems, problemOf(s.skill, skills.CodePublishFailed, skills.SeverityWarning, warning))
+		}
+	}
+	return problems, err
+}
+
+func (d targetDir) refusal(s *preparedSkill, why error) error {
+	return fmt.Errorf("%s %w", filepath.Join(d.root.Name(), s.name), why)
+}
+
+func scratchName() string { return scratchPrefix + rand.Text() }
+
+// writeWhole writes a file that a crash leaves either whole or as it was.
+func (d targetDir) writeWhole(name string, data []byte) error {
+	scratch := scratchName()
+	err := d.root.WriteFile(scratch, data, 0o644)
+	if err == nil {
+		err = d.root.Rename(scratch, name)
+	}
+	if err != nil {
+		_ = d.root.Remove(scratch)
+	}
+	return err
+}
+
+func (d targetDir) isOurLink(name string) bool {
+	target, err := d.root.Readlink(name)
+	return err == nil && strings.HasPrefix(filepath.ToSlash(target), treePrefix+name+"/")
+}
