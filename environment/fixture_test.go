@@ -151,15 +151,7 @@ func read(t testing.TB, path ...string) string {
 	return string(data)
 }
 
-// write makes an executable file, and its directory, and returns its path.
-func write(t testing.TB, dir, name, content string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	_ = os.Remove(path) // it may be read-only
-	must(t, os.WriteFile(path, []byte(content), 0o755))
-	return path
-}
+var write = gittest.WriteFile
 
 // filesUnder returns the paths of the regular files under dir that end in suffix.
 func filesUnder(t testing.TB, dir, suffix string) (paths []string) {

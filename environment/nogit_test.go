@@ -46,6 +46,24 @@ func TestCloneWithoutGit(t *testing.T) {
 	})
 }
 
+func TestWithoutGitEachKindOfFileIsCheckedOut(t *testing.T) {
+	r := newRig(t, gittest.Options{V0Only: true})
+	r.host.Push("acme/app", gittest.Commit{
+		Branch:      `say"so`,
+		Files:       gittest.Files{"a.b": "1", "a/b": "2", "a-b/c/d": "3", `unit\x2d`: "4"}.Fill("big", 1, 9<<20),
+		Executables: gittest.Files{"go.sh": "true"},
+		Links:       map[string]string{"a/up": "../a.b", "dangling": "nowhere"},
+	})
+	withoutGit(t, func() { r.clone(`acme/app@say"so`, "one", skills.CodeNoGit) })
+	r.isNormal(`say"so`)
+	equal(t, r.git("rev-parse", "--symbolic-full-name", "origin/HEAD"), "refs/remotes/origin/main")
+
+	source := r.app()
+	withoutGit(t, func() { r.anew().clone(source, "one", skills.CodeNoGit) })
+	equal(t, read(t, r.app(), "a/up"), "1")
+	equal(t, r.git("status", "--short"), "")
+}
+
 func TestWithoutGitWhatIsLeftOutIsReported(t *testing.T) {
 	r := newRig(t, gittest.Options{})
 	r.serveLFS("weights")
