@@ -44,5 +44,6 @@ func BenchmarkClone(b *testing.B) {
 		changes++
 		r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{}.Fill("new", changes, 16<<10)})
 	}, warm)
-	run("floor-local-checkout", func() {}, git("-c", "checkout.workers=0", "clone", "--quiet", "--shared", r.host.Dir("acme/app")))
+	run("floor-local-checkout", func() {},
+		git("-c", "checkout.workers=0", "clone", "--quiet", "--shared", r.host.Dir("acme/app")))
 }

@@ -108,7 +108,9 @@ func TestFailedCloneNamesTheCauseAndLeavesNothing(t *testing.T) {
 		r.host.SetFault(gittest.Status(code))
 		_ = r.failsAs("acme/app", githost.ErrDenied)
 	}
-	for _, fault := range []gittest.Fault{gittest.Status(500), gittest.Status(429), gittest.CutPack(), gittest.CorruptPack()} {
+	for _, fault := range []gittest.Fault{
+		gittest.Status(500), gittest.Status(429), gittest.CutPack(), gittest.CorruptPack(),
+	} {
 		r.host.SetFault(fault)
 		equal(t, skills.CodeOf(r.failsAs("acme/app", githost.ErrUnreachable)), skills.CodeCloneFailed)
 	}
@@ -123,7 +125,9 @@ func TestAFaultInAnyRequestIsRetried(t *testing.T) {
 	r.clone("acme/app", "one")
 	for failing := range r.host.Stats("").Requests {
 		for _, fault := range []gittest.Fault{gittest.Status(503), gittest.CutPack()} {
-			r.anew().host.SetFault(fault.When(func(*http.Request) bool { return r.host.Stats("").Requests == failing+1 }))
+			r.anew().host.SetFault(fault.When(func(*http.Request) bool {
+				return r.host.Stats("").Requests == failing+1
+			}))
 			r.clone("acme/app", "one")
 		}
 	}
@@ -151,7 +155,8 @@ func TestUncheckedNamesNeverBecomeOptions(t *testing.T) {
 	r := newRig(t, gittest.Options{})
 	good, _ := r.Host.Repo("acme/app")
 	for _, repo := range []environment.Repo{
-		{Repo: good, Ref: "--help"}, {Repo: githost.Repo{URL: "--help"}}, {Repo: githost.Repo{URL: r.host.URL + "/a/.git/.git"}}, {},
+		{Repo: good, Ref: "--help"}, {Repo: githost.Repo{URL: "--help"}},
+		{Repo: githost.Repo{URL: r.host.URL + "/a/.git/.git"}}, {},
 	} {
 		if _, err := r.Clone(t.Context(), repo); err == nil {
 			t.Errorf("%+v was cloned", repo)
@@ -240,9 +245,11 @@ func TestFullDiskIsNoOutageAndLeavesNothing(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
 	r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{}.Fill("src", 1, 1<<20)})
-	limited := exec.Command("sh", "-c", `ulimit -c 0; ulimit -f 200; exec "$@"`, "sh", os.Args[0], r.host.URL, r.WorkDir, r.Cache.Path())
+	limited := exec.Command("sh", "-c", `ulimit -c 0; ulimit -f 200; exec "$@"`, "sh", os.Args[0], r.host.URL,
+		r.WorkDir, r.Cache.Path())
 	limited.Env = gittest.Environ(cloneVariable + "=1")
-	if out, err := limited.Output(); err == nil || !strings.Contains(string(out), "index-pack") || strings.Contains(string(out), "unreachable") {
+	out, err := limited.Output()
+	if err == nil || !strings.Contains(string(out), "index-pack") || strings.Contains(string(out), "unreachable") {
 		t.Fatalf("%v: %s", err, out)
 	}
 	r.holds()
@@ -276,9 +283,9 @@ func TestAKilledCloneDoesNotBlockTheNext(t *testing.T) {
 func TestDebrisOfAKilledCloneIsRemoved(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
-	write(t, r.WorkDir, skills.PrivatePrefix+"clone-1/.gitignore", "*")
-	write(t, r.WorkDir, skills.PrivatePrefix+"clone-1/checkout/.git/index.lock", "")
-	unmarked := filepath.Dir(write(t, r.WorkDir, skills.PrivatePrefix+"clone-2/lock", ""))
+	gittest.WriteFile(t, r.WorkDir, skills.PrivatePrefix+"clone-1/.gitignore", "*")
+	gittest.WriteFile(t, r.WorkDir, skills.PrivatePrefix+"clone-1/checkout/.git/index.lock", "")
+	unmarked := filepath.Dir(gittest.WriteFile(t, r.WorkDir, skills.PrivatePrefix+"clone-2/lock", ""))
 	must(t, os.Chtimes(unmarked, time.Time{}, time.Now().Add(-time.Hour)))
 	must(t, os.Mkdir(r.app(), 0o755))
 	r.clone("acme/app", "one")

@@ -33,7 +33,9 @@ func TestParseRepos(t *testing.T) {
 }
 
 func TestParseReposCollapsesDuplicates(t *testing.T) {
-	repos, err := environment.ParseRepos([]string{"acme/web", "acme/app", "ACME/App", "git@github.com:acme/web.git"}, githost.Config{})
+	repos, err := environment.ParseRepos([]string{
+		"acme/web", "acme/app", "ACME/App", "git@github.com:acme/web.git",
+	}, githost.Config{})
 	must(t, err)
 	equal(t, fmt.Sprint(repos), "[acme/web acme/app]")
 }
@@ -60,7 +62,9 @@ func TestParseReposRefuses(t *testing.T) {
 }
 
 func FuzzParseRepos(f *testing.F) {
-	for _, seed := range []string{"acme/app@v1", "git@host:a/b.git@x/y", "https://u:p@host:8443/a/b", "./a@b", "acme/app@-x"} {
+	for _, seed := range []string{
+		"acme/app@v1", "git@host:a/b.git@x/y", "https://u:p@host:8443/a/b", "./a@b", "acme/app@-x",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -151,8 +151,6 @@ func read(t testing.TB, path ...string) string {
 	return string(data)
 }
 
-var write = gittest.WriteFile
-
 // filesUnder returns the paths of the regular files under dir that end in suffix.
 func filesUnder(t testing.TB, dir, suffix string) (paths []string) {
 	t.Helper()

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -111,15 +112,16 @@ func readMCPFile(dir string) ([]byte, error) {
 // mcpEntries takes the servers from under "mcpServers", from under VS Code's
 // "servers", or from the top, where a plugin has them.
 func mcpEntries(data []byte) (map[string]json.RawMessage, error) {
-	text, err := skills.DecodeText(data)
-	if err != nil || strings.TrimSpace(text) == "" {
+	content, err := text.Decode(string(data))
+	if err != nil || strings.TrimSpace(content) == "" {
 		return nil, err
 	}
 	var entries map[string]json.RawMessage
-	err = json.Unmarshal([]byte(text), &entries)
+	err = json.Unmarshal([]byte(content), &entries)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + strings.Count(text[:max(0, syntax.Offset-1)], "\n")
-		return nil, &skills.Error{Code: skills.CodeInvalidMCPConfig, Line: line, Message: "it is not valid JSON: " + syntax.Error()}
+		line := text.LineAt(content, int(max(0, syntax.Offset-1)))
+		message := "it is not valid JSON: " + syntax.Error()
+		return nil, &skills.Error{Code: skills.CodeInvalidMCPConfig, Line: line, Message: message}
 	}
 	for _, key := range []string{"mcpServers", "servers"} {
 		if list, ok := entries[key]; ok {

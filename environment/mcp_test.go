@@ -11,34 +11,42 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/skilldriver/skilldriver/environment"
+	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
 const declared = `{
-  "db": {"command": "npx", "args": ["-y", "postgres://me:hunter2@db.invalid", 5], "env": {"KEY": "hunter2", "PORT": 80}},
+  "db": {"command": "npx", "args": ["-y", "postgres://me:hunter2@db.invalid", 5],
+    "env": {"KEY": "hunter2", "PORT": 80}},
   "inline": {"command": "KEY=hunter2 serve"},
-  "web": {"type": "sse", "url": "https://me:hunter2@mcp.invalid/s/hunter2?key=hunter2", "headers": {"Authorization": "hunter2"}}
+  "web": {"type": "sse", "url": "https://me:hunter2@mcp.invalid/s/hunter2?key=hunter2",
+    "headers": {"Authorization": "hunter2"}}
 }`
 
 func discover(t *testing.T, content string) ([]environment.MCPServer, []skills.Problem) {
-	return environment.MCPServers(filepath.Dir(write(t, t.TempDir(), ".mcp.json", content)))
+	return environment.MCPServers(filepath.Dir(gittest.WriteFile(t, t.TempDir(), ".mcp.json", content)))
 }
 
 func TestMCPServersAreReportedWithoutSecrets(t *testing.T) {
 	usual := `{"mcpServers": ` + declared + `}`
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(usual)
-	for _, content := range []string{usual, declared, `{"inputs": [], "servers": ` + declared + `}`, "\ufeff" + usual, utf16} {
+	for _, content := range []string{
+		usual, declared, `{"inputs": [], "servers": ` + declared + `}`, "\ufeff" + usual, utf16,
+	} {
 		servers, problems := discover(t, content)
 		equal(t, len(problems), 0)
 		for i := range servers {
 			servers[i].File = ""
 		}
 		report, _ := json.Marshal(servers)
-		equal(t, string(report), `[{"name":"db","transport":"stdio","file":"","program":"npx","env_names":["KEY","PORT"]},`+
-			`{"name":"inline","transport":"stdio","file":""},`+
-			`{"name":"web","transport":"sse","file":"","host":"https://mcp.invalid","header_names":["Authorization"]}]`)
+		equal(t, string(report),
+			`[{"name":"db","transport":"stdio","file":"","program":"npx","env_names":["KEY","PORT"]},`+
+				`{"name":"inline","transport":"stdio","file":""},`+
+				`{"name":"web","transport":"sse","file":"","host":"https://mcp.invalid",`+
+				`"header_names":["Authorization"]}]`)
 		equal(t, strings.Contains(fmt.Sprintf("%+v %#v", servers, servers), "hunter2"), false)
-		equal(t, fmt.Sprint(servers[0].Launch()), "{npx [-y postgres://me:hunter2@db.invalid 5] map[KEY:hunter2 PORT:80]  map[]}")
+		equal(t, fmt.Sprint(servers[0].Launch()),
+			"{npx [-y postgres://me:hunter2@db.invalid 5] map[KEY:hunter2 PORT:80]  map[]}")
 	}
 }
 
@@ -66,7 +74,7 @@ func TestMCPFileMissingOrOutside(t *testing.T) {
 	dir := t.TempDir()
 	servers, problems := environment.MCPServers(dir)
 	equal(t, len(servers)+len(problems), 0)
-	must(t, os.Symlink(write(t, t.TempDir(), "other.json", declared), filepath.Join(dir, ".mcp.json")))
+	must(t, os.Symlink(gittest.WriteFile(t, t.TempDir(), "other.json", declared), filepath.Join(dir, ".mcp.json")))
 	servers, problems = environment.MCPServers(dir)
 	equal(t, len(servers), 0)
 	equal(t, problems[0].Code, skills.CodeInvalidMCPConfig)

@@ -72,7 +72,7 @@ func TestDamagedMirrorIsRebuilt(t *testing.T) {
 	cut := func(data string) string { return data[:len(data)/2] }
 	for suffix, damage := range map[string]func(string) string{".pack": flip, ".idx": cut, "manifest.json": cut} {
 		file := filesUnder(t, r.Cache.Path(), suffix)[0]
-		write(t, file, "", damage(read(t, file)))
+		gittest.WriteFile(t, file, "", damage(read(t, file)))
 		equal(t, r.anew().clone("acme/app", "one").Method, environment.MethodGit)
 		equal(t, r.anew().clone("acme/app", "one").Method, environment.MethodCached)
 		r.git("fsck", "--full")
@@ -82,8 +82,10 @@ func TestDamagedMirrorIsRebuilt(t *testing.T) {
 func TestCacheThatCannotBeUsedCostsOnlyAWarning(t *testing.T) {
 	t.Parallel()
 	r := warmRig(t)
-	manifest := write(t, filesUnder(t, r.Cache.Path(), "manifest.json")[0], "", `{"version": 2, "files": []}`)
-	if message := r.clone("acme/app", "one", skills.CodeCacheFailed).Problems[0].Message; !strings.Contains(message, "newer") {
+	manifest := gittest.WriteFile(t, filesUnder(t, r.Cache.Path(), "manifest.json")[0], "",
+		`{"version": 2, "files": []}`)
+	message := r.clone("acme/app", "one", skills.CodeCacheFailed).Problems[0].Message
+	if !strings.Contains(message, "newer") {
 		t.Error(message)
 	}
 	equal(t, read(t, manifest), `{"version": 2, "files": []}`)
@@ -159,7 +161,9 @@ func TestOutageAfterTheHistoryGivesTheLastGoodCopy(t *testing.T) {
 	r := warmRig(t)
 	r.host.Push("acme/app", version("two"))
 	const forHistory = 3 // capabilities, refs and the pack of commits and trees
-	r.host.SetFault(gittest.Status(http.StatusServiceUnavailable).When(func(*http.Request) bool { return r.host.Stats("").Requests > forHistory }))
+	r.host.SetFault(gittest.Status(http.StatusServiceUnavailable).When(func(*http.Request) bool {
+		return r.host.Stats("").Requests > forHistory
+	}))
 	r.clone("acme/app", "one", skills.CodeStale)
 	r.isNormal("main")
 }
@@ -168,7 +172,9 @@ func TestAnAnswerThatIsNotWholeIsAnOutage(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
 	r.clone("acme/app", "one")
-	for kind, body := range map[string]string{"application/x-git-upload-pack-advertisement": "000eversion 2\n", "text/html": "<p>Back\tsoon</p>\n"} {
+	for kind, body := range map[string]string{
+		"application/x-git-upload-pack-advertisement": "000eversion 2\n", "text/html": "<p>Back\tsoon</p>\n",
+	} {
 		r.host.SetFault(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 			w.Header().Set("Content-Type", kind)
 			_, _ = io.WriteString(w, body)
@@ -181,7 +187,8 @@ func TestSilentHostGivesTheLastGoodCopy(t *testing.T) {
 	t.Parallel()
 	r := warmRig(t)
 	r.host.SetFault(gittest.Stall())
-	if message := r.clone("acme/app", "one", skills.CodeStale).Problems[0].Message; !strings.Contains(message, "did not answer within 4s") {
+	message := r.clone("acme/app", "one", skills.CodeStale).Problems[0].Message
+	if !strings.Contains(message, "did not answer within 4s") {
 		t.Error(message)
 	}
 }

@@ -41,7 +41,8 @@ func TestCloneWithoutGit(t *testing.T) {
 		}
 		r.host.SetFault(nil)
 		_ = r.withToken("").failsAs("acme/app", githost.ErrDenied)
-		r.Host.Env = gittest.Environ("GIT_ASKPASS=" + write(t, t.TempDir(), "ask", "#!/bin/sh\necho "+secret))
+		r.Host.Env = gittest.Environ("GIT_ASKPASS=" + gittest.WriteFile(t, t.TempDir(), "ask",
+			"#!/bin/sh\necho "+secret))
 		r.clone("acme/app", "three", skills.CodeNoGit)
 	})
 }
@@ -67,7 +68,9 @@ func TestWithoutGitEachKindOfFileIsCheckedOut(t *testing.T) {
 func TestWithoutGitWhatIsLeftOutIsReported(t *testing.T) {
 	r := newRig(t, gittest.Options{})
 	r.serveLFS("weights")
-	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{{Path: "lib", URL: "../lib.git", Commit: r.first}}})
+	r.host.Push("acme/app", gittest.Commit{
+		Submodules: []gittest.Submodule{{Path: "lib", URL: "../lib.git", Commit: r.first}},
+	})
 	gittest.MustGit(t, "", "init", "--bare", r.host.Dir("acme/empty"))
 	withoutGit(t, func() {
 		r.clone("acme/app", "one", skills.CodeNoGit, skills.CodeSubmodule, skills.CodeLFSPointer)

@@ -32,7 +32,7 @@ func TestSecretsReachNoFileLogOrArgument(t *testing.T) {
 			t.Parallel()
 			// GIT_TRACE records the arguments of everything that git runs.
 			home := t.TempDir()
-			write(t, home, ".gitconfig", "[credential]\nhelper = store\n")
+			gittest.WriteFile(t, home, ".gitconfig", "[credential]\nhelper = store\n")
 			r := newRig(t, gittest.Options{Token: secret}, "HOME="+home, "GIT_TRACE="+filepath.Join(home, "trace"))
 			var log bytes.Buffer
 			r.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
@@ -47,7 +47,8 @@ func TestSecretsReachNoFileLogOrArgument(t *testing.T) {
 			}
 			checkout := r.clone(name+"@main", "one")
 			report, _ := json.Marshal(checkout)
-			seen := fmt.Sprintf("%s %+v %#v %v", report, checkout, checkout, r.fails(name+"@nope", "nope")) + log.String()
+			seen := fmt.Sprintf("%s %+v %#v %v", report, checkout, checkout,
+				r.fails(name+"@nope", "nope")) + log.String()
 			for _, dir := range []string{home, r.WorkDir, r.Cache.Path()} {
 				for _, file := range filesUnder(t, dir, "") {
 					seen += file + read(t, file)
@@ -69,7 +70,9 @@ func TestMovingACheckoutRunsNoneOfItsHooks(t *testing.T) {
 	r.withToken(secret)
 	ran := filepath.Join(t.TempDir(), "ran")
 	hook := "#!/bin/sh\necho $0 >> " + ran + "\n"
-	r.host.Push("acme/app", gittest.Commit{Executables: gittest.Files{"hooks/post-checkout": hook, "hooks/reference-transaction": hook, "hooks/watch": hook}})
+	r.host.Push("acme/app", gittest.Commit{Executables: gittest.Files{
+		"hooks/post-checkout": hook, "hooks/reference-transaction": hook, "hooks/watch": hook,
+	}})
 	r.clone("acme/app", "one")
 	r.git("config", "core.hooksPath", "hooks")
 	r.git("config", "core.fsmonitor", "hooks/watch")
@@ -87,13 +90,15 @@ func TestCloneWithGitsOwnCredentials(t *testing.T) {
 	_ = r.failsAs("acme/app", githost.ErrDenied)
 	_ = r.withToken("expired").failsAs("acme/app", githost.ErrDenied)
 
-	r.Host.Env = gittest.Environ("GIT_ASKPASS=" + write(t, t.TempDir(), "ask", "#!/bin/sh\necho "+secret))
+	r.Host.Env = gittest.Environ("GIT_ASKPASS=" + gittest.WriteFile(t, t.TempDir(), "ask", "#!/bin/sh\necho "+secret))
 	r.clone("acme/app", "one")
-	config := write(t, t.TempDir(), "config", "[credential]\nhelper = \"!f() { echo username=me; echo password="+secret+"; }; f\"")
+	config := gittest.WriteFile(t, t.TempDir(), "config",
+		"[credential]\nhelper = \"!f() { echo username=me; echo password="+secret+"; }; f\"")
 	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + config)
 	r.anew().clone("acme/app", "one")
 
-	write(t, config, "", "[credential]\nhelper = \"!f() { grep -q username=me && echo password="+secret+"; }; f\"")
+	gittest.WriteFile(t, config, "",
+		"[credential]\nhelper = \"!f() { grep -q username=me && echo password="+secret+"; }; f\"")
 	r.anew().withToken("").clone(strings.Replace(r.host.CloneURL("acme/app"), "://", "://me@", 1), "one")
 }
 
@@ -118,8 +123,9 @@ func TestCloneOverTLSThroughInsteadOf(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{TLS: true, Token: secret}).withToken(secret)
 	_ = r.fails("acme/app", "GIT_SSL_CAINFO")
-	config := fmt.Sprintf("[url %q]\ninsteadOf = git@git.invalid:\n[http]\nsslCAInfo = %s\n", r.host.URL+"/", r.host.CAFile)
-	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + write(t, t.TempDir(), "config", config))
+	config := fmt.Sprintf("[url %q]\ninsteadOf = git@git.invalid:\n[http]\nsslCAInfo = %s\n", r.host.URL+"/",
+		r.host.CAFile)
+	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + gittest.WriteFile(t, t.TempDir(), "config", config))
 	r.clone("git@git.invalid:acme/app.git", "one")
 	equal(t, r.clone("acme/app", "one").Reused, true)
 }
@@ -146,9 +152,12 @@ func TestSubmodules(t *testing.T) {
 	r := newRig(t, gittest.Options{Token: secret}).withToken(secret)
 	other := gittest.Start(t, gittest.Options{Token: "its own"})
 	inner := r.host.Push("acme/inner", version("inner"))
-	lib := r.host.Push("acme/lib", gittest.Commit{Submodules: []gittest.Submodule{{Path: "inner", URL: "../inner.git", Commit: inner}}})
+	lib := r.host.Push("acme/lib", gittest.Commit{
+		Submodules: []gittest.Submodule{{Path: "inner", URL: "../inner.git", Commit: inner}},
+	})
 	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{
-		{Path: "closed", URL: other.CloneURL("acme/closed"), Commit: inner}, {Path: "vendor/lib", URL: "../lib.git", Commit: lib},
+		{Path: "closed", URL: other.CloneURL("acme/closed"), Commit: inner},
+		{Path: "vendor/lib", URL: "../lib.git", Commit: lib},
 	}})
 	equal(t, r.clone("acme/app", "one", skills.CodeSubmodule).Problems[0].Path, "closed")
 	equal(t, read(t, r.app(), "vendor/lib/inner/VERSION"), "inner")
@@ -161,7 +170,9 @@ func TestSubmodules(t *testing.T) {
 func TestSubmoduleCannotNameALocalDirectory(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
-	local := gittest.Submodule{Path: "lib", URL: r.host.Dir("acme/lib"), Commit: r.host.Push("acme/lib", version("local"))}
+	local := gittest.Submodule{
+		Path: "lib", URL: r.host.Dir("acme/lib"), Commit: r.host.Push("acme/lib", version("local")),
+	}
 	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{local}})
 	r.clone("acme/app", "one", skills.CodeSubmodule)
 	r.Host.Offline = true
@@ -173,13 +184,15 @@ func (r *rig) serveLFS(content string) {
 	oid := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
 	r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{
 		"data/.gitattributes": "*.bin filter=lfs -text\n",
-		"data/model.bin":      fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid, len(content)),
+		"data/model.bin": fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid,
+			len(content)),
 	}})
 	r.host.SetFault(func(w http.ResponseWriter, req *http.Request, git http.Handler) {
 		switch filepath.Base(req.URL.Path) {
 		case "batch":
 			w.Header().Set("Content-Type", "application/vnd.git-lfs+json")
-			fmt.Fprintf(w, `{"objects": [{"oid": %q, "size": %d, "actions": {"download": {"href": "%s/%[1]s"}}}]}`, oid, len(content), r.host.URL)
+			fmt.Fprintf(w, `{"objects": [{"oid": %q, "size": %d, "actions": {"download": {"href": "%s/%[1]s"}}}]}`, oid,
+				len(content), r.host.URL)
 		case oid:
 			fmt.Fprint(w, content)
 		default:
@@ -195,7 +208,8 @@ func TestLFS(t *testing.T) {
 	r.serveLFS("weights")
 	equal(t, r.clone("acme/app", "one", skills.CodeLFSPointer).Problems[0].Path, "data/model.bin")
 
-	config := write(t, t.TempDir(), "config", "[filter \"lfs\"]\nprocess = git-lfs filter-process\nrequired\n")
+	config := gittest.WriteFile(t, t.TempDir(), "config",
+		"[filter \"lfs\"]\nprocess = git-lfs filter-process\nrequired\n")
 	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + config)
 	r.anew().clone("acme/app", "one")
 	equal(t, read(t, r.app(), "data/model.bin"), "weights")

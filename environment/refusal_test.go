@@ -72,6 +72,7 @@ func saying(text string) gittest.Fault {
 
 func TestOverHTTPOnlyTheAnswerToInfoRefsIsARefusal(t *testing.T) {
 	t.Parallel()
+	old := gittest.Options{V0Only: true}
 	isPost := func(req *http.Request) bool { return req.Method == http.MethodPost }
 	asksForPack := func(req *http.Request) bool {
 		body, _ := io.ReadAll(req.Body)
@@ -91,7 +92,7 @@ func TestOverHTTPOnlyTheAnswerToInfoRefsIsARefusal(t *testing.T) {
 	}{
 		"401":                  {fault: gittest.Status(401), want: freshness.Refused},
 		"401 to a token":       {fault: gittest.Status(401), token: secret, want: freshness.Refused},
-		"401, version 0":       {fault: gittest.Status(401), host: gittest.Options{V0Only: true}, want: freshness.Refused},
+		"401, version 0":       {fault: gittest.Status(401), host: old, want: freshness.Refused},
 		"403":                  {fault: gittest.Status(403), want: freshness.Refused},
 		"sign-in page":         {fault: signIn, want: freshness.Refused},
 		"ERR":                  {fault: saying("your seat has lapsed"), want: freshness.Refused},
@@ -99,7 +100,7 @@ func TestOverHTTPOnlyTheAnswerToInfoRefsIsARefusal(t *testing.T) {
 		"429":                  {fault: gittest.Status(429)},
 		"POST: 401":            {fault: gittest.Status(401).When(isPost)},
 		"POST: 401 to a token": {fault: gittest.Status(401).When(isPost), token: secret},
-		"POST: 401, version 0": {fault: gittest.Status(401).When(isPost), host: gittest.Options{V0Only: true}},
+		"POST: 401, version 0": {fault: gittest.Status(401).When(isPost), host: old},
 		"POST: 403":            {fault: gittest.Status(403).When(isPost)},
 		"POST: 404":            {fault: gittest.Status(404).When(isPost)},
 		"POST: ERR":            {fault: saying("access denied").When(isPost)},
@@ -122,7 +123,8 @@ func TestOverSSHAHostThatGivesNoRefsHasRefused(t *testing.T) {
 	for script, want := range map[string]freshness.Outcome{
 		"echo 'User 2 is not authorized to read acme/maintenance' >&2; exit 1": freshness.Refused,
 		"echo 'TF401019: nothing here' >&2; exit 128":                          freshness.Refused,
-		"echo 'no shell for you' >&2":                                          freshness.Refused,
+		"echo 'Your SSO session timed out' >&2; exit 1":                        freshness.Refused,
+		"echo 'Account temporarily suspended' >&2":                             freshness.Refused,
 		"echo 'This account is currently not available.'; exit 1":              freshness.Refused,
 		"printf '" + errLine("your seat has lapsed") + "'":                     freshness.Refused,
 		"exit 1":                                freshness.Refused,
@@ -138,7 +140,8 @@ func TestOverSSHAHostThatGivesNoRefsHasRefused(t *testing.T) {
 			r := newRig(t, gittest.Options{}, "GIT_SSH_COMMAND="+ssh.Command)
 			r.Host.Base = ssh.Alias + ":" + r.host.Root
 			r.clone("acme/app", "one")
-			forced := fmt.Sprintf("command=\"exec %s\" ", gittest.WriteFile(t, t.TempDir(), "host", "#!/bin/sh\n"+script))
+			forced := fmt.Sprintf("command=\"exec %s\" ",
+				gittest.WriteFile(t, t.TempDir(), "host", "#!/bin/sh\n"+script))
 			must(t, os.WriteFile(ssh.AuthorizedKeys, []byte(forced+read(t, ssh.AuthorizedKeys)), 0o600))
 			r.expect(t, want)
 		})

@@ -18,7 +18,7 @@ func TestReuseWithoutARefChangesAndAsksNothing(t *testing.T) {
 	r := newRig(t, gittest.Options{})
 	r.clone("acme/app", "one")
 	r.host.Push("acme/app", version("two"))
-	write(t, r.app(), "VERSION", "mine")
+	gittest.WriteFile(t, r.app(), "VERSION", "mine")
 	r.git("remote", "set-url", "origin", r.host.URL+"/ACME/App/")
 	r.host.Reset()
 	for _, name := range []string{"acme/app", "acme/app@" + r.first} {
@@ -52,7 +52,7 @@ func TestReuseMovesACleanCheckout(t *testing.T) {
 func TestReuseNeverTouchesWork(t *testing.T) {
 	t.Parallel()
 	commit := func(r *rig) {
-		write(r.t, r.app(), "VERSION", "mine")
+		gittest.WriteFile(r.t, r.app(), "VERSION", "mine")
 		r.git("commit", "--all", "--message=mine")
 	}
 	for name, c := range map[string]struct {
@@ -60,26 +60,32 @@ func TestReuseNeverTouchesWork(t *testing.T) {
 		ref  string
 		want string
 	}{
-		"edit":      {func(r *rig) { write(r.t, r.app(), "VERSION", "mine") }, "next", "uncommitted changes, such as VERSION"},
-		"untracked": {func(r *rig) { write(r.t, r.app(), "notes", "mine") }, "next", "uncommitted changes, such as notes"},
+		"edit": {func(r *rig) { gittest.WriteFile(r.t, r.app(), "VERSION", "mine") }, "next",
+			"uncommitted changes, such as VERSION"},
+		"untracked": {func(r *rig) { gittest.WriteFile(r.t, r.app(), "notes", "mine") }, "next",
+			"uncommitted changes, such as notes"},
 		"ignored": {func(r *rig) {
-			write(r.t, r.app(), ".git/info/exclude", "local.env")
-			write(r.t, r.app(), "local.env", "mine")
+			gittest.WriteFile(r.t, r.app(), ".git/info/exclude", "local.env")
+			gittest.WriteFile(r.t, r.app(), "local.env", "mine")
 		}, "next", "local.env"},
 		"commit":        {commit, "next", "unpushed"},
 		"on the branch": {commit, "main", "unpushed"},
 		"tagged":        {func(r *rig) { commit(r); r.git("tag", "mine") }, "main", "unpushed"},
 		"detached":      {func(r *rig) { r.git("switch", "--detach"); commit(r) }, "next", "unpushed"},
-		"on the target": {func(r *rig) { r.git("switch", "-c", "next"); commit(r); r.git("switch", "main") }, "next", "next has unpushed"},
+		"on the target": {func(r *rig) { r.git("switch", "-c", "next"); commit(r); r.git("switch", "main") }, "next",
+			"next has unpushed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, gittest.Options{})
 			r.clone("acme/app", "one")
-			r.host.Push("acme/app", gittest.Commit{Branch: "next", Files: gittest.Files{"VERSION": "next", "local.env": "theirs"}})
+			r.host.Push("acme/app", gittest.Commit{
+				Branch: "next", Files: gittest.Files{"VERSION": "next", "local.env": "theirs"},
+			})
 			c.work(r)
 			state := func() string {
-				return r.git("show-ref", "--head", "--heads") + r.git("status", "--short", "--ignored") + read(t, r.app(), "VERSION")
+				return r.git("show-ref", "--head", "--heads") + r.git("status", "--short", "--ignored") +
+					read(t, r.app(), "VERSION")
 			}
 			before := state()
 			_ = r.fails("acme/app@"+c.ref, c.want)
@@ -92,7 +98,7 @@ func TestReuseKeepsEditsWhenAlreadyAtTheRef(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
 	r.clone("acme/app@main", "one")
-	write(t, r.app(), "VERSION", "mine")
+	gittest.WriteFile(t, r.app(), "VERSION", "mine")
 	r.clone("acme/app@main", "mine")
 	r.host.Close()
 	r.clone("acme/app@main", "mine", skills.CodeStale)
@@ -105,12 +111,15 @@ func halfMoved(t *testing.T) *rig {
 	r := newRig(t, gittest.Options{})
 	from := r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{"kept": "kept"}})
 	r.clone("acme/app", "one")
-	to := r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{"VERSION": "two", "new/whole": "whole", "new/part": "part"}})
+	to := r.host.Push("acme/app", gittest.Commit{
+		Files: gittest.Files{"VERSION": "two", "new/whole": "whole", "new/part": "part"},
+	})
 	r.git("fetch")
-	write(t, r.app(), ".git/skilldriver-move", fmt.Sprintf(`{"version": 1, "from": %q, "to": %q, "branch": "main"}`, from, to))
+	gittest.WriteFile(t, r.app(), ".git/skilldriver-move",
+		fmt.Sprintf(`{"version": 1, "from": %q, "to": %q, "branch": "main"}`, from, to))
 	must(t, os.Remove(filepath.Join(r.app(), "VERSION")))
-	write(t, r.app(), "new/whole", "whole")
-	write(t, r.app(), "new/part", "pa")
+	gittest.WriteFile(t, r.app(), "new/whole", "whole")
+	gittest.WriteFile(t, r.app(), "new/part", "pa")
 	return r
 }
 
@@ -119,7 +128,7 @@ func TestAKilledMoveIsMended(t *testing.T) {
 	for ref, want := range map[string]string{"": "one", "@main": "two"} {
 		t.Run(want, func(t *testing.T) {
 			r := halfMoved(t)
-			write(t, r.app(), ".git/index.lock", "")
+			gittest.WriteFile(t, r.app(), ".git/index.lock", "")
 			r.clone("acme/app"+ref, want)
 			equal(t, r.git("status", "--porcelain"), "")
 		})
@@ -131,7 +140,7 @@ func TestWorkAfterAKilledMoveIsKept(t *testing.T) {
 	for _, name := range []string{"new/part", "VERSION", "kept", "notes"} {
 		t.Run(name, func(t *testing.T) {
 			r := halfMoved(t)
-			write(t, r.app(), name, "mine")
+			gittest.WriteFile(t, r.app(), name, "mine")
 			_ = r.fails("acme/app@main", "uncommitted changes")
 			equal(t, read(t, r.app(), name)+read(t, r.app(), "new/whole"), "minewhole")
 		})
@@ -157,12 +166,12 @@ func TestParallelMovesTakeTurns(t *testing.T) {
 func TestSomethingElseInThePlace(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
-	write(t, r.WorkDir, "app", "a file")
+	gittest.WriteFile(t, r.WorkDir, "app", "a file")
 	_ = r.fails("acme/app", "is not a git checkout")
 
 	r.anew()
 	gittest.MustGit(t, r.WorkDir, "clone", r.host.CloneURL("acme/app"), ".")
-	write(t, r.app(), "notes", "mine")
+	gittest.WriteFile(t, r.app(), "notes", "mine")
 	_ = r.fails("acme/app", "is not a git checkout")
 	must(t, os.Mkdir(filepath.Join(r.app(), ".git"), 0o755))
 	_ = r.fails("acme/app", "git cannot read") // and is not taken for the checkout around it
@@ -170,7 +179,8 @@ func TestSomethingElseInThePlace(t *testing.T) {
 	r.git("init")
 	_ = r.fails("acme/app", "without a remote")
 	r.git("remote", "add", "origin", "https://me:hunter2@git.invalid/fork/app.git")
-	if err := r.fails("acme/app", "a checkout of https://git.invalid/fork/app.git"); strings.Contains(err.Error(), "hunter2") {
+	err := r.fails("acme/app", "a checkout of https://git.invalid/fork/app.git")
+	if strings.Contains(err.Error(), "hunter2") {
 		t.Fatal(err)
 	}
 	equal(t, read(t, r.app(), "notes"), "mine")

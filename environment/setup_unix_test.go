@@ -77,7 +77,9 @@ func TestCancelledSetupEndsItsChildren(t *testing.T) {
 
 func TestSetupTimesOut(t *testing.T) {
 	t.Parallel()
-	_, err := environment.RunSetup(t.Context(), t.TempDir(), environment.Config{Setup: []string{"sleep 600"}, SetupTimeout: 50 * time.Millisecond}, nil)
+	_, err := environment.RunSetup(t.Context(), t.TempDir(), environment.Config{
+		Setup: []string{"sleep 600"}, SetupTimeout: 50 * time.Millisecond,
+	}, nil)
 	if err == nil || !strings.Contains(err.Error(), "timed out after 50ms") {
 		t.Fatal(err)
 	}
@@ -87,7 +89,9 @@ func TestBackgroundProcessesRunUntilStop(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	alive := lifeline(t, dir)
-	stop, err := environment.RunSetup(t.Context(), dir, environment.Config{Setup: []string{"exec 3>alive; sleep 600 &", "true"}}, nil)
+	stop, err := environment.RunSetup(t.Context(), dir, environment.Config{
+		Setup: []string{"exec 3>alive; sleep 600 &", "true"},
+	}, nil)
 	must(t, err)
 	equal(t, stillOpen(alive, 50*time.Millisecond), true)
 	stop()

@@ -10,7 +10,9 @@ import (
 
 func Example() {
 	host := githost.Config{Base: "https://git.example.com"}
-	for _, name := range []string{"acme/kit", "git@git.example.com:Acme/kit.git", "https://me:secret@other.example.com/tools/kit"} {
+	for _, name := range []string{
+		"acme/kit", "git@git.example.com:Acme/kit.git", "https://me:secret@other.example.com/tools/kit",
+	} {
 		repo, err := host.Repo(name)
 		if err != nil {
 			log.Fatal(err)

@@ -34,19 +34,21 @@ var (
 	}
 	noDirectory = Meaning{"' does not exist"}
 
+	// busyOrBroken turns a refusal into an outage, so no phrase may fit one such as "temporarily suspended".
 	busyOrBroken = Meaning{
-		"temporarily ", "try again later", "try again in ", "too many requests", "too many connections",
-		"too many concurrent", "rate limit", "is busy", "too busy", "server busy", "is overloaded",
-		"unable to handle", "not available at this time", "service unavailable", "is unavailable",
-		"under maintenance", "for maintenance", "maintenance mode", "is shutting down",
-		"internal server", "internal error", "internal api", "bad gateway", "timed out", "network error",
-		"connection refused", "out of memory", "cannot allocate memory", "no space left", "input/output error",
-		"too many open files", "is corrupt", "repository corruption", "bad object", "command not found",
+		"temporarily unavailable", "temporarily limit", "try again later", "try again in ", "rate limit",
+		"too many requests", "too many connections", "too many concurrent", "is busy", "too busy", "server busy",
+		"is overloaded", "unable to handle", "not available at this time", "service unavailable",
+		"under maintenance", "down for maintenance", "maintenance mode", "is shutting down",
+		"internal server", "internal error", "internal api", "bad gateway", "network error", "connection refused",
+		"connection timed out", "operation timed out", "request timed out", "out of memory", "cannot allocate memory",
+		"no space left", "input/output error", "too many open files", "is corrupt", "repository corruption",
+		"bad object", "command not found",
 	}
 
 	unknownHostKey = Meaning{"host key verification failed"}
 	badCertificate = Meaning{"certificate verif", "certificate problem", "certificate subject name"}
-	tooSlow        = Meaning{"timed out", "operation too slow", "not responding"}
+	tooSlow        = Meaning{"connection timed out", "operation timed out", "operation too slow", "not responding"}
 	noRoute        = Meaning{"name or service not known", "could not resolve host:", "407 from proxy"}
 
 	// errLine is how git shows an ERR line, whichever request it answered.

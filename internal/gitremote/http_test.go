@@ -110,8 +110,11 @@ func TestPlainHTTPNeedsNoProcess(t *testing.T) {
 	bin := t.TempDir()
 	gittest.WriteFile(t, bin, "git", "#!/bin/sh\n: > "+filepath.Join(bin, "ran"))
 	t.Setenv("PATH", bin)
-	env := gittest.Configured(t, fmt.Sprintf("[url %q]\ninsteadOf = https://git.invalid\n[credential]\nhelper = store", server.URL))
-	_ = expect(t, Config{Base: "https://git.invalid", Token: HostTokens(server.URL, secret, ""), Env: env}, "acme/kit", nil)
+	env := gittest.Configured(t,
+		fmt.Sprintf("[url %q]\ninsteadOf = https://git.invalid\n[credential]\nhelper = store", server.URL))
+	_ = expect(t, Config{
+		Base: "https://git.invalid", Token: HostTokens(server.URL, secret, ""), Env: env,
+	}, "acme/kit", nil)
 	if _, err := os.Stat(filepath.Join(bin, "ran")); err == nil || server.Stats("").Requests != 2 {
 		t.Errorf("git ran, or a token cost a round trip: %+v", server.Stats(""))
 	}
@@ -122,7 +125,8 @@ func TestLogins(t *testing.T) {
 	_ = expect(t, host, "acme/kit", giterr.ErrDenied)
 	_ = expect(t, host, strings.Replace(server.CloneURL("acme/kit"), "://", "://me:"+secret+"@", 1), nil)
 
-	host.Env = gittest.Configured(t, "[http]\nextraHeader = X: y\nextraHeader =\nextraHeader = Authorization: Basic bWU6czNjcjN0")
+	host.Env = gittest.Configured(t,
+		"[http]\nextraHeader = X: y\nextraHeader =\nextraHeader = Authorization: Basic bWU6czNjcjN0")
 	server.Reset()
 	_ = expect(t, host, "acme/kit", nil)
 	if got := server.Requests("")[0].Header.Get("X"); got != "" {
@@ -194,14 +198,17 @@ func TestTLS(t *testing.T) {
 		t.Error(err)
 	}
 	host.Env = gittest.Environ("GIT_SSL_CAINFO=" + os.DevNull)
-	if err := expect(t, host, "acme/kit", giterr.ErrUnreachable); !strings.Contains(err.Error(), "holds no PEM certificate") {
+	err := expect(t, host, "acme/kit", giterr.ErrUnreachable)
+	if !strings.Contains(err.Error(), "holds no PEM certificate") {
 		t.Error(err)
 	}
 	// The certificate is trusted here, but is not for this name.
 	host.Env = gittest.Environ("GIT_SSL_CAINFO=" + server.CAFile)
-	_ = expect(t, host, strings.Replace(server.CloneURL("acme/kit"), "127.0.0.1", "localhost", 1), giterr.ErrUnreachable)
+	_ = expect(t, host, strings.Replace(server.CloneURL("acme/kit"), "127.0.0.1", "localhost", 1),
+		giterr.ErrUnreachable)
 	for _, host.Env = range [][]string{
-		gittest.Environ("GIT_SSL_NO_VERIFY=1"), gittest.Environ("GIT_SSL_CAINFO=" + server.CAFile), gittest.Environ("GIT_SSL_CAPATH=" + server.Root),
+		gittest.Environ("GIT_SSL_NO_VERIFY=1"), gittest.Environ("GIT_SSL_CAINFO=" + server.CAFile),
+		gittest.Environ("GIT_SSL_CAPATH=" + server.Root),
 		gittest.Configured(t, fmt.Sprintf("[http %q]\nsslCAInfo = %s", server.URL, server.CAFile)),
 	} {
 		_ = expect(t, host, "acme/kit", nil)
@@ -222,8 +229,9 @@ func TestClientCertificateOverHTTP2(t *testing.T) {
 	defer front.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(front.TLS.Certificates[0].PrivateKey)
 	must(t, err)
-	file := gittest.WriteFile(t, t.TempDir(), "both.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}))+
-		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	both := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	file := gittest.WriteFile(t, t.TempDir(), "both.pem", string(both))
 	host.Base, host.Env = front.URL, gittest.Environ("GIT_SSL_CAINFO="+file)
 	_ = expect(t, host, "acme/kit", giterr.ErrUnreachable)
 	host.Env = append(host.Env, "GIT_SSL_CERT="+file)

@@ -66,7 +66,8 @@ func quoteName(name string) string {
 func (c Config) base() (address, error) {
 	base := cmp.Or(strings.TrimSpace(c.Base), DefaultBase)
 	if !isAddress(base) {
-		return address{}, errors.New("write a URL with its scheme, such as https://git.example.com, or an absolute path")
+		return address{}, errors.New(
+			"write a URL with its scheme, such as https://git.example.com, or an absolute path")
 	}
 	return c.parse(base)
 }

@@ -20,16 +20,20 @@ func TestRepo(t *testing.T) {
 		{"", "git@github.com:acme/kit.git", "acme/kit", "git@github.com:acme/kit.git", "github.com/acme/kit"},
 		{"", "ssh://git:pw@host:2222/a/kit", "host/a/kit", "ssh://git@host:2222/a/kit", "host:2222/a/kit"},
 		{"", "git@[::1]:a/kit", "::1/a/kit", "git@[::1]:a/kit", "[::1]/a/kit"},
-		{"", "https://org@host/org/My%20App/_git/kit", "host/org/My App/_git/kit", "https://host/org/My%20App/_git/kit", "host/org/my app/_git/kit"},
+		{"", "https://org@host/org/My%20App/_git/kit", "host/org/My App/_git/kit", "https://host/org/My%20App/_git/kit",
+			"host/org/my app/_git/kit"},
 		{"", "file:///srv/Git/kit.git", "kit", "/srv/Git/kit.git", "/srv/Git/kit"},
 		{"", "~/kit/.git", "kit", "/home/me/kit/.git", "/home/me/kit"},
-		{"https://host:8443/git/", "group/sub/kit", "group/sub/kit", "https://host:8443/git/group/sub/kit.git", "host:8443/git/group/sub/kit"},
+		{"https://host:8443/git/", "group/sub/kit", "group/sub/kit", "https://host:8443/git/group/sub/kit.git",
+			"host:8443/git/group/sub/kit"},
 		{"git@host:", "acme/kit", "acme/kit", "git@host:acme/kit.git", "host/acme/kit"},
 		{"/srv/git", "acme/kit", "acme/kit", "/srv/git/acme/kit", "/srv/git/acme/kit"},
 	} {
 		repo, err := Config{Base: c.base, Env: []string{"HOME=/home/me"}}.Repo(c.text)
-		if err != nil || repo.Name != c.name || repo.URL != c.url || repo.Key() != c.key || !strings.EqualFold(repo.Dir(), "kit") {
-			t.Errorf("%q under %q gave %q, %q, %q, %q, %v", c.text, c.base, repo.Name, repo.URL, repo.Key(), repo.Dir(), err)
+		if err != nil || repo.Name != c.name || repo.URL != c.url || repo.Key() != c.key ||
+			!strings.EqualFold(repo.Dir(), "kit") {
+			t.Errorf("%q under %q gave %q, %q, %q, %q, %v", c.text, c.base, repo.Name, repo.URL, repo.Key(), repo.Dir(),
+				err)
 		}
 	}
 }
@@ -37,15 +41,18 @@ func TestRepo(t *testing.T) {
 func TestRepoRefuses(t *testing.T) {
 	for _, text := range []string{
 		"", "kit", "acme/", "acme//kit", "acme/..", "acme/.git", "acme/k it", "-acme/kit", "--help",
-		"ssh://-host/a/b", "ssh://-user@host/a/b", "-host:a/b", "host:-a/b", "ssh://a;b/c/d", "ext::helper", "ftp://host/a/b",
-		"https://host", "https://host/a/../b", "https://host/a/b?token=hunter2", "https://host/a/b%0A", "file://relative/a",
+		"ssh://-host/a/b", "ssh://-user@host/a/b", "-host:a/b", "host:-a/b", "ssh://a;b/c/d", "ext::helper",
+		"ftp://host/a/b",
+		"https://host", "https://host/a/../b", "https://host/a/b?token=hunter2", "https://host/a/b%0A",
+		"file://relative/a",
 		"https://me:hunter2#@host/a/b", "me:hunter2@host/a/b", "acme/" + strings.Repeat("k", maxAddress),
 	} {
 		if repo, err := (Config{}).Repo(text); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.80q gave %q, %v", text, repo.URL, err)
 		}
 	}
-	if _, err := (Config{Base: "git.example.com"}).Repo("acme/kit"); err == nil || !strings.Contains(err.Error(), "with its scheme") {
+	if _, err := (Config{Base: "git.example.com"}).Repo("acme/kit"); err == nil ||
+		!strings.Contains(err.Error(), "with its scheme") {
 		t.Error(err)
 	}
 }
@@ -60,7 +67,8 @@ func TestATypedPasswordIsNeverShown(t *testing.T) {
 		text := "https://me:" + password + "@host/acme/kit.git"
 		repo, err := Config{}.Repo(text)
 		encoded, _ := json.Marshal(repo)
-		shown := fmt.Sprintf("%s %#v %+v %v %s %s", encoded, repo, struct{ r Repo }{repo}, err, repo.Key(), gitsyntax.Redact("clone "+text+" now"))
+		shown := fmt.Sprintf("%s %#v %+v %v %s %s", encoded, repo, struct{ r Repo }{repo}, err, repo.Key(),
+			gitsyntax.Redact("clone "+text+" now"))
 		if strings.Contains(shown, "Zq") || strings.Contains(shown, "Qz") {
 			t.Fatal(shown)
 		}
@@ -78,14 +86,17 @@ func TestHostTokens(t *testing.T) {
 		{"", "https://github.com/a/b", "base"},
 		{"", "https://github.com.example.com/a/b", ""},
 	} {
-		if got, err := HostTokens(c.base, "base\n", "github")(t.Context(), Repo{URL: c.url}); got != c.want || err != nil {
+		got, err := HostTokens(c.base, "base\n", "github")(t.Context(), Repo{URL: c.url})
+		if got != c.want || err != nil {
 			t.Errorf("%s under %s got %q, %v", c.url, c.base, got, err)
 		}
 	}
 }
 
 func FuzzRepo(f *testing.F) {
-	for _, seed := range []string{"acme/kit", "git@host:a/b.git", "https://u:p@[::1]:8443/a/b%20c", "file:///a/b", "./a", "0: /"} {
+	for _, seed := range []string{
+		"acme/kit", "git@host:a/b.git", "https://u:p@[::1]:8443/a/b%20c", "file:///a/b", "./a", "0: /",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

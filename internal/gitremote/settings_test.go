@@ -47,7 +47,8 @@ func TestCredentialTellsLoginsApart(t *testing.T) {
 		{credential(https, "", ""), credential(https+".git", "", "[user]\nname = me", "HOME=/other")},
 		{credential(https, "one", ""), credential(https, "one\n", "", "HOME=/other")},
 		{credential(https, "two", "")},
-		{credential("https://me:one@git.example.com/a/b", "", ""), credential("https://me:one@git.example.com/a/b", "two", "")},
+		{credential("https://me:one@git.example.com/a/b", "", ""),
+			credential("https://me:one@git.example.com/a/b", "two", "")},
 		{credential("https://me:two@git.example.com/a/b", "", "")},
 		{credential(https, "", "[http]\nextraHeader = Authorization: one")},
 		{credential(https, "", "", "GIT_SSL_CERT=one.pem")},
@@ -88,7 +89,8 @@ proxy = any
 	file := gittest.WriteFile(t, t.TempDir(), "config", config)
 	for _, url := range []string{
 		"https://git.example.com/acme/kit", "https://git.example.com/acmetoo/kit", "https://GIT.example.com:443/x",
-		"https://git.example.com:8443/acme/kit", "https://b.example.com/x", "https://a.b.example.com/x", "http://git.example.com/x",
+		"https://git.example.com:8443/acme/kit", "https://b.example.com/x", "https://a.b.example.com/x",
+		"http://git.example.com/x",
 	} {
 		e, err := route(Config{Env: gittest.Configured(t, config)}, Repo{URL: url})
 		must(t, err)

@@ -9,8 +9,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,48 +39,6 @@ func (e *Endpoint) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 }
 
 const protocol = "version=2"
-
-func (e *Endpoint) sshCommand() string {
-	return cmp.Or(e.env.Get("GIT_SSH_COMMAND"), e.settings.Get("core.sshcommand"))
-}
-
-// unattendedSSH are OpenSSH's options for never asking and never waiting for ever.
-func unattendedSSH() []string {
-	return []string{
-		"-oBatchMode=yes",
-		fmt.Sprintf("-oConnectTimeout=%.0f", connectTimeout.Seconds()),
-		fmt.Sprintf("-oServerAliveInterval=%.0f", stallTimeout.Seconds()/3),
-	}
-}
-
-// sshArgs is the command line that git would use.
-func (e *Endpoint) sshArgs() []string {
-	args := append([]string{"ssh"}, unattendedSSH()...)
-	program := "ssh"
-	if command := e.sshCommand(); command != "" {
-		args = []string{"sh", "-c", command + ` "$@"`, "ssh"}
-		program, _, _ = strings.Cut(command, " ")
-	} else if custom := e.env.Get("GIT_SSH"); custom != "" {
-		args, program = []string{custom}, custom
-	}
-	program = strings.ToLower(filepath.Base(program))
-	variant := cmp.Or(e.env.Get("GIT_SSH_VARIANT"), e.settings.Get("ssh.variant"), program)
-	portFlag := "-p"
-	if strings.Contains(variant, "plink") || variant == "putty" {
-		args, portFlag = append(args, "-batch"), "-P"
-	} else if variant != "simple" {
-		args = append(args, "-o", "SendEnv=GIT_PROTOCOL")
-	}
-	if e.address.port != "" {
-		args = append(args, portFlag, e.address.port)
-	}
-	path := e.address.path
-	if strings.HasPrefix(path, "/~") {
-		path = path[1:]
-	}
-	destination := strings.TrimPrefix(e.address.user+"@"+e.address.host, "@")
-	return append(args, destination, "git-upload-pack '"+strings.ReplaceAll(path, "'", `'\''`)+"'")
-}
 
 // processStream talks to a child's standard input and output.
 type processStream struct {
@@ -172,7 +128,8 @@ func (e *Endpoint) dialDaemon(ctx context.Context) (io.ReadWriteCloser, error) {
 	if err != nil {
 		return nil, giterr.Transient(err)
 	}
-	request := fmt.Sprintf("git-upload-pack %s\x00host=%s\x00\x00%s\x00", e.address.path, e.address.hostPort(), protocol)
+	request := fmt.Sprintf("git-upload-pack %s\x00host=%s\x00\x00%s\x00",
+		e.address.path, e.address.hostPort(), protocol)
 	if _, err := fmt.Fprintf(conn, "%04x%s", len(request)+4, request); err != nil {
 		conn.Close()
 		return nil, giterr.Transient(err)

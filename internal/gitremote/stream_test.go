@@ -37,7 +37,8 @@ func TestLocal(t *testing.T) {
 func TestSSH(t *testing.T) {
 	dir, ssh := bare(t), gittest.StartSSH(t)
 	name := ssh.Alias + ":" + dir
-	_ = expect(t, Config{Env: gittest.Environ("GIT_SSH=" + gittest.WriteFile(t, t.TempDir(), "wrap", "#!/bin/sh\nexec "+ssh.Command+` "$@"`))}, name, nil)
+	_ = expect(t, Config{Env: gittest.Environ("GIT_SSH=" + gittest.WriteFile(t, t.TempDir(), "wrap",
+		"#!/bin/sh\nexec "+ssh.Command+` "$@"`))}, name, nil)
 	host := Config{Env: gittest.Configured(t, "[core]\nsshCommand = "+ssh.Command)}
 	_ = expect(t, host, fmt.Sprintf("ssh://127.0.0.1:%d%s", ssh.Port, dir), nil)
 	_ = expect(t, host, name+"-not", giterr.ErrMissing)
@@ -71,7 +72,9 @@ func TestSilentHostEndsWithTheContext(t *testing.T) {
 	addr := listen(t, func(conn *net.TCPConn) { _, _ = io.Copy(io.Discard, conn) })
 	for _, scheme := range []string{"ssh", "git"} {
 		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-		err := reach(ctx, Config{Env: gittest.Environ("GIT_SSH_COMMAND=ssh -F none")}, scheme+"://"+addr.String()+"/a/b")
+		err := reach(ctx, Config{
+			Env: gittest.Environ("GIT_SSH_COMMAND=ssh -F none"),
+		}, scheme+"://"+addr.String()+"/a/b")
 		cancel()
 		if !errors.Is(err, giterr.ErrTimeout) {
 			t.Errorf("%s: %v", scheme, err)
@@ -84,7 +87,8 @@ func TestGitDaemon(t *testing.T) {
 	addr := listen(t, func(conn *net.TCPConn) {
 		socket, _ := conn.File()
 		defer socket.Close()
-		daemon := exec.Command("git", "daemon", "--inetd", "--export-all", "--log-destination=none", "--base-path="+filepath.Dir(dir))
+		daemon := exec.Command("git", "daemon", "--inetd", "--export-all", "--log-destination=none",
+			"--base-path="+filepath.Dir(dir))
 		daemon.Stdin, daemon.Stdout, daemon.Env = socket, socket, gittest.Environ()
 		_ = daemon.Run()
 	})

@@ -31,7 +31,9 @@ func newDialer(e *Endpoint) *tlsDialer {
 	}
 	roots := x509.NewCertPool()
 	return &tlsDialer{
-		tls:             &tls.Config{RootCAs: roots, InsecureSkipVerify: skipVerify, GetClientCertificate: e.clientCertificate},
+		tls: &tls.Config{
+			RootCAs: roots, InsecureSkipVerify: skipVerify, GetClientCertificate: e.clientCertificate,
+		},
 		loadAuthorities: sync.OnceValue(func() error { return e.readAuthorities(roots) }),
 	}
 }

@@ -47,6 +47,6 @@ const MaxPointerSize = 1024
 
 // IsLFSPointer reports whether data is the stand-in that Git LFS commits in place of a file.
 func IsLFSPointer(data []byte) bool {
-	return len(data) < MaxPointerSize &&
-		bytes.HasPrefix(data, []byte("version https://git-lfs.github.com/spec/")) && bytes.Contains(data, []byte("\noid "))
+	const start = "version https://git-lfs.github.com/spec/"
+	return len(data) < MaxPointerSize && bytes.HasPrefix(data, []byte(start)) && bytes.Contains(data, []byte("\noid "))
 }

@@ -9,7 +9,8 @@ import (
 
 func TestWithin(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
-		{"a/b", "a"}: true, {"a", "a"}: true, {"a", "."}: true, {"ab", "a"}: false, {"a", "a/b"}: false, {".", "a"}: false,
+		{"a/b", "a"}: true, {"a", "a"}: true, {"a", "."}: true, {"ab", "a"}: false, {"a", "a/b"}: false,
+		{".", "a"}: false,
 	} {
 		if Within(pair[0], pair[1]) != want {
 			t.Errorf("%q: want %t", pair, want)
@@ -18,13 +19,16 @@ func TestWithin(t *testing.T) {
 }
 
 func FuzzCheckRef(f *testing.F) {
-	for _, ref := range []string{"main", "team/q3/try", "v1.0", "refs/pull/7/head", "pkg@1.2", "größe", strings.Repeat("x", maxRef)} {
+	for _, ref := range []string{
+		"main", "team/q3/try", "v1.0", "refs/pull/7/head", "pkg@1.2", "größe", strings.Repeat("x", maxRef),
+	} {
 		if err := CheckRef(ref); err != nil {
 			f.Error(err)
 		}
 		f.Add(ref)
 	}
-	for _, ref := range []string{"", "@", "-x", "a..b", "a b", "a:b", "a/", "/a", "a//b", ".a", "a.", "a.lock", "a@{1}", "a\n", strings.Repeat("x", maxRef+1)} {
+	for _, ref := range []string{"", "@", "-x", "a..b", "a b", "a:b", "a/", "/a", "a//b", ".a", "a.", "a.lock", "a@{1}",
+		"a\n", strings.Repeat("x", maxRef+1)} {
 		if CheckRef(ref) == nil {
 			f.Errorf("%.20q was accepted", ref)
 		}
@@ -32,7 +36,8 @@ func FuzzCheckRef(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, ref string) {
 		// go-git also refuses a segment "@", which git allows.
-		if CheckRef(ref) == nil && !strings.Contains(ref, "@") && plumbing.NewBranchReferenceName(ref).Validate() != nil {
+		if CheckRef(ref) == nil && !strings.Contains(ref, "@") &&
+			plumbing.NewBranchReferenceName(ref).Validate() != nil {
 			t.Errorf("go-git refuses %q", ref)
 		}
 	})

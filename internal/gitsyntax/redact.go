@@ -29,7 +29,9 @@ func loginLength(rest string) int {
 	rest, _, _ = strings.Cut(rest[:min(len(rest), longestURL)], "\n")
 	// Another URL starts with its scheme as a word; a password may hold "://" too.
 	if before, _, found := strings.Cut(rest, "://"); found {
-		if lead := strings.TrimRight(before, "abcdefghijklmnopqrstuvwxyz+"); lead != before && strings.TrimRight(lead, ` '"(,=`) != lead {
+		lead := strings.TrimRight(before, "abcdefghijklmnopqrstuvwxyz+")
+		hasScheme, startsWord := lead != before, strings.TrimRight(lead, ` '"(,=`) != lead
+		if hasScheme && startsWord {
 			rest = lead
 		}
 	}

@@ -149,7 +149,8 @@ func (s *Server) backend(o Options) http.Handler {
 	return &cgi.Handler{
 		Path: s.git,
 		Dir:  s.Root,
-		Args: strings.Fields(fmt.Sprintf("-c uploadpack.allowFilter=%t -c uploadpack.allowAnySHA1InWant=%t http-backend",
+		Args: strings.Fields(fmt.Sprintf(
+			"-c uploadpack.allowFilter=%t -c uploadpack.allowAnySHA1InWant=%t http-backend",
 			!o.NoFilters, !o.TipsOnly)),
 		Env:    Environ("GIT_PROJECT_ROOT="+s.Root, "GIT_HTTP_EXPORT_ALL=1"),
 		Stderr: io.Discard,

@@ -69,7 +69,8 @@ func canLogIn() bool {
 	if errors.Is(err, exec.ErrNotFound) { // macOS
 		return true
 	}
-	return err == nil && !bytes.HasSuffix(account, []byte("/nologin\n")) && !bytes.HasSuffix(account, []byte("/false\n"))
+	noShell := bytes.HasSuffix(account, []byte("/nologin\n")) || bytes.HasSuffix(account, []byte("/false\n"))
+	return err == nil && !noShell
 }
 
 // serveSSH hands one connection to sshd, as inetd would.

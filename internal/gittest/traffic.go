@@ -30,7 +30,9 @@ func repoOf(r *http.Request) string {
 }
 
 func (s *Server) record(r *http.Request, body []byte) (*Request, Options) {
-	request := &Request{Repo: repoOf(r), Method: r.Method, Path: r.URL.Path, Header: r.Header.Clone(), Body: string(body)}
+	request := &Request{
+		Repo: repoOf(r), Method: r.Method, Path: r.URL.Path, Header: r.Header.Clone(), Body: string(body),
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, request)

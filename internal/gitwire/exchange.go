@@ -59,7 +59,7 @@ func (r *Remote) exchange(ctx context.Context, host *advertisement, request *mes
 	if request.err != nil {
 		return fmt.Errorf("%w: %w", errors.ErrUnsupported, request.err)
 	}
-	send := func(ctx context.Context, read func(io.Reader) error) error {
+	send := func(ctx context.Context, read bodyReader) error {
 		return r.link.exchange(ctx, host.version2, request.Bytes(), read)
 	}
 	return r.withIdleTimeout(ctx, send, read)
@@ -67,7 +67,7 @@ func (r *Remote) exchange(ctx context.Context, host *advertisement, request *mes
 
 // withIdleTimeout makes one request, and ends it if the host falls silent.
 func (r *Remote) withIdleTimeout(
-	ctx context.Context, send func(context.Context, func(io.Reader) error) error, read answerReader,
+	ctx context.Context, send func(context.Context, bodyReader) error, read answerReader,
 ) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -14,20 +14,23 @@ import (
 // A link carries requests to a host's upload-pack, and passes each answer to read.
 // The advertisement is the host's verdict on access, so its failure can be a refusal.
 type link interface {
-	advertisement(ctx context.Context, read func(io.Reader) error) error
-	exchange(ctx context.Context, version2 bool, request []byte, read func(io.Reader) error) error
+	advertisement(ctx context.Context, read bodyReader) error
+	exchange(ctx context.Context, version2 bool, request []byte, read bodyReader) error
 	hangUp()
 }
+
+// A bodyReader takes the bytes of one answer.
+type bodyReader func(io.Reader) error
 
 // An httpLink speaks git's smart HTTP protocol, in which each request stands alone.
 type httpLink struct{ endpoint *gitremote.Endpoint }
 
-func (l httpLink) advertisement(ctx context.Context, read func(io.Reader) error) error {
+func (l httpLink) advertisement(ctx context.Context, read bodyReader) error {
 	request := gitremote.Request{Service: "/info/refs?service=git-upload-pack", Header: http.Header{}}
 	return giterr.InPlaceOfRefs(l.send(ctx, request, true, read))
 }
 
-func (l httpLink) exchange(ctx context.Context, version2 bool, body []byte, read func(io.Reader) error) error {
+func (l httpLink) exchange(ctx context.Context, version2 bool, body []byte, read bodyReader) error {
 	request := gitremote.Request{Service: "/git-upload-pack", Body: body, Header: http.Header{
 		"Content-Type": {"application/x-git-upload-pack-request"},
 		"Accept":       {"application/x-git-upload-pack-result"},
@@ -35,7 +38,7 @@ func (l httpLink) exchange(ctx context.Context, version2 bool, body []byte, read
 	return l.send(ctx, request, version2, read)
 }
 
-func (l httpLink) send(ctx context.Context, request gitremote.Request, version2 bool, read func(io.Reader) error) error {
+func (l httpLink) send(ctx context.Context, request gitremote.Request, version2 bool, read bodyReader) error {
 	if version2 {
 		request.Header.Set("Git-Protocol", "version=2")
 	}
@@ -62,7 +65,7 @@ type streamLink struct {
 	stop     context.CancelFunc
 }
 
-func (l *streamLink) advertisement(ctx context.Context, read func(io.Reader) error) error {
+func (l *streamLink) advertisement(ctx context.Context, read bodyReader) error {
 	l.hangUp()
 	// The stream outlives the request that opens it.
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -80,7 +83,7 @@ func (l *streamLink) advertisement(ctx context.Context, read func(io.Reader) err
 	})
 }
 
-func (l *streamLink) exchange(ctx context.Context, version2 bool, request []byte, read func(io.Reader) error) error {
+func (l *streamLink) exchange(ctx context.Context, version2 bool, request []byte, read bodyReader) error {
 	if l.stream == nil {
 		err := l.advertisement(ctx, func(r io.Reader) error {
 			_, err := readAdvertisement(bufio.NewReader(r))

@@ -50,7 +50,9 @@ func blobID(text string) Hash { return plumbing.ComputeHash(plumbing.BlobObject,
 
 func deltaOf(from, to string) packed {
 	base := blobID(from)
-	return packed{kind: plumbing.REFDeltaObject, base: base[:], data: string(packfile.DiffDelta([]byte(from), []byte(to)))}
+	return packed{
+		kind: plumbing.REFDeltaObject, base: base[:], data: string(packfile.DiffDelta([]byte(from), []byte(to))),
+	}
 }
 
 func newStore(t testing.TB) *Store {
@@ -72,7 +74,8 @@ func TestDeltasMayPrecedeTheirBase(t *testing.T) {
 	first, second := deltaOf("one", "two"), deltaOf("two", "three")
 	second.kind, second.base = plumbing.OFSDeltaObject, []byte{byte(len(first.encode()))}
 	store := newStore(t)
-	if err := store.readPack(t.Context(), bytes.NewReader(makePack(first, second, packed{kind: plumbing.BlobObject, data: "one"}))); err != nil {
+	if err := store.readPack(t.Context(),
+		bytes.NewReader(makePack(first, second, packed{kind: plumbing.BlobObject, data: "one"}))); err != nil {
 		t.Fatal(err)
 	}
 	wantBlobs(t, store, "one", "two", "three")
@@ -81,14 +84,16 @@ func TestDeltasMayPrecedeTheirBase(t *testing.T) {
 func TestBlobsBeyondMemoryGoToAFile(t *testing.T) {
 	large := strings.Repeat("x", blobMemory+1)
 	store := newStore(t)
-	pack := makePack(packed{kind: plumbing.BlobObject, data: large}, deltaOf(large, "small"), packed{kind: plumbing.BlobObject})
+	pack := makePack(packed{kind: plumbing.BlobObject, data: large}, deltaOf(large, "small"),
+		packed{kind: plumbing.BlobObject})
 	if err := store.readPack(t.Context(), bytes.NewReader(pack)); err != nil || store.blobBytes > blobMemory {
 		t.Fatal(err, store.blobBytes)
 	}
 	wantBlobs(t, store, large, "small", "")
 
 	var archive bytes.Buffer
-	if err := errors.Join(store.Save(&archive, []Hash{blobID("small"), blobID("absent")}), store.Save(&archive, []Hash{blobID(large)})); err != nil {
+	if err := errors.Join(store.Save(&archive, []Hash{blobID("small"), blobID("absent")}),
+		store.Save(&archive, []Hash{blobID(large)})); err != nil {
 		t.Fatal(err)
 	}
 	loaded := newStore(t)
@@ -111,7 +116,8 @@ func TestPackLimits(t *testing.T) {
 	bomb := deltaOf("base", "")
 	bomb.data = string(binary.AppendUvarint([]byte{4}, MaxObjectBytes+1))
 	store := newStore(t)
-	if err := store.readPack(t.Context(), bytes.NewReader(makePack(packed{kind: plumbing.BlobObject, data: "base"}, bomb))); err != nil || !store.skipped {
+	if err := store.readPack(t.Context(), bytes.NewReader(makePack(packed{kind: plumbing.BlobObject, data: "base"},
+		bomb))); err != nil || !store.skipped {
 		t.Errorf("a delta with a huge result: %v, skipped %t", err, store.skipped)
 	}
 }
@@ -153,7 +159,8 @@ func FuzzConversation(f *testing.F) {
 	id := blobID("")
 	pack := string(makePack(packed{kind: plumbing.BlobObject, data: "one"}, deltaOf("one", "two")))
 	f.Add([]byte(pkt("version 2\n", "fetch=shallow filter\n", "object-format=sha1\n") + "0000"))
-	f.Add([]byte(pkt("# service=git-upload-pack\n") + "0000" + pkt(id.String()+" refs/tags/v\x00shallow\n", id.String()+" refs/tags/v^{}\n") + "0000"))
+	f.Add([]byte(pkt("# service=git-upload-pack\n") + "0000" + pkt(id.String()+" refs/tags/v\x00shallow\n",
+		id.String()+" refs/tags/v^{}\n") + "0000"))
 	f.Add([]byte(pkt(id.String()+" HEAD peeled:"+id.String()) + "0000"))
 	f.Add([]byte(pkt("shallow-info\n") + "0001" + pkt("packfile\n", "\x02progress", "\x01"+pack) + "0000"))
 	f.Add([]byte(pkt("NAK\n") + pack))

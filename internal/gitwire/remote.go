@@ -176,7 +176,8 @@ func (r *Remote) Expand(ctx context.Context, prefix string) (Hash, error) {
 	case 1:
 		return matches[0], nil
 	}
-	return Hash{}, fmt.Errorf("%w: %s is the start of several commits; write more of it", giterr.ErrNoSuchCommit, prefix)
+	return Hash{}, fmt.Errorf("%w: %s is the start of several commits; write more of it",
+		giterr.ErrNoSuchCommit, prefix)
 }
 
 func (r *Remote) fetchHistory(ctx context.Context, filter string, store *Store) error {

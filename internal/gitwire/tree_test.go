@@ -27,13 +27,15 @@ func put(store *Store, kind plumbing.ObjectType, text string) Hash {
 func row(mode, name string, id Hash) string { return mode + " " + name + "\x00" + string(id[:]) }
 
 func treeOf(store *Store, root string) (*Tree, error) {
-	return store.Tree(put(store, plumbing.CommitObject, fmt.Sprintf("tree %s\n", put(store, plumbing.TreeObject, root))))
+	return store.Tree(put(store, plumbing.CommitObject,
+		fmt.Sprintf("tree %s\n", put(store, plumbing.TreeObject, root))))
 }
 
 func TestTreeIsAFileSystem(t *testing.T) {
 	host := gittest.Start(t, gittest.Options{})
 	commit, _ := ParseHash(host.Push("acme/kit", gittest.Commit{
-		Files: gittest.Files{"a/b.txt": "B", "a.txt": "A", "a-z/é": ""}, Executables: gittest.Files{"go.sh": "go"}, Links: map[string]string{"a/up": "../a.txt"},
+		Files: gittest.Files{"a/b.txt": "B", "a.txt": "A", "a-z/é": ""}, Executables: gittest.Files{"go.sh": "go"},
+		Links: map[string]string{"a/up": "../a.txt"},
 	}))
 	config := gitremote.Config{Base: host.URL, Env: gittest.Environ()}
 	repo, _ := config.Repo("acme/kit")
@@ -68,7 +70,8 @@ func TestTreeIsAFileSystem(t *testing.T) {
 func TestUnsafeNamesAreHidden(t *testing.T) {
 	store := newStore(t)
 	file := put(store, plumbing.BlobObject, "x")
-	unsafe := []string{"", ".", "..", ".. ", ".git", ".GIT", ".git.", ".git::$INDEX_ALLOCATION", "GIT~1", ".g\u200cit", "/etc/x", "a/b", `..\x`, "\xff", strings.Repeat("n", 256)}
+	unsafe := []string{"", ".", "..", ".. ", ".git", ".GIT", ".git.", ".git::$INDEX_ALLOCATION", "GIT~1", ".g\u200cit",
+		"/etc/x", "a/b", `..\x`, "\xff", strings.Repeat("n", 256)}
 	root := row("100644", ".github", file) + row("100664", "twice", file) + row("120000", "twice", file)
 	for _, name := range unsafe {
 		root += row("100644", name, file)
@@ -77,7 +80,8 @@ func TestUnsafeNamesAreHidden(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if entries, _ := tree.ReadDir("."); len(entries) != 2 || !entries[1].Type().IsRegular() || !slices.Equal(tree.root.UnsafeNames(), unsafe) {
+	entries, _ := tree.ReadDir(".")
+	if len(entries) != 2 || !entries[1].Type().IsRegular() || !slices.Equal(tree.root.UnsafeNames(), unsafe) {
 		t.Errorf("got %v, and hid %q", entries, tree.root.UnsafeNames())
 	}
 }
@@ -107,7 +111,8 @@ func TestTreeLimits(t *testing.T) {
 }
 
 func FuzzTree(f *testing.F) {
-	f.Add(row("120000", "link", blobID("link"))+row("100755", "x", blobID("link"))+row("160000", "sub", blobID("")), "link")
+	f.Add(row("120000", "link", blobID("link"))+row("100755", "x", blobID("link"))+row("160000", "sub", blobID("")),
+		"link")
 	f.Add(row("120000", "link", blobID("../x")), "../x")
 	f.Fuzz(func(t *testing.T, root, blob string) {
 		store := newStore(t)

@@ -44,7 +44,8 @@ func TestDescendantsEndWithTheContext(t *testing.T) {
 
 func TestWithoutSecrets(t *testing.T) {
 	got := WithoutSecrets([]string{
-		"PATH=/bin", "SKILLDRIVER_GIT_TOKEN=x", "SKILLDRIVER_WEBHOOK_SECRET=x", "SKILLDRIVER_REPO=https://u:x@h/a/b", "SKILLDRIVER_SKILLS_DIR=/s",
+		"PATH=/bin", "SKILLDRIVER_GIT_TOKEN=x", "SKILLDRIVER_WEBHOOK_SECRET=x", "SKILLDRIVER_REPO=https://u:x@h/a/b",
+		"SKILLDRIVER_SKILLS_DIR=/s",
 	})
 	if want := []string{"PATH=/bin", "SKILLDRIVER_SKILLS_DIR=/s"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)

@@ -1,0 +1,50 @@
+package gitremote
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+func (e *Endpoint) sshCommand() string {
+	return cmp.Or(e.env.Get("GIT_SSH_COMMAND"), e.settings.Get("core.sshcommand"))
+}
+
+// unattendedSSH are OpenSSH's options for never asking and never waiting for ever.
+func unattendedSSH() []string {
+	return []string{
+		"-oBatchMode=yes",
+		fmt.Sprintf("-oConnectTimeout=%.0f", connectTimeout.Seconds()),
+		fmt.Sprintf("-oServerAliveInterval=%.0f", stallTimeout.Seconds()/3),
+	}
+}
+
+// sshArgs is the command line that git would use.
+func (e *Endpoint) sshArgs() []string {
+	args := append([]string{"ssh"}, unattendedSSH()...)
+	program := "ssh"
+	if command := e.sshCommand(); command != "" {
+		args = []string{"sh", "-c", command + ` "$@"`, "ssh"}
+		program, _, _ = strings.Cut(command, " ")
+	} else if custom := e.env.Get("GIT_SSH"); custom != "" {
+		args, program = []string{custom}, custom
+	}
+	program = strings.ToLower(filepath.Base(program))
+	variant := cmp.Or(e.env.Get("GIT_SSH_VARIANT"), e.settings.Get("ssh.variant"), program)
+	portFlag := "-p"
+	if strings.Contains(variant, "plink") || variant == "putty" {
+		args, portFlag = append(args, "-batch"), "-P"
+	} else if variant != "simple" {
+		args = append(args, "-o", "SendEnv=GIT_PROTOCOL")
+	}
+	if e.address.port != "" {
+		args = append(args, portFlag, e.address.port)
+	}
+	path := e.address.path
+	if strings.HasPrefix(path, "/~") {
+		path = path[1:]
+	}
+	destination := strings.TrimPrefix(e.address.user+"@"+e.address.host, "@")
+	return append(args, destination, "git-upload-pack '"+strings.ReplaceAll(path, "'", `'\''`)+"'")
+}
