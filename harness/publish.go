@@ -113,7 +113,7 @@ func (p *Publication) checkSelected(ctx context.Context, list []skills.Skill, di
 		}
 		if required && cause != nil && p.requiredErr == nil {
 			p.requiredErr = skills.Errorf(code,
-				"the required skill %s could not be published: %w", cmp.Or(skill.Spec, skill.ID), cause)
+				"the required skill %s cannot be handed over: %w", cmp.Or(skill.Spec, skill.ID), cause)
 		}
 	}
 	return problems
