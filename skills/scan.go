@@ -170,6 +170,11 @@ func (s *Scanner) newSkill(from *scan.Skill) *Skill {
 	return skill
 }
 
+// WhyNot tells why a search does not find the SKILL.md at this path from the
+// scanned directory, as in "it is in tests/fixtures, which holds test data". It
+// returns "" if a search does find it.
+func (s *Scanner) WhyNot(ctx context.Context, path string) string { return s.scanner.WhyNot(ctx, path) }
+
 // WatchDirs returns the directories in which, as of the last scan, a change
 // could add, alter or remove a skill. They are absolute, free of links and
 // sorted, and are a small part of a large repo.

@@ -23,7 +23,9 @@ const (
 
 // WhyNot tells why a scan does not find the SKILL.md at this path from the root,
 // in words that start with "it". It returns "" if the scan does find it.
-func WhyNot(ctx context.Context, cfg Config, main string) string {
+// Unlike the other methods, it may be called at any time.
+func (s *Scanner) WhyNot(ctx context.Context, main string) string {
+	cfg := s.cfg
 	tree, err := cfg.openTree()
 	if err != nil {
 		return fmt.Sprintf("it is in a directory that cannot be scanned: %v", skillfs.Cause(err))

@@ -55,11 +55,11 @@ func (t *Tree) Trace(dir, name string, dependsOn func(dir string)) (string, fs.F
 		}
 		next := Join(dir, segment)
 		info, err := fs.Lstat(t.FS, next)
-		if err != nil && t.isSubmodule(dir) {
-			err = fmt.Errorf("%w %s", ErrInSubmodule, dir)
-		}
 		if err != nil {
 			dependsOn(dir)
+			if info, _ := fs.Lstat(t.FS, dir); isSubmodule(info) {
+				err = fmt.Errorf("%w %s", ErrInSubmodule, dir)
+			}
 			return "", 0, err
 		}
 		mode = t.typeOf(next, info.Mode())
@@ -95,18 +95,9 @@ func (t *Tree) readLink(real string, info fs.FileInfo) (string, error) {
 	return fs.ReadLink(t.FS, real)
 }
 
-func (t *Tree) isSubmodule(real string) bool {
-	entry, ok := t.gitEntry(real)
-	return ok && entry.IsSubmodule()
-}
-
-func (t *Tree) gitEntry(real string) (gitEntry, bool) {
-	if t.OnDisk() {
-		return nil, false
-	}
-	info, _ := fs.Lstat(t.FS, real)
-	entry, ok := info.(gitEntry)
-	return entry, ok
+func isSubmodule(info fs.FileInfo) bool {
+	entry, inGit := info.(gitEntry)
+	return inGit && entry.IsSubmodule()
 }
 
 // typeOf returns the type of a file. A text link counts as a link: it is the

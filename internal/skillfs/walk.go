@@ -89,8 +89,11 @@ func (w *walker) entriesOf(dir string) []Entry {
 }
 
 func (w *walker) reportUnsafeNames(g *group, dir place) {
-	entry, ok := w.gitEntry(dir.real)
-	if !ok {
+	if w.OnDisk() {
+		return
+	}
+	entry, inGit := w.lstat(dir.real).(gitEntry)
+	if !inGit {
 		return
 	}
 	for _, name := range entry.UnsafeNames() {
@@ -158,7 +161,7 @@ func (w *walker) add(g *group, at place, mode fs.FileMode) {
 	case mode.IsRegular():
 		g.files = append(g.files, File{Path: at.path, Real: at.real, Owners: at.owners, folder: w.folder})
 	case !mode.IsDir():
-	case w.isSubmodule(at.real):
+	case !w.OnDisk() && isSubmodule(w.lstat(at.real)):
 		g.warn(problem.Submodule, at.path, "%s is left out: it is a submodule, and submodules are not fetched", at.path)
 	case len(w.trail) >= MaxDepth:
 		g.warn(problem.TooLarge, at.path, "the directory is left out: it is nested deeper than %d", MaxDepth)
