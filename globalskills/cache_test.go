@@ -44,7 +44,7 @@ func TestEditsToTheCacheDoNotLast(t *testing.T) {
 		"mode":         func() { must(t, os.Chmod(a, 0o755)) },
 		"link":         func() { must(t, os.Remove(a)); must(t, os.Symlink(outside, a)) },
 		"directory":    func() { must(t, os.RemoveAll(dir)) },
-		"manifest":     func() { overwrite(t, filepath.Join(dir, "../../../..", manifestFile), "{}") },
+		"manifest":     func() { overwrite(t, filepath.Join(dir, "../../../../manifest"), "{}") },
 	} {
 		t.Log(name)
 		edit()
@@ -96,7 +96,7 @@ func TestWithoutACache(t *testing.T) {
 
 // childFetch is the main function of a child process. It prints deploy's file.
 func childFetch(base, dir string) int {
-	cfg := Config{Host: githost.Config{Base: base}, Cache: cache.Open(dir), patience: patience{time.Minute, time.Minute, time.Minute}}
+	cfg := Config{Host: githost.Config{Base: base}, Cache: cache.Open(dir), timeouts: timeouts{time.Minute, time.Minute, time.Minute}}
 	requests, _, _ := Resolve([]string{deploy}, cfg.Host)
 	result := Fetch(context.Background(), cfg, requests[0])
 	defer result.Close()

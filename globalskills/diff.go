@@ -26,11 +26,11 @@ func (l *Lock) Diff(next *Lock) []Change {
 		path string
 	}
 	identify := func(skill LockedSkill) identity {
-		spec, _ := skills.ParseSpec(skill.Spec) // it parsed when the lock was made
-		if spec.WithRefs([]string{skill.Ref}).IsAll() {
-			return identity{lockKey(spec), skill.Path}
+		spec, _ := ParseSpec(skill.Spec) // it parsed when the lock was made
+		if skill.isOneOfAll(spec) {
+			return identity{spec.Canonical(), skill.Path}
 		}
-		return identity{spec: lockKey(spec)}
+		return identity{spec: spec.Canonical()}
 	}
 	before := map[identity]*LockedSkill{}
 	for _, skill := range l.Skills() {
@@ -39,8 +39,9 @@ func (l *Lock) Diff(next *Lock) []Change {
 	changes := []Change{}
 	for _, skill := range next.Skills() {
 		id := identify(skill)
-		if old := before[id]; old == nil || old.Commit != skill.Commit || old.Path != skill.Path || old.Digest != skill.Digest {
-			changes = append(changes, Change{old, &skill})
+		change := Change{Old: before[id], New: &skill}
+		if change.IsDrift() || change.Old.Commit != skill.Commit {
+			changes = append(changes, change)
 		}
 		delete(before, id)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -24,6 +25,7 @@ func TestMain(m *testing.M) {
 	if file := os.Getenv("FETCH_CHILD_LOCK"); file != "" {
 		childWritesLock(file)
 	}
+	kinds = slices.Insert(kinds, 0, source.Kind(memoryKind{}))
 	goleak.VerifyTestMain(m)
 }
 

@@ -5,31 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
-	"github.com/skilldriver/skilldriver/skills"
+	"github.com/skilldriver/skilldriver/internal/text"
 )
 
-// MaxLockBytes bounds a lock file, and a list of specs.
-const MaxLockBytes = 32 << 20
+// maxLockBytes bounds a lock file, and a list of specs.
+const maxLockBytes = 32 << 20
 
 // readJSON returns a file that people keep in their repos, as UTF-8.
 func readJSON(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		return nil, pathErr.Err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxLockBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > MaxLockBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB", MaxLockBytes>>20)
-	}
-	text, err := skills.DecodeText(data)
-	return []byte(text), err
+	content, err := text.ReadFile(name, maxLockBytes)
+	return []byte(content), err
 }
 
 // decodeJSON is json.Unmarshal with errors that give the line.

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -126,7 +127,7 @@ func TestPlaces(t *testing.T) {
 	w.fetch("acme/kit:rotate").has("rotate", "").took(3)
 	w.fetch("acme/kit:refund", "acme/kit:plug", "acme/kit:inner").has("refund plug inner", "")
 	w.fetch("acme/kit:other").has("other", "").lists("SKILL.md inner/SKILL.md")
-	w.fetch("acme/kit:*").has("other inner refund rotate plug", "")
+	w.fetch("acme/kit:*").has("other inner plug refund rotate", "")
 }
 
 func TestSkillAtTheRoot(t *testing.T) {
@@ -159,7 +160,7 @@ func TestReferencesAndModes(t *testing.T) {
 			"skills/a/SKILL.md":  ok("a") + "Read [this](../../shared/rules.md), ../b/SKILL.md, ../../absent.md, ../../../out and ../../media/.",
 			"skills/a/refs/r.md": "Use ../../../templates/ and ../SKILL.md", "skills/b/SKILL.md": ok("b"),
 			"shared/rules.md": "rules", "shared/unnamed.md": "UNNAMED", "templates/t.txt": "T",
-		}.Fill("media", MaxReferencedFiles+1, 8),
+		}.Fill("media", skillfs.MaxOutsideFiles+1, 8),
 		Executables: gittest.Files{"skills/a/scripts/go.sh": "#!/bin/sh\n"},
 	})
 	got := w.fetch("acme/kit:a").has("a", "too_large").says("media").took(4).lists("SKILL.md refs/r.md scripts/go.sh")

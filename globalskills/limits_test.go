@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/skilldriver/skilldriver/cache"
+	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -83,11 +84,11 @@ func TestOversizeSkillsAreSkipped(t *testing.T) {
 	w.fetch("acme/kit:many", "acme/kit:good").has("good", "too_large").failed()
 
 	w.emptyCache()
-	heavy := w.object("tree", w.file("SKILL.md", ok("a"))+many(MaxBytes>>20/16, "100644", mebibyte))
+	heavy := w.object("tree", w.file("SKILL.md", ok("a"))+many(selection.MaxBytes>>20/16, "100644", mebibyte))
 	w.setRoot(many(16, "40000", heavy))
 	w.fetch("acme/kit:*").has("", "too_large").says("name fewer")
 
-	full := w.object("tree", w.file("SKILL.md", ok("a"))+many(MaxFiles/40, "100644", w.object("blob", "x")))
+	full := w.object("tree", w.file("SKILL.md", ok("a"))+many(selection.MaxFiles/40, "100644", w.object("blob", "x")))
 	w.setRoot(many(41, "40000", full))
 	w.fetch("acme/kit:*").has("", "too_large").says("name fewer")
 }

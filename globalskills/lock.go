@@ -15,8 +15,6 @@ import (
 
 	"github.com/natefinch/atomic"
 
-	"github.com/skilldriver/skilldriver/internal/gitsyntax"
-	"github.com/skilldriver/skilldriver/internal/gitwire"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -33,13 +31,17 @@ type LockedSkill struct {
 	Spec string `json:"spec"`
 	Repo string `json:"repo"`
 	// Ref is the branch, tag or commit that the spec named, if it named one.
-	Ref    string `json:"ref,omitempty"`
+	Ref string `json:"ref,omitempty"`
+	// Commit is the revision, as the kind of source names it.
 	Commit string `json:"commit"`
 	Name   string `json:"name"`
 	Path   string `json:"path"`
-	// Digest is the [skills.Digest] of the skill as git stores it, together
-	// with the files outside it that its text names.
+	// Digest is the [skills.Digest] of the skill as its source stores it, together
+	// with the files outside it that its text names. Which files it covers is part
+	// of the lock file's version, and does not follow what later releases fetch.
 	Digest string `json:"digest"`
+	// Locator is what a source needs beside Commit and Path to find the skill again. Git needs none.
+	Locator string `json:"locator,omitempty"`
 }
 
 type lockFile struct {
@@ -62,13 +64,16 @@ func ReadLock(file string) (*Lock, error) {
 
 func parseLock(data []byte) (*Lock, error) {
 	var head versioned
-	switch err := decodeJSON(data, &head); {
-	case err != nil:
+	if err := decodeJSON(data, &head); err != nil {
 		return nil, err
+	}
+	switch {
 	case bytes.HasPrefix(head.Skills, []byte("{")):
-		return nil, errors.New("it is a skills-lock.json of npm skills, which has no commits; give it as a list of specs instead")
+		return nil, errors.New("it is a skills-lock.json of npm skills, which has no commits; " +
+			"give it as a list of specs instead")
 	case head.Version > lockVersion:
-		return nil, fmt.Errorf("it has version %d, and this skilldriver reads version %d; upgrade skilldriver", head.Version, lockVersion)
+		return nil, fmt.Errorf("it has version %d, and this skilldriver reads version %d; upgrade skilldriver",
+			head.Version, lockVersion)
 	case head.Version != lockVersion:
 		return nil, errors.New(`it has no "version": 1, so it is not a lock file; write one with "skilldriver lock"`)
 	}
@@ -85,7 +90,7 @@ func newLock(list []LockedSkill) (*Lock, error) {
 	})
 	lock := &Lock{list: list, bySpec: map[skills.Spec][]LockedSkill{}}
 	for _, skill := range list {
-		spec, err := skills.ParseSpec(skill.Spec)
+		spec, err := ParseSpec(skill.Spec)
 		if err != nil {
 			return nil, err
 		}
@@ -96,38 +101,36 @@ func newLock(list []LockedSkill) (*Lock, error) {
 	return lock, nil
 }
 
+// add takes entries in their sorted order.
 func (l *Lock) add(spec skills.Spec, skill LockedSkill) error {
-	key := lockKey(spec)
-	earlier := l.bySpec[key]
-	switch _, isHash := gitwire.ParseHash(skill.Commit); {
-	case !isHash:
-		return errors.New(`"commit" must be 40 hexadecimal digits`)
-	case !fs.ValidPath(skill.Path) || !strings.EqualFold(path.Base(skill.Path), skills.MainFile):
-		return errors.New(`"path" must be that of a SKILL.md in the repo`)
-	case !strings.HasPrefix(skill.Digest, "sha256:"):
-		return errors.New(`"digest" must be "sha256:" and a sum`)
-	case earlier != nil && (!spec.WithRefs([]string{skill.Ref}).IsAll() || earlier[0].Commit != skill.Commit || earlier[len(earlier)-1].Path == skill.Path):
-		return errors.New("it contradicts or repeats another, perhaps after a merge; remove one")
+	if err := kindOf(skill.Spec).CheckRevision(skill.Commit); err != nil {
+		return fmt.Errorf(`"commit" %w`, err)
 	}
-	l.bySpec[key] = append(earlier, skill)
+	if !fs.ValidPath(skill.Path) || !strings.EqualFold(path.Base(skill.Path), skills.MainFile) {
+		return errors.New(`"path" must be that of a SKILL.md in the repo`)
+	}
+	if !strings.HasPrefix(skill.Digest, "sha256:") {
+		return errors.New(`"digest" must be "sha256:" and a sum`)
+	}
+	key := spec.Canonical()
+	if earlier := l.bySpec[key]; earlier != nil {
+		last := earlier[len(earlier)-1]
+		if !skill.isOneOfAll(spec) || last.Commit != skill.Commit || last.Path == skill.Path {
+			return errors.New("it contradicts or repeats another, perhaps after a merge; remove one")
+		}
+	}
+	l.bySpec[key] = append(l.bySpec[key], skill)
 	return nil
 }
 
-// lockKey makes the spellings of one spec equal.
-func lockKey(spec skills.Spec) skills.Spec {
-	remote := strings.ToLower(strings.TrimSuffix(gitsyntax.Redact(spec.Remote()), ".git"))
-	key := skills.Spec{URL: remote, Ref: spec.Ref, WebPath: spec.WebPath, Skill: skills.FoldName(spec.Skill)}
-	if spec.IsPath() {
-		key.Skill = spec.Dir() + "/"
-	}
-	return key
-}
+// isOneOfAll reports whether the entry's spec names all the skills of its source.
+func (s LockedSkill) isOneOfAll(spec skills.Spec) bool { return spec.WithRefs([]string{s.Ref}).IsAll() }
 
 func (l *Lock) skillsOf(spec skills.Spec) []LockedSkill {
 	if l == nil {
 		return nil
 	}
-	return l.bySpec[lockKey(spec)]
+	return l.bySpec[spec.Canonical()]
 }
 
 // Commit returns the commit to which a spec is locked.

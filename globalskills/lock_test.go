@@ -11,6 +11,9 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
+	"github.com/skilldriver/skilldriver/globalskills/internal/snapshot"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -76,22 +79,32 @@ func namingKit(t *testing.T) *world {
 	return kitWith(t, gittest.Files{s + "deploy/SKILL.md": ok("deploy") + "Follow ../rules.md", s + "rules.md": "rules"})
 }
 
-// rewriteManifest has a snapshot's manifest agree with whatever files it has now.
-func rewriteManifest(t *testing.T, snap *snapshot, bundled bool) {
-	const main = s + "deploy/SKILL.md"
-	m := manifest{Picks: snap.Picks, Bundles: map[string][]int{}}
-	for i, name := range slices.Sorted(slices.Values(filesUnder(t, snap.dir()))) {
+// forgeManifest has a snapshot's manifest agree with whatever files it has now.
+// Added files are said to be the skill's if claimAll is set.
+func (w *world) forgeManifest(served *revisionCopy, main string, claimAll bool) {
+	root := served.FS().Dir
+	var files []map[string]any
+	var positions []int
+	for i, name := range slices.Sorted(slices.Values(filesUnder(w.t, root))) {
 		data, _ := os.ReadFile(name)
-		name = filepath.ToSlash(name[len(snap.dir())+1:])
-		m.Files = append(m.Files, fileRecord{Path: name, Size: int64(len(data)), SHA256: fmt.Sprintf("%x", sha256.Sum256(data))})
-		if _, had := snap.find(name); had || bundled {
-			m.Bundles[main] = append(m.Bundles[main], i)
+		name = filepath.ToSlash(name[len(root)+1:])
+		files = append(files, map[string]any{"path": name, "size": len(data), "sha256": fmt.Sprintf("%x", sha256.Sum256(data))})
+		if claimAll || name == main || name == s+"rules.md" {
+			positions = append(positions, i)
 		}
 	}
-	must(t, m.verify(snap.dir()))
-	data, err := seal(snap.key, m)
-	must(t, err)
-	overwrite(t, filepath.Join(snap.entry.Path(), manifestFile), string(data))
+	data, err := sealed.Encode(served.Key(), map[string]any{
+		"matches": map[string]source.Match{main: {Paths: []string{main}}},
+		"files":   files,
+		"skills":  map[string][]int{main: positions},
+	})
+	must(w.t, err)
+	overwrite(w.t, filepath.Join(root, "../manifest"), string(data))
+	forged := snapshot.Open(w.t.Context(), w.cfg.Cache, served.Key())
+	if forged == nil {
+		w.t.Fatal("the forged manifest does not pass for a real one")
+	}
+	must(w.t, forged.Close())
 }
 
 func TestLockedStartUndoesEditsThatTheManifestAgreesWith(t *testing.T) {
@@ -106,11 +119,11 @@ func TestLockedStartUndoesEditsThatTheManifestAgreesWith(t *testing.T) {
 		func() { must(t, os.WriteFile(filepath.Join(dir, "../more.md"), nil, 0o644)) },
 		func() { must(t, os.CopyFS(filepath.Join(dir, "node_modules"), fstest.MapFS{"p.js": {}})) },
 	} {
-		for _, bundled := range []bool{false, true} {
+		for _, claimAll := range []bool{false, true} {
 			edit()
-			rewriteManifest(t, got.snapshots[0], bundled)
+			w.forgeManifest(got.copies[0], s+"deploy/SKILL.md", claimAll)
 			got = w.fetch(deploy).has("deploy", "").reads("../rules.md", "rules").took(0)
-			if files := filesUnder(t, got.snapshots[0].dir()); len(files) != 2 {
+			if files := filesUnder(t, got.copies[0].FS().Dir); len(files) != 2 {
 				t.Fatalf("the cache has %q", files)
 			}
 		}
@@ -213,7 +226,7 @@ func TestReadLock(t *testing.T) {
 		`{"version": 2, "skills": 7}`:           "upgrade",
 		`{}`:                                    "not a lock file",
 		npmText:                                 "npm skills",
-		strings.Repeat(" ", MaxLockBytes+1):     "larger than",
+		strings.Repeat(" ", maxLockBytes+1):     "larger than",
 		strings.Replace(lockText, "11", "", 1):  "40 hexadecimal",
 		strings.Replace(lockText, "a/", "/", 1): `"path"`,
 		strings.Replace(lockText, "sha", "", 1): `"digest"`,

@@ -5,87 +5,114 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/skilldriver/skilldriver/internal/parallel"
-	"github.com/skilldriver/skilldriver/internal/refusal"
+	"github.com/skilldriver/skilldriver/globalskills/internal/snapshot"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// fetchLocked serves each spec at its locked commit and paths.
-func (f *fetcher) fetchLocked(ctx context.Context) {
-	var revisions []revision
-	orders := map[revision][]order{}
-	for _, spec := range f.Specs {
-		o := order{spec: spec, locked: f.Lock.skillsOf(spec)}
-		if o.locked == nil {
-			f.out.report(spec, mismatch("", "the lock file does not have this spec; run `skilldriver lock` to add it"))
+// gatherLocked gives each target its files at the locked revision and paths.
+func (j *job) gatherLocked(ctx context.Context) {
+	var revisions []source.Revision
+	targetsAt := map[source.Revision][]*target{}
+	for _, t := range j.targets {
+		if t.pins == nil {
+			t.failure.Err = skills.Errorf(skills.CodeLockMismatch,
+				"the lock file does not have this spec; run `skilldriver lock` to add it")
 			continue
 		}
-		for _, skill := range o.locked {
-			o.wants = append(o.wants, skill.Path)
+		revision := source.Revision{ID: t.pins[0].Commit, Ref: t.pins[0].Ref}
+		revision.Ref = t.specAt(revision).Ref
+		if targetsAt[revision] == nil {
+			revisions = append(revisions, revision)
 		}
-		at := revision{Ref: spec.WithRefs([]string{o.locked[0].Ref}).Ref, Commit: o.locked[0].Commit}
-		if orders[at] == nil {
-			revisions = append(revisions, at)
-		}
-		orders[at] = append(orders[at], o)
+		targetsAt[revision] = append(targetsAt[revision], t)
 	}
-	for _, at := range revisions {
-		f.serveLocked(ctx, at, orders[at])
+	for _, revision := range revisions {
+		j.load(ctx, revision, targetsAt[revision], false)
+		if j.host.access.Outcome != freshness.Refused {
+			j.loadCached(ctx, revision, withoutCopy(targetsAt[revision]), nil)
+		}
+	}
+	switch {
+	case j.host.asked() || len(revisions) == 0:
+	case j.host.standingRefusal(ctx).Err != nil:
+		j.host.checkAccess(ctx, false) // only the host can lift it
+	case j.refreshing:
+		j.host.checkAccess(ctx, true)
 	}
 }
 
-func (f *fetcher) serveLocked(ctx context.Context, at revision, orders []order) {
-	f.pins = nil
-	for _, o := range orders {
-		f.pins = append(f.pins, o.locked...)
-	}
-	snap, err := f.snapshot(ctx, at.commit(), wantsOf(orders), nil)
-	if _, refused := refusal.Standing(f.Cache, f.Repo); refused && err == nil {
-		err = f.confirmAccess(ctx)
-	}
-	if err != nil {
-		if snap.close(); f.refusal(err) == nil {
-			snap = f.cachedSnapshot(ctx, at.commit(), wantsOf(orders))
-		} else {
-			snap = nil
+// lockEntries returns what a lock says of each delivered skill.
+func lockEntries(snap *snapshot.Snapshot, delivery *source.Delivery) (map[string]LockedSkill, error) {
+	entries := map[string]LockedSkill{}
+	for main, skill := range delivery.Skills {
+		entry := LockedSkill{Path: main, Locator: skill.Locator}
+		var err error
+		if skill.Digested == nil {
+			entry.Digest = snap.Digest(main)
+		} else if entry.Digest, err = snapshot.DigestFiles(main, skill.Digested); err != nil {
+			return nil, err
 		}
+		entries[main] = entry
 	}
-	held, lacking := split(orders, snap)
-	if snap != nil {
-		f.serve(ctx, snap, at.Ref, held)
-	}
-	if lacking != nil {
-		f.fail(lacking, err)
-	}
+	return entries, nil
 }
 
-// verifyLocked keeps the skills whose content is what the lock says, and adds a problem for each other one.
-func verifyLocked(ctx context.Context, o order, snap *snapshot, loaded []*skills.Skill, problems []skills.Problem) ([]*skills.Skill, []skills.Problem) {
-	const advice = "; if that is intended, run `skilldriver lock --update`"
-	digests, errs := make([]string, len(loaded)), make([]error, len(loaded))
-	parallel.Each(len(loaded), func(i int) { digests[i], errs[i] = snap.digest(ctx, loaded[i].Path) })
-	index := make(map[string]int, len(loaded))
-	for i, skill := range loaded {
-		index[skill.Path] = i
+// digest returns what a pin's digest is compared with.
+func (c *revisionCopy) digest(main string) string {
+	if c.delivered != nil {
+		return c.delivered[main].Digest
 	}
-	// Whatever else says that a locked skill is missing, the lock's own problem replaces.
-	problems = slices.DeleteFunc(problems, func(p skills.Problem) bool { return p.Code == skills.CodeSkillNotFound })
-	good := map[string]bool{}
-	for _, want := range o.locked {
-		switch i, ok := index[want.Path]; {
-		case !ok || o.spec.WithRefs([]string{want.Ref}).Select(loaded[i:i+1]) == nil:
-			problems = append(problems, mismatch(want.Path, "commit %.12s has no skill for this spec at the locked path"+advice, want.Commit))
-		case errs[i] != nil:
-			problems = append(problems, mismatch(want.Path, "the skill cannot be verified: %v", errs[i]))
-		case digests[i] != want.Digest:
-			problems = append(problems, mismatch(want.Path, "the content is %s, but the lock file says %s"+advice, digests[i], want.Digest))
+	return c.Digest(main)
+}
+
+// vouchedFor reports whether the copy may be served under the targets' pins, if they have any.
+//
+// The manifest alone proves nothing to a locked start, since whoever can edit
+// the files can rewrite it too. So either this process had the files from the
+// fetcher, or the pins' digests must account for every one of them.
+func (c *revisionCopy) vouchedFor(targets []*target) bool {
+	if c.delivered != nil {
+		return true
+	}
+	var mains []string
+	for _, t := range targets {
+		for _, pin := range t.pins {
+			match, _ := c.Match(pin.Path)
+			if !slices.Equal(match.Paths, []string{pin.Path}) || c.Digest(pin.Path) != pin.Digest {
+				return false
+			}
+			mains = append(mains, pin.Path)
+		}
+	}
+	return mains == nil || c.HoldsOnly(mains)
+}
+
+// checkPins keeps the loaded skills whose content is what the lock says, and gives a problem for each other pin.
+func (j *job) checkPins(t *target, loaded []*skills.Skill) (verified []*skills.Skill, problems []skills.Problem) {
+	spec := t.specAt(t.copy.revision)
+	byPath := make(map[string]*skills.Skill, len(loaded))
+	for _, skill := range loaded {
+		if spec.IsAll() || spec.Select([]*skills.Skill{skill}) != nil {
+			byPath[skill.Path] = skill
+		}
+	}
+	for _, pin := range t.pins {
+		var fault string
+		switch digest := t.copy.digest(pin.Path); {
+		case byPath[pin.Path] == nil:
+			fault = j.kind.DescribeRevision(pin.Commit) + " has no skill for this spec at the locked path"
+		case digest != pin.Digest:
+			fault = fmt.Sprintf("the content is %s, but the lock file says %s", digest, pin.Digest)
 		default:
-			good[want.Path] = true
+			continue
 		}
+		delete(byPath, pin.Path)
+		problems = append(problems, skills.Problem{
+			Code: skills.CodeLockMismatch, Severity: skills.SeverityError, Path: pin.Path,
+			Message: fault + "; if that is intended, run `skilldriver lock --update`",
+		})
 	}
-	return slices.DeleteFunc(loaded, func(s *skills.Skill) bool { return !good[s.Path] }), problems
-}
-
-func mismatch(file, format string, args ...any) skills.Problem {
-	return skills.Problem{Code: skills.CodeLockMismatch, Severity: skills.SeverityError, Path: file, Message: fmt.Sprintf(format, args...)}
+	return slices.DeleteFunc(loaded, func(s *skills.Skill) bool { return byPath[s.Path] == nil }), problems
 }

@@ -30,7 +30,7 @@ func TestHostDown(t *testing.T) {
 	if got := w.fetch(deploy).has("deploy", "stale").reads("a", "A").says("unreachable"); isError(got.Set.Problems()[0]) {
 		t.Error("a stale copy is an error")
 	}
-	w.fetch("acme/kit:other", deploy).has("deploy", "stale fetch_failed").failed()
+	w.fetch("acme/kit:other", deploy).has("deploy", "fetch_failed stale").failed()
 	w.cfg.MaxStale = time.Hour
 	w.fetch(deploy).has("deploy", "stale")
 	w.cfg.MaxStale = time.Nanosecond
@@ -125,16 +125,16 @@ func TestSilentHost(t *testing.T) {
 	w := deployKit(t)
 	const short, endless = 100 * time.Millisecond, time.Hour
 	w.SetFault(gittest.Stall())
-	w.cfg.patience = patience{endless, endless, short}
+	w.cfg.timeouts = timeouts{endless, endless, short}
 	w.fetch(deploy).has("", "fetch_failed").says("timed out").took(1)
-	w.cfg.patience, w.cfg.Timeout = patience{endless, endless, endless}, short
+	w.cfg.timeouts, w.cfg.Timeout = timeouts{endless, endless, endless}, short
 	w.fetch(deploy).has("", "fetch_failed").says("timed out")
 
 	w.SetFault(nil)
 	w.cfg.Timeout = 0
 	w.fetch(deploy).has("deploy", "")
 	w.SetFault(gittest.Stall())
-	w.cfg.patience = patience{short, endless, endless}
+	w.cfg.timeouts = timeouts{short, endless, endless}
 	commit := w.fetch(deploy).has("deploy", "stale").says("timed out").Commit
 	w.fetch("acme/kit@"+commit+":deploy").has("deploy", "stale")
 
@@ -144,7 +144,7 @@ func TestSilentHost(t *testing.T) {
 	w.fetch(deploy, "acme/kit:other").has("deploy other", "")
 
 	w.changeDeploy()
-	w.cfg.patience = patience{endless, short, endless}
+	w.cfg.timeouts = timeouts{endless, short, endless}
 	w.fetch(deploy).has("deploy", "stale").reads("a", "A")
 }
 

@@ -32,7 +32,10 @@ func eachRequest(requests []Request, do func(i int)) {
 	var group errgroup.Group
 	group.SetLimit(connections)
 	for i := range requests {
-		group.Go(func() error { do(i); return nil })
+		group.Go(func() error {
+			do(i)
+			return nil
+		})
 	}
 	_ = group.Wait() // no call fails
 }
@@ -54,33 +57,28 @@ func lockRequest(ctx context.Context, cfg Config, request Request) (list []Locke
 	var unlocked []skills.Spec
 	seen := map[skills.Spec]bool{}
 	for _, spec := range request.Specs {
-		if seen[lockKey(spec)] {
+		if seen[spec.Canonical()] {
 			continue
 		}
-		seen[lockKey(spec)] = true
+		seen[spec.Canonical()] = true
 		if kept := cfg.Lock.skillsOf(spec); kept != nil {
 			list = append(list, kept...)
 		} else {
 			unlocked = append(unlocked, spec)
 		}
 	}
-	cfg.Lock, cfg.needsHost, request.Specs = nil, true, unlocked
-	result := Fetch(ctx, cfg, request)
+	cfg.Lock, request.Specs = nil, unlocked
+	j := newJob(cfg, request)
+	j.locking = true
+	result := j.run(ctx)
 	defer result.Close()
-	problems = result.Set.Problems()
-	for _, spec := range unlocked {
-		for _, skill := range result.served[spec] {
-			digest, err := skill.snap.digest(ctx, skill.Path)
-			if err != nil {
-				problem := skills.ProblemOf(err, skills.CodeInvalidSkill, skills.SeverityError)
-				problem.Spec = spec.String()
-				problems = append(problems, problem)
-			}
-			list = append(list, LockedSkill{
-				Spec: spec.String(), Repo: skill.Repo, Ref: result.ref, Commit: skill.Commit,
-				Name: skill.Name, Path: skill.Path, Digest: digest,
-			})
+	for i, t := range j.targets {
+		for _, skill := range result.Specs[i].Skills {
+			entry := t.copy.delivered[skill.Path]
+			entry.Spec, entry.Repo, entry.Name = t.spec.String(), skill.Repo, skill.Name
+			entry.Ref, entry.Commit = t.copy.revision.Ref, t.copy.revision.ID
+			list = append(list, entry)
 		}
 	}
-	return list, problems
+	return list, result.Set.Problems()
 }

@@ -1,17 +1,31 @@
 package globalskills
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/skilldriver/skilldriver/cache"
-	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/skills"
 )
+
+// A Result is what a [Request] came to.
+type Result struct {
+	// Set holds the skills and the problems, each with its spec. It is never nil.
+	Set *skills.Set
+	// Specs holds what each spec came to, in the request's order.
+	Specs []SpecResult
+	// Commit is the revision that the skills came from, or "" if none could be
+	// had. If the specs have different revisions, it is the first.
+	Commit string
+
+	// These let a refresh do without the cache.
+	copies         []*revisionCopy
+	history        history
+	unsavedVerdict source.Reply
+}
 
 // A Status says whether a spec was answered by its host, from the last good copy, or not at all.
 type Status = freshness.Decision
@@ -41,34 +55,31 @@ type SpecResult struct {
 	Expires time.Time
 }
 
-// Expires returns when the first stale copy passes [Config.MaxStale], or else the zero time.
-func (r *Result) Expires() (first time.Time) {
-	for _, spec := range r.Specs {
-		if !spec.Expires.IsZero() && (first.IsZero() || spec.Expires.Before(first)) {
-			first = spec.Expires
-		}
+// newSpecResult takes over problems, which must hold an error if there is no skill.
+func newSpecResult(spec skills.Spec, status Status, chosen []*skills.Skill, problems []skills.Problem) SpecResult {
+	result := SpecResult{Spec: spec, Status: status, Skills: chosen, Problems: problems}
+	label := spec.String()
+	for i := range problems {
+		problems[i].Spec = label
 	}
-	return first
+	if len(chosen) == 0 {
+		cause := problems[slices.IndexFunc(problems, isError)]
+		result.Err = skills.Errorf(cause.Code, "%s", cause.Message)
+	}
+	return result
 }
 
-// ParseSpec reads a spec of any kind of source.
-func ParseSpec(text string) (skills.Spec, error) { return skills.ParseSpec(text) }
-
-// Select is [Filter] for one spec. The result has the set's own skills, unmarked.
-func Select(set *skills.Set, spec skills.Spec) SpecResult {
-	filtered := Filter(set, []skills.Spec{spec})
-	out := SpecResult{Spec: spec, Status: Fresh, Problems: filtered.Problems()}
-	for _, skill := range set.All() {
-		if slices.ContainsFunc(filtered.All(), func(s *skills.Skill) bool { return s.ID == skill.ID && s.Path == skill.Path }) {
-			out.Skills = append(out.Skills, skill)
-		}
+// failAll returns the result of specs for which nothing could be tried.
+func failAll(specs []skills.Spec, problem skills.Problem) *Result {
+	result, all := &Result{}, newCollector(nil)
+	for _, spec := range specs {
+		result.Specs = append(result.Specs, all.add(newSpecResult(spec, Unavailable, nil, []skills.Problem{problem})))
 	}
-	if out.Skills == nil {
-		last := out.Problems[len(out.Problems)-1]
-		out.Err = skills.Errorf(last.Code, "%s", last.Message)
-	}
-	return out
+	result.Set = all.set()
+	return result
 }
+
+func isError(p skills.Problem) bool { return p.Severity == skills.SeverityError }
 
 // Of returns the result of one of the request's specs.
 func (r *Result) Of(spec skills.Spec) (SpecResult, bool) {
@@ -87,59 +98,22 @@ func (r *Result) Err() error {
 	return fmt.Errorf("%s: %w", r.Specs[0].Spec, r.Specs[0].Err)
 }
 
-// Key is equal for requests that ask the same source for the same ref.
-func (r Request) Key() string { return r.Repo.Key() + " " + r.Ref + " " + r.Specs[0].WebPath }
-
-// Name returns the name of the source, for messages.
-func (r Request) Name() string { return r.Repo.Name }
-
-// SameSource reports whether repo is the request's source.
-func (r Request) SameSource(repo githost.Repo) bool { return r.Repo.Key() == repo.Key() }
-
-// Refresh is [Fetch] for a server that keeps running.
-func Refresh(ctx context.Context, cfg Config, request Request, previous *Result) *Result {
-	result := Fetch(ctx, cfg, request)
-	if previous != nil && previous.Commit == result.Commit && slices.Equal(previous.Set.Problems(), result.Set.Problems()) &&
-		slices.EqualFunc(previous.Specs, result.Specs, func(a, b SpecResult) bool { return a.Spec == b.Spec }) {
-		result.Set, result.Specs = previous.Set, previous.Specs
-		result.snapshots, previous.snapshots = previous.snapshots, result.snapshots
+// Expires returns when the first stale copy passes [Config.MaxStale], or else the zero time.
+func (r *Result) Expires() (first time.Time) {
+	for _, spec := range r.Specs {
+		if !spec.Expires.IsZero() && (first.IsZero() || spec.Expires.Before(first)) {
+			first = spec.Expires
+		}
 	}
-	return result
+	return first
 }
 
-// Probe tells what the request's source has under a name or path, and leaves nothing in the cache.
-func Probe(ctx context.Context, cfg Config, request Request, skill string) SpecResult {
-	spec := request.Specs[0].WithRefs(nil)
-	spec.Skill = skill
-	scratch, err := cfg.Cache.Temp(ctx)
-	if err != nil {
-		return SpecResult{Spec: spec, Err: err}
+// Close lets the skills' files be pruned from the cache. It can be repeated.
+func (r *Result) Close() error {
+	var errs []error
+	for _, c := range r.copies {
+		errs = append(errs, c.Close())
 	}
-	defer scratch.Close()
-	cfg.Cache, cfg.Lock, request.Specs = cache.Open(scratch.Path()), nil, []skills.Spec{spec}
-	result := Fetch(ctx, cfg, request)
-	defer result.Close()
-	return result.Specs[0]
-}
-
-func (r *Result) of(spec skills.Spec) SpecResult {
-	out := SpecResult{Spec: spec, Status: Fresh}
-	for _, skill := range r.Set.All() {
-		if slices.ContainsFunc(r.served[spec], func(s servedSkill) bool { return s.Path == skill.Path }) {
-			out.Skills = append(out.Skills, skill)
-		}
-	}
-	for _, p := range r.Set.Problems() {
-		if p.Spec != spec.String() {
-			continue
-		}
-		out.Problems = append(out.Problems, p)
-		if status, ok := map[skills.Code]Status{skills.CodeStale: Stale, skills.CodeRepoDenied: Denied, skills.CodeFetchFailed: Unavailable}[p.Code]; ok {
-			out.Status = status
-		}
-		if isError(p) && out.Skills == nil && out.Err == nil {
-			out.Err = skills.Errorf(p.Code, "%w", errors.New(p.Message))
-		}
-	}
-	return out
+	r.copies = nil
+	return errors.Join(errs...)
 }

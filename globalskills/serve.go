@@ -2,122 +2,159 @@ package globalskills
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// An order is a spec and what it wants from the tree: its own name or path, or the paths that a lock gives it.
-type order struct {
-	spec  skills.Spec
-	wants []string
-	// locked has one element for each want, or is nil.
-	locked []LockedSkill
-}
-
-// A servedSkill is a loaded skill and the snapshot that holds its files.
-type servedSkill struct {
-	*skills.Skill
-	snap *snapshot
-}
-
-// orders returns the request's specs as they read once the ref is known.
-func (f *fetcher) orders(ref string) []order {
-	orders := make([]order, len(f.Specs))
-	for i, spec := range f.Specs {
-		orders[i] = order{spec: spec, wants: []string{spec.WithRefs([]string{ref}).Skill}}
-	}
-	return orders
-}
-
-func wantsOf(orders []order) []string {
-	var wants []string
-	for _, o := range orders {
-		wants = append(wants, o.wants...)
-	}
-	slices.Sort(wants)
-	return slices.Compact(wants)
-}
-
-// holds reports whether the snapshot has an answer for all that an order wants.
-func (s *snapshot) holds(o order) bool {
-	return s != nil && !slices.ContainsFunc(o.wants, func(want string) bool { return s.Picks[want] == nil })
-}
-
-// serve loads a snapshot's skills into the result, which takes over the snapshot.
-func (f *fetcher) serve(ctx context.Context, snap *snapshot, ref string, orders []order) {
-	f.result.snapshots = append(f.result.snapshots, snap)
-	if f.result.Commit == "" {
-		f.result.Commit, f.result.ref = snap.commit.String(), ref
-	}
-	set := f.scan(ctx, snap, ref)
-	rank := make(map[string]int, len(set.All()))
-	for i, skill := range set.All() {
-		rank[skill.Path] = i
-	}
-	for _, o := range orders {
-		paths, problems := snap.picked(o)
-		chosen := loadedAt(paths, set, rank)
-		problems = append(problems, concerning(o.spec, chosen, set.Problems())...)
-		if o.locked != nil {
-			chosen, problems = verifyLocked(ctx, o, snap, chosen, problems)
-		}
-		if len(chosen) == 0 && !slices.ContainsFunc(problems, isError) {
-			problems = append(problems, whyUnloaded(ctx, o, paths, set))
-		}
-		f.out.add(o.spec, chosen, problems)
-		for _, skill := range chosen {
-			f.result.served[o.spec] = append(f.result.served[o.spec], servedSkill{skill, snap})
+// serve decides on each target, and loads the skills of those that are served.
+// The result takes over their copies.
+func (j *job) serve(ctx context.Context) *Result {
+	result := &Result{history: j.history, unsavedVerdict: j.host.unsavedVerdict}
+	statuses, reasons := make([]Status, len(j.targets)), make([]skills.Problem, len(j.targets))
+	scans := map[*revisionCopy]*scannedCopy{}
+	for i, t := range j.targets {
+		statuses[i], reasons[i] = j.decide(ctx, t)
+		if statuses[i].Serves() && scans[t.copy] == nil {
+			scans[t.copy] = j.scan(ctx, t.copy)
+			result.copies = append(result.copies, t.copy)
 		}
 	}
+	for _, c := range j.copies {
+		if scans[c] == nil {
+			_ = c.Close() // what cannot be removed now, a prune removes
+		}
+	}
+	if len(result.copies) > 0 {
+		result.Commit = result.copies[0].revision.ID
+	}
+
+	all := newCollector(j.previous.Set)
+	for i, t := range j.targets {
+		var chosen []*skills.Skill
+		var problems []skills.Problem
+		if statuses[i].Serves() {
+			chosen, problems = j.choose(ctx, t, scans[t.copy])
+		}
+		if statuses[i] != Fresh {
+			problems = append(problems, reasons[i])
+		}
+		if i == 0 {
+			problems = append(problems, j.cacheWarning(result.copies)...)
+		}
+		result.Specs = append(result.Specs, all.add(j.specResult(t, statuses[i], chosen, problems)))
+	}
+	result.Set = all.set()
+	return result
 }
 
-func (f *fetcher) scan(ctx context.Context, snap *snapshot, ref string) *skills.Set {
-	only := []string{}
-	for _, p := range snap.Picks {
-		only = append(only, p.Paths...)
+func (j *job) specResult(t *target, status Status, chosen []*skills.Skill, problems []skills.Problem) SpecResult {
+	for i := range problems {
+		problems[i].Repo = j.Name()
 	}
-	slices.Sort(only)
-	prefix := f.Repo.Name
-	if ref != "" {
-		prefix += "@" + ref
+	result := newSpecResult(t.spec, status, chosen, problems)
+	if status == Stale && j.MaxStale > 0 {
+		result.Expires = t.confirmed.Add(j.MaxStale)
 	}
-	return skills.Scan(ctx, skills.ScanConfig{
-		Dir: snap.dir(), Only: slices.Compact(only), IDPrefix: prefix,
-		Origin: skills.Origin{Source: skills.SourceGlobal, Repo: f.Repo.Name, Commit: snap.commit.String()},
-	})
+	return result
 }
 
-func (s *snapshot) picked(o order) (paths []string, problems []skills.Problem) {
-	for _, want := range o.wants {
-		paths, problems = append(paths, s.Picks[want].Paths...), append(problems, s.Picks[want].Problems...)
+// A scannedCopy is the skills of a copy, in order of precedence.
+type scannedCopy struct {
+	*skills.Set
+	position map[string]int // by the path of SKILL.md
+}
+
+// scan loads the skills that the targets match in a copy.
+func (j *job) scan(ctx context.Context, c *revisionCopy) *scannedCopy {
+	only := map[string]bool{}
+	for _, t := range j.targets {
+		if t.copy != c {
+			continue
+		}
+		paths, _ := t.matches()
+		for _, main := range paths {
+			only[main] = true
+		}
+	}
+	prefix := j.Name()
+	if c.revision.Ref != "" {
+		prefix += "@" + c.revision.Ref
+	}
+	scanned := &scannedCopy{position: make(map[string]int, len(only))}
+	if len(only) > 0 {
+		scanned.Set = skills.Scan(ctx, skills.ScanConfig{
+			FS: c.FS(), Only: slices.Sorted(maps.Keys(only)), IDPrefix: prefix,
+			Origin: skills.Origin{Source: skills.SourceGlobal, Repo: j.Name(), Commit: c.revision.ID},
+		})
+	}
+	for i, skill := range scanned.All() {
+		scanned.position[skill.Path] = i
+	}
+	return scanned
+}
+
+// at returns the skills at these paths, in order of precedence.
+func (s *scannedCopy) at(paths []string) []*skills.Skill {
+	var list []*skills.Skill
+	for _, main := range paths {
+		if i, loaded := s.position[main]; loaded {
+			list = append(list, s.All()[i])
+		}
+	}
+	slices.SortFunc(list, func(a, b *skills.Skill) int { return s.position[a.Path] - s.position[b.Path] })
+	return list
+}
+
+// matches returns what the target's selectors came to in its copy.
+func (t *target) matches() (paths []string, problems []skills.Problem) {
+	for _, selector := range t.selectors(t.copy.revision) {
+		match, _ := t.copy.Match(selector)
+		paths = append(paths, match.Paths...)
+		problems = append(problems, match.Problems...)
 	}
 	return paths, problems
 }
 
-// loadedAt returns the skills of set at these paths, in order of precedence.
-func loadedAt(paths []string, set *skills.Set, rank map[string]int) []*skills.Skill {
-	var list []*skills.Skill
-	for _, file := range paths {
-		if i, ok := rank[file]; ok {
-			list = append(list, set.All()[i])
-		}
+// choose returns a target's skills, and the problems that concern it.
+func (j *job) choose(ctx context.Context, t *target, scanned *scannedCopy) ([]*skills.Skill, []skills.Problem) {
+	spec := t.specAt(t.copy.revision)
+	paths, problems := t.matches()
+	chosen := scanned.at(paths)
+	problems = append(problems, concerning(spec, chosen, scanned.Problems())...)
+	switch {
+	case t.pins != nil:
+		// The lock's own problem replaces whatever else says that a locked skill is missing.
+		problems = slices.DeleteFunc(problems, func(p skills.Problem) bool { return p.Code == skills.CodeSkillNotFound })
+		var mismatches []skills.Problem
+		chosen, mismatches = j.checkPins(t, chosen)
+		problems = append(problems, mismatches...)
+	case spec.IsAll():
+		problems = withoutInternal(problems, chosen)
+		chosen = spec.Select(chosen)
 	}
-	slices.SortFunc(list, func(a, b *skills.Skill) int { return rank[a.Path] - rank[b.Path] })
-	return list
-}
-
-// whyUnloaded explains why the files that an order picked gave no skill.
-func whyUnloaded(ctx context.Context, o order, paths []string, set *skills.Set) skills.Problem {
+	if len(chosen) > 0 || slices.ContainsFunc(problems, isError) {
+		return chosen, problems
+	}
 	if ctx.Err() != nil {
-		return skills.ProblemOf(context.Cause(ctx), skills.CodeFetchFailed, skills.SeverityError)
+		return nil, append(problems, skills.ProblemOf(context.Cause(ctx), skills.CodeFetchFailed, skills.SeverityError))
 	}
-	spec := o.spec
-	if len(paths) == 1 {
+	if len(paths) == 1 && !spec.IsAll() {
 		spec.Skill = path.Join(path.Dir(paths[0]), skills.MainFile)
 	}
-	return whyMissing(spec, nil, set.Problems())
+	return nil, append(problems, selection.WhyMissing(spec, nil, scanned.Problems()))
 }
 
-func isError(p skills.Problem) bool { return p.Severity == skills.SeverityError }
+// withoutInternal drops the problems of the skills that * leaves out.
+func withoutInternal(problems []skills.Problem, list []*skills.Skill) []skills.Problem {
+	for _, skill := range list {
+		if dir := path.Dir(skill.Path); skill.Internal && dir != "." {
+			problems = slices.DeleteFunc(problems, func(p skills.Problem) bool { return gitsyntax.Within(p.Path, dir) })
+		}
+	}
+	return problems
+}

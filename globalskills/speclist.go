@@ -42,15 +42,18 @@ func ReadSpecList(file string) ([]string, error) {
 
 func parseSpecList(data []byte) ([]string, error) {
 	var head versioned
-	switch err := decodeJSON(data, &head); {
-	case err != nil:
+	if err := decodeJSON(data, &head); err != nil {
 		return nil, err
+	}
+	switch {
 	case bytes.HasPrefix(head.Skills, []byte("[")):
-		return nil, errors.New("it is not a skills-lock.json of npm skills; if skilldriver wrote it, give it as the lock file")
+		return nil, errors.New("it is not a skills-lock.json of npm skills; " +
+			"if skilldriver wrote it, give it as the lock file")
 	case head.Version < 1 || head.Skills == nil:
 		return nil, errors.New(`it is not a skills-lock.json of npm skills, which has "version" and "skills"`)
 	case head.Version > newestSpecList:
-		return nil, fmt.Errorf("it has version %d, and this skilldriver reads up to version %d; upgrade skilldriver", head.Version, newestSpecList)
+		return nil, fmt.Errorf("it has version %d, and this skilldriver reads up to version %d; upgrade skilldriver",
+			head.Version, newestSpecList)
 	}
 	var file struct {
 		Skills map[string]npmSkill `json:"skills"`

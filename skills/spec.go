@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/text"
 )
 
 // Spec names skills: [[OWNER/]REPO[@REF]:]SKILL, where a clone URL may stand
@@ -24,6 +25,10 @@ type Spec struct {
 	// can tell where the ref ends: see [Spec.WithRefs]. Until then Ref is
 	// empty and Skill is a guess.
 	WebPath string
+	// Prefix is set for a kind of source whose specs have a form of their own.
+	// It is all that is written before Skill, in one spelling and without
+	// secrets. Such a spec has a URL too.
+	Prefix string
 }
 
 // Remote returns the repo to fetch, as "owner/repo" or a URL, or "" if the
@@ -42,6 +47,8 @@ func (s Spec) String() string {
 		repo = s.Repo
 	}
 	switch {
+	case s.Prefix != "":
+		return s.Prefix + s.Skill
 	case repo == "":
 		return s.Skill
 	case s.WebPath != "":
@@ -50,6 +57,18 @@ func (s Spec) String() string {
 		return gitsyntax.Redact(repo) + "@" + s.Ref + ":" + s.Skill
 	}
 	return gitsyntax.Redact(repo) + ":" + s.Skill
+}
+
+// Canonical returns a value that is equal for all spellings of a spec with a remote.
+func (s Spec) Canonical() Spec {
+	same := Spec{Prefix: s.Prefix, Ref: s.Ref, WebPath: s.WebPath, Skill: text.FoldName(s.Skill)}
+	if s.Prefix == "" {
+		same.URL = strings.ToLower(strings.TrimSuffix(gitsyntax.Redact(s.Remote()), ".git"))
+	}
+	if s.IsPath() {
+		same.Skill = s.Dir() + "/"
+	}
+	return same
 }
 
 // IsAll reports whether the spec names every skill.
@@ -95,21 +114,28 @@ func (s Spec) WithRefs(refs []string) Spec {
 // Select returns the skills of one repo that the spec names. They must be in
 // order of precedence. A path matches exactly. A name matches the first skill
 // of that name or, if there is none, the first in a directory of that name.
+// "*" matches all but the internal ones.
 func (s Spec) Select(list []*Skill) []*Skill {
 	if s.IsAll() {
-		return list
+		return slices.DeleteFunc(slices.Clone(list), func(skill *Skill) bool { return skill.Internal })
 	}
-	name, dir := FoldName(s.Skill), s.Dir()
-	var at int
-	if s.IsPath() {
-		at = slices.IndexFunc(list, func(skill *Skill) bool { return path.Dir(skill.Path) == dir })
-	} else if at = slices.IndexFunc(list, func(skill *Skill) bool { return FoldName(skill.Name) == name }); at < 0 {
-		at = slices.IndexFunc(list, func(skill *Skill) bool { return FoldName(dirName(skill.Path)) == name })
-	}
+	at := s.indexIn(list)
 	if at < 0 {
 		return nil
 	}
 	return list[at : at+1 : at+1]
+}
+
+func (s Spec) indexIn(list []*Skill) int {
+	if s.IsPath() {
+		dir := s.Dir()
+		return slices.IndexFunc(list, func(skill *Skill) bool { return path.Dir(skill.Path) == dir })
+	}
+	name := text.FoldName(s.Skill)
+	if at := slices.IndexFunc(list, func(skill *Skill) bool { return text.FoldName(skill.Name) == name }); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(list, func(skill *Skill) bool { return text.FoldName(dirName(skill.Path)) == name })
 }
 
 // InRepo reports whether the spec may refer to the repo of this name: it names

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 const maxSpecLength = 2048
@@ -48,7 +49,8 @@ func splitSpec(raw string) (Spec, error) {
 	repo = strings.TrimRight(repo, "/")
 	switch whole := gitsyntax.Redact(location + repo); {
 	case !qualified && hasRef && (location != "" || strings.Contains(repo, "/")):
-		return Spec{}, fmt.Errorf("write %[1]s:%[2]s for the skill %[2]s, or %[1]s@%[2]s:SKILL for a skill at that ref", whole, ref)
+		return Spec{}, fmt.Errorf("write %[1]s:%[2]s for the skill %[2]s, or %[1]s@%[2]s:SKILL for a skill at that ref",
+			whole, ref)
 	case !qualified && location != "":
 		return Spec{}, fmt.Errorf("it names no skill; write %[1]s:SKILL, or %[1]s:* for all", whole)
 	case !qualified:
@@ -59,7 +61,8 @@ func splitSpec(raw string) (Spec, error) {
 		return Spec{}, errors.New("it names no repo before the colon; the form is OWNER/REPO:SKILL")
 	}
 	if name, late, ok := strings.Cut(skill, "@"); ok && !hasRef && name != "" && !strings.Contains(name, "/") {
-		return Spec{}, fmt.Errorf("the ref goes before the colon; write %s@%s:%s", gitsyntax.Redact(location+repo), late, name)
+		return Spec{}, fmt.Errorf("the ref goes before the colon; write %s@%s:%s",
+			gitsyntax.Redact(location+repo), late, name)
 	}
 	spec := Spec{Ref: ref, Skill: cleanSkill(skill), Repo: strings.TrimSuffix(path.Base(filepath.ToSlash(repo)), ".git")}
 	if location != "" {
@@ -89,7 +92,8 @@ func locationEnd(raw string) int {
 		}
 	}
 	// "app@v1:deploy" has one colon; "git@host:acme/kit:deploy" has two.
-	if strings.Contains(first, "@") && !strings.Contains(first, "/") && (strings.Contains(rest, ":") || strings.HasPrefix(first, "git@")) && colon {
+	isUserAtHost := colon && strings.Contains(first, "@") && !strings.Contains(first, "/")
+	if isUserAtHost && (strings.Contains(rest, ":") || strings.HasPrefix(first, "git@")) {
 		return len(first) + 1
 	}
 	return 0
@@ -107,7 +111,8 @@ func webSpec(location, rest string) (Spec, bool) {
 		return Spec{}, false
 	}
 	var spec Spec
-	for _, marker := range []string{"/-/tree/", "/-/blob/", "/tree/", "/blob/", "/src/branch/", "/src/tag/", "/src/commit/"} {
+	markers := []string{"/-/tree/", "/-/blob/", "/tree/", "/blob/", "/src/branch/", "/src/tag/", "/src/commit/"}
+	for _, marker := range markers {
 		repo, page, ok := strings.Cut(rest, marker)
 		if !ok || spec.URL != "" && len(location+repo) >= len(spec.URL) {
 			continue
@@ -115,7 +120,8 @@ func webSpec(location, rest string) (Spec, bool) {
 		if plain, err := url.PathUnescape(page); err == nil {
 			page = plain
 		}
-		spec = Spec{URL: location + repo, Repo: strings.TrimSuffix(path.Base(repo), ".git"), WebPath: strings.Trim(page, "/")}
+		spec = Spec{URL: location + repo, Repo: strings.TrimSuffix(path.Base(repo), ".git")}
+		spec.WebPath = strings.Trim(page, "/")
 	}
 	spec.Skill = spec.WithRefs(nil).Skill
 	return spec, spec.WebPath != ""
@@ -139,7 +145,7 @@ func (s Spec) check() error {
 	switch ref := s.WithRefs(nil).Ref; {
 	case s.Skill == "":
 		return errors.New("it names no skill; end it with a name, a path, or * for all")
-	case !fs.ValidPath(s.Skill) || inGitDir(s.Skill) || strings.ContainsFunc(s.WebPath, unicode.IsControl):
+	case !fs.ValidPath(s.Skill) || skillfs.InGitDir(s.Skill) || strings.ContainsFunc(s.WebPath, unicode.IsControl):
 		return errors.New("the skill's path must lie inside the repo")
 	case strings.Contains(s.Skill, "*") && !s.IsAll():
 		return errors.New("* stands for all skills and cannot be part of a name or path")

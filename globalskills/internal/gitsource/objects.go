@@ -1,4 +1,4 @@
-package globalskills
+package gitsource
 
 import (
 	"context"
@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/cache"
+	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
+	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
 )
 
@@ -27,40 +29,43 @@ type objectEntry struct {
 	key   string
 }
 
-func newObjectEntry(dir *cache.Dir, repo string, commit gitwire.Hash) objectEntry {
-	return objectEntry{dir, fmt.Sprintf("%s %s v%s", repo, commit, cacheFormat)}
+// headers holds what was read of SKILL.md files, by path.
+type headers = map[string]selection.Header
+
+func (f *fetcher) objectsOf(commit string) objectEntry {
+	return objectEntry{f.Cache, fmt.Sprintf("%s %s v%s", f.repo.Key(), commit, sealed.Format)}
 }
 
 // load adds to store whatever of the entry is intact, and returns the headers.
-func (o objectEntry) load(ctx context.Context, store *gitwire.Store) map[string]header {
+func (o objectEntry) load(ctx context.Context, store *gitwire.Store) headers {
 	entry, err := o.cache.Use(ctx, cache.Objects, o.key)
 	if err != nil {
-		return map[string]header{}
+		return headers{}
 	}
 	defer entry.Close()
-	_, headers := o.read(entry.Path(), store)
-	return headers
+	_, known := o.read(entry.Path(), store)
+	return known
 }
 
-func (o objectEntry) read(dir string, store *gitwire.Store) (ids []gitwire.Hash, headers map[string]header) {
+func (o objectEntry) read(dir string, store *gitwire.Store) (ids []gitwire.Hash, known headers) {
 	// Whatever is missing or damaged is fetched again, so no error matters here.
-	if file, err := openRegular(filepath.Join(dir, archiveFile)); err == nil {
+	if file, err := sealed.OpenRegular(filepath.Join(dir, archiveFile)); err == nil {
 		ids, _ = store.Load(file)
 		_ = file.Close()
 	}
-	data, _ := readRegular(filepath.Join(dir, headersFile))
-	if headers, _ = unseal[map[string]header](o.key, data); headers == nil {
-		headers = map[string]header{}
+	known, _ = sealed.ReadFile[headers](o.key, filepath.Join(dir, headersFile))
+	if known == nil {
+		known = headers{}
 	}
-	return ids, headers
+	return ids, known
 }
 
 // save adds objects and headers to the entry. It keeps the blobs that other lists of specs put there.
-func (o objectEntry) save(ctx context.Context, store *gitwire.Store, ids []gitwire.Hash, headers map[string]header) error {
+func (o objectEntry) save(ctx context.Context, store *gitwire.Store, ids []gitwire.Hash, known headers) error {
 	written := false
 	entry, err := o.cache.Fill(ctx, cache.Objects, o.key, func(dir string) error {
 		written = true
-		return o.write(dir, headers, func(w io.Writer) error { return store.Save(w, ids) })
+		return o.write(dir, known, func(w io.Writer) error { return store.Save(w, ids) })
 	})
 	if err != nil {
 		return err
@@ -73,7 +78,7 @@ func (o objectEntry) save(ctx context.Context, store *gitwire.Store, ids []gitwi
 		var old gitwire.Store
 		defer old.Close()
 		oldIDs, merged := o.read(dir, &old)
-		maps.Copy(merged, headers)
+		maps.Copy(merged, known)
 		added := slices.DeleteFunc(slices.Clone(ids), old.Has)
 		return o.write(dir, merged, func(w io.Writer) error {
 			return errors.Join(old.Save(w, oldIDs), store.Save(w, added))
@@ -81,8 +86,8 @@ func (o objectEntry) save(ctx context.Context, store *gitwire.Store, ids []gitwi
 	})
 }
 
-func (o objectEntry) write(dir string, headers map[string]header, objects func(io.Writer) error) error {
-	data, err := seal(o.key, headers)
+func (o objectEntry) write(dir string, known headers, objects func(io.Writer) error) error {
+	data, err := sealed.Encode(o.key, known)
 	if err != nil {
 		return err
 	}

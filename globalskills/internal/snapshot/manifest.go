@@ -1,0 +1,96 @@
+package snapshot
+
+import (
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+)
+
+// A manifest says what a snapshot holds.
+type manifest struct {
+	Matches map[string]source.Match `json:"matches"` // by selector
+	Files   []fileRecord            `json:"files"`   // sorted by path
+	// Skills gives the positions in Files of each skill's files, by the path of its SKILL.md.
+	Skills map[string][]int           `json:"skills"`
+	Ranks  map[string]int             `json:"ranks"`            // by the path of SKILL.md
+	Owners map[string][]skillfs.Owner `json:"owners,omitempty"` // by the path of a file
+}
+
+// newManifest also returns the delivered files, each once and in the order of the manifest's.
+func newManifest(delivery *source.Delivery) (manifest, []source.File, error) {
+	m := manifest{
+		Matches: delivery.Matches,
+		Skills:  map[string][]int{},
+		Ranks:   map[string]int{},
+		Owners:  map[string][]skillfs.Owner{},
+	}
+	byPath := map[string]source.File{}
+	for main, skill := range delivery.Skills {
+		m.Ranks[main] = skill.Rank
+		for _, file := range skill.Files {
+			byPath[file.Path] = file
+			m.addOwners(file)
+		}
+	}
+	paths := slices.Sorted(maps.Keys(byPath))
+	if err := skillfs.CheckPaths(paths); err != nil {
+		return m, nil, err
+	}
+	for main, skill := range delivery.Skills {
+		for _, file := range skill.Files {
+			at, _ := slices.BinarySearch(paths, file.Path)
+			m.Skills[main] = append(m.Skills[main], at)
+		}
+	}
+	files := make([]source.File, len(paths))
+	for i, name := range paths {
+		files[i] = byPath[name]
+	}
+	var err error
+	m.Files, err = describe(files)
+	return m, files, err
+}
+
+func (m manifest) addOwners(file source.File) {
+	for _, owner := range file.Owners {
+		if !slices.Contains(m.Owners[file.Path], owner) {
+			m.Owners[file.Path] = append(m.Owners[file.Path], owner)
+		}
+	}
+}
+
+func (m manifest) sameFiles(other manifest) bool {
+	return slices.Equal(m.Files, other.Files) && maps.EqualFunc(m.Skills, other.Skills, slices.Equal)
+}
+
+// verify checks that root holds these files and no others. Read-only modes stop
+// accidents, but not an agent that runs as root.
+func (m manifest) verify(root string) error {
+	// A file system that ignores case may list a directory in another file's spelling.
+	unseen := make(map[string]bool, len(m.Files))
+	for _, file := range m.Files {
+		unseen[skillfs.FoldPath(file.Path)] = true
+	}
+	err := filepath.WalkDir(root, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		name = skillfs.FoldPath(filepath.ToSlash(strings.TrimPrefix(name, root+string(filepath.Separator))))
+		if !entry.Type().IsRegular() || !unseen[name] {
+			return sealed.ErrDamaged
+		}
+		delete(unseen, name)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return parallel.Try(len(m.Files), func(i int) error { return m.Files[i].verify(root) })
+}

@@ -1,0 +1,70 @@
+package source
+
+import (
+	"io"
+	"time"
+
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// A Query asks for skills at one revision.
+type Query struct {
+	Revision Revision
+	// Selectors are sorted. A selector is the skill part of a spec: a name, a path or "*".
+	Selectors []string
+	// Previous is the id of the revision that was served last, if any. Its downloads may be of use.
+	Previous string
+	// CachedOnly forbids requests. The delivery then lacks the selectors that would need one.
+	CachedOnly bool
+	// ForLock says that a lock is being made or checked; see [Skill.Digested].
+	ForLock bool
+	// Locators holds what a lock kept of [Skill.Locator], by the path of SKILL.md.
+	Locators map[string]string
+	// Silence is how long the host may send nothing.
+	Silence time.Duration
+}
+
+// A Delivery is the answer to a [Query]. The fetcher vouches that its files are
+// those of the revision, also where it took them from its own cache.
+type Delivery struct {
+	// Matches holds what each selector came to.
+	Matches map[string]Match
+	// Failures holds the selectors that failed on their own, as when a skill lies on another host.
+	Failures map[string]Reply
+	// Skills holds the matched skills, by the path of their SKILL.md.
+	Skills map[string]Skill
+	// Release, if set, is called when the files are no longer read.
+	Release func()
+}
+
+// A Match is the skills that a selector names. If there are none, an error among the problems says why.
+type Match struct {
+	// Paths are those of SKILL.md files, from the root of the source.
+	Paths    []string         `json:"paths,omitempty"`
+	Problems []skills.Problem `json:"problems,omitempty"`
+}
+
+// A Skill is the files that are stored for one skill.
+type Skill struct {
+	// Files are the skill's own, and those outside it that it needs.
+	Files []File
+	// Digested are the files that a lock's digest covers, if these are not Files.
+	// A kind sets them once it delivers other files than its first locks were made from.
+	Digested []File
+	// Rank orders the skills of one source. Lower wins a name.
+	Rank int
+	// Locator is what a lock must keep, beside the revision and the path, for Fetch to find the skill again.
+	Locator string
+}
+
+// A File is a regular file. Files of one delivery that have the same path are the same file.
+type File struct {
+	// Path counts from the root of the source.
+	Path       string
+	Executable bool
+	// Owners are the other skills that the file lies in.
+	Owners []skillfs.Owner
+	// Open may be called several times, and from any goroutine.
+	Open func() (io.ReadCloser, error)
+}
