@@ -10,10 +10,10 @@ import (
 	"github.com/skilldriver/skilldriver/feed/feedtest"
 )
 
-// refuse answers one token's requests with 401 and a code.
-func (w *world) refuse(token, code string) {
+// refuseOld answers the requests of the token "old" with 401 and a code.
+func (w *world) refuseOld(code string) {
 	w.SetIntercept(func(out http.ResponseWriter, r *http.Request) bool {
-		if r.Header.Get("Authorization") != "Bearer "+token {
+		if r.Header.Get("Authorization") != "Bearer old" {
 			return false
 		}
 		http.Error(out, `{"code": "`+code+`"}`, http.StatusUnauthorized)
@@ -37,7 +37,7 @@ func twoTokens(t *testing.T) (w *world, old *Catalog) {
 func TestARevocationHoldsUntilTheRegistryAcceptsTheTokenAgain(t *testing.T) {
 	w, old := twoTokens(t)
 	kept := w.set(old).All()[0].Content
-	w.refuse("old", "token_revoked")
+	w.refuseOld("token_revoked")
 	w.want(w.failTick(old, "401"), "error:revoked")
 	if _, err := kept.Document(t.Context()); err == nil {
 		t.Error("a skill that was kept can still be read")
@@ -58,14 +58,14 @@ func TestARevocationHoldsUntilTheRegistryAcceptsTheTokenAgain(t *testing.T) {
 func TestATokenRevocationThatCannotBeWrittenStillHolds(t *testing.T) {
 	w, old := twoTokens(t)
 	w.pragma(old, "query_only = true")
-	w.refuse("old", "token_revoked")
+	w.refuseOld("token_revoked")
 	w.want(w.failTick(old, "401"), "error:revoked error:sync_failed")
 }
 
 func TestEachTokenKeepsItsOwnAnswer(t *testing.T) {
 	w, old := twoTokens(t)
 	successor := w.tick(w.open("new", "team"))
-	w.refuse("old", "token_revoked")
+	w.refuseOld("token_revoked")
 	w.failTick(old, "401")
 	w.want(successor, "a=1")
 	w.want(w.openOffline("new", "team"), "a=1")
@@ -77,7 +77,7 @@ func TestACallerWithoutAVerdictFollowsTheLatest(t *testing.T) {
 	w, old := twoTokens(t)
 	successor := w.tick(w.open("new", "team"))
 	tokenless := w.openWith(Config{Subscriptions: []string{"team"}})
-	w.refuse("old", "token_revoked")
+	w.refuseOld("token_revoked")
 	w.failTick(old, "401")
 	w.want(tokenless, "error:revoked")
 	w.put("team", "b=1")
@@ -87,7 +87,7 @@ func TestACallerWithoutAVerdictFollowsTheLatest(t *testing.T) {
 
 func TestAFailingTokenNeverSeesALaterSync(t *testing.T) {
 	w, old := twoTokens(t)
-	w.refuse("old", "unauthorized")
+	w.refuseOld("unauthorized")
 	w.want(w.failTick(old, "401"), "a=1 warning:sync_failed")
 
 	successor := w.tick(w.open("new", "team", "ops"))
