@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/skilldriver/skilldriver/catalog"
@@ -119,10 +120,10 @@ func (a *Agent) listenForPushes() error {
 		source.pushes.ServeHTTP(w, r)
 	})
 	web := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second}
-	served := make(chan error, 1)
-	go func() { served <- web.Serve(listener) }()
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = web.Serve(listener) }) // an early end does no harm: polling is correct without pushes
 	a.stopWebhook = func() error {
-		defer func() { <-served }() // an earlier end did no harm: polling is correct without pushes
+		defer serving.Wait()
 		return web.Close()
 	}
 	a.cfg.Logger.Info("listening for sync pushes", "url", "http://"+listener.Addr().String()+catalog.WebhookPath)
