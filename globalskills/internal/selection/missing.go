@@ -44,7 +44,7 @@ func (t *Tree) passedOver(ctx context.Context, spec skills.Spec) (note string) {
 		if err != nil || entry.Name() != skills.MainFile || t.dirName(main) != name {
 			return ctx.Err()
 		}
-		if why := scan.WhyNot(ctx, scan.Config{FS: t.FS}, main); why != "" {
+		if why := scan.New(scan.Config{FS: t.FS}).WhyNot(ctx, main); why != "" {
 			note = fmt.Sprintf("%s is not searched, since %s; a spec with that path loads it", path.Dir(main), why)
 		}
 		return fs.SkipAll
