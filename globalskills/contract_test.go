@@ -339,14 +339,17 @@ func TestASkillBelongsToEachSpecThatNamesIt(t *testing.T) {
 }
 
 func TestAllLeavesOutInternalSkillsAndFixtures(t *testing.T) {
-	onEveryBackend(t, func(_ *testing.T, sc *scene) {
+	onEveryBackend(t, func(t *testing.T, sc *scene) {
 		const fixture = "tests/fixtures/app/.claude/skills/sample"
 		sc.publish(gittest.Files{
 			s + "private/SKILL.md": "---\nname: private\ndescription: d\nmetadata:\n  internal: true\n---\nBody\n",
 			fixture + "/SKILL.md":  ok("sample"),
 		})
 		sc.fetch(sc.spec("*")).has("deploy other", "")
-		sc.fetch(sc.spec("sample")).has("", "skill_not_found").says(fixture)
+		byName := sc.fetch(sc.spec("sample")).has("", "skill_not_found").says(fixture)
+		if note := byName.Specs[0].PassedOver; !strings.Contains(note, "test data") {
+			t.Errorf("the note is %q", note)
+		}
 		specs := []string{sc.spec("private"), sc.spec(fixture)}
 		sc.fetch(specs...).has("private sample", "")
 		sc.cfg.Lock = sc.lock(specs...)

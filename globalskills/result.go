@@ -51,6 +51,9 @@ type SpecResult struct {
 	// Problems are those that concern the spec. If a spec that ends in * lost
 	// only some of its skills, an error among them says so.
 	Problems []skills.Problem
+	// PassedOver tells where the source has a skill of the spec's name, if that is
+	// a place that is not searched, such as a test fixture. Err then says so too.
+	PassedOver string
 	// Expires is when a stale copy passes [Config.MaxStale], or else zero.
 	Expires time.Time
 }

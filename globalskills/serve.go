@@ -57,6 +57,10 @@ func (j *job) specResult(t *target, status Status, chosen []*skills.Skill, probl
 		problems[i].Repo = j.Name()
 	}
 	result := newSpecResult(t.spec, status, chosen, problems)
+	if status.Serves() {
+		match, _ := t.copy.Match(t.specAt(t.copy.revision).Skill)
+		result.PassedOver = match.PassedOver
+	}
 	if status == Stale && j.MaxStale > 0 {
 		result.Expires = t.confirmed.Add(j.MaxStale)
 	}

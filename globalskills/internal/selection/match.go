@@ -190,12 +190,14 @@ func (t *Tree) matchAmong(ctx context.Context, spec skills.Spec, contenders []st
 		return matchOf(chosen[0].Path, t.found.pending)
 	}
 	problem := WhyMissing(spec, list, problems)
+	missing := noMatch(problem, t.found.pending)
 	if problem.Code == skills.CodeSkillNotFound {
-		if note := cmp.Or(t.passedOver(ctx, spec), t.unsearched()); note != "" {
-			problem.Message += " (" + note + ")"
+		missing.PassedOver = t.passedOver(ctx, spec)
+		if note := cmp.Or(missing.PassedOver, t.unsearched()); note != "" {
+			missing.Problems[0].Message += " (" + note + ")"
 		}
 	}
-	return noMatch(problem, t.found.pending)
+	return missing
 }
 
 // conclude drops the skills that cannot be served, and adds the problems of all.

@@ -43,6 +43,8 @@ type Match struct {
 	// Paths are those of SKILL.md files, from the root of the source.
 	Paths    []string         `json:"paths,omitempty"`
 	Problems []skills.Problem `json:"problems,omitempty"`
+	// PassedOver tells of a skill of the selector's name that lies where no search looks.
+	PassedOver string `json:"passed_over,omitempty"`
 }
 
 // A Skill is the files that are stored for one skill.
