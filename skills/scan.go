@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/scan"
-	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // Layout says where in a tree skills are looked for. No layout looks in test
@@ -184,17 +183,7 @@ func (s *Scanner) WatchDirs() []string {
 	return s.scanner.WatchDirs()
 }
 
-// scannedContent is the [Content] of a scanned skill. It is also a [skillfs.Lister].
+// scannedContent is the [Content] of a scanned skill. It is also a skillfs.Lister.
 type scannedContent struct{ *scan.Content }
 
-func (c scannedContent) Files(ctx context.Context) ([]File, error) {
-	listing, err := c.List(ctx, skillfs.Options{})
-	if err != nil {
-		return nil, err
-	}
-	files := make([]File, len(listing.Files))
-	for i, f := range listing.Files {
-		files[i] = File{Path: f.Path, Size: f.Size, Executable: f.Executable, ModTime: f.ModTime}
-	}
-	return files, nil
-}
+func (c scannedContent) Files(ctx context.Context) ([]File, error) { return ownFiles(ctx, c) }

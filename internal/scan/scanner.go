@@ -85,7 +85,7 @@ func (s *Scanner) Scan(ctx context.Context, changed []string) ([]*Skill, []probl
 			Message: fmt.Sprintf("the directory %s cannot be scanned: %v", s.cfg.Dir, skillfs.Cause(err)),
 		}}, nil
 	}
-	dirty := s.nextPass(ctx, tree, changed)
+	dirty := s.forget(ctx, tree, changed)
 	w := newWalk(ctx, s.reader, s.cfg)
 	if s.cfg.Only != nil {
 		w.takePaths(s.cfg.Only)
@@ -97,7 +97,7 @@ func (s *Scanner) Scan(ctx context.Context, changed []string) ([]*Skill, []probl
 		s.reader = nil // it is incomplete, so the next scan starts afresh
 		return nil, nil, err
 	}
-	s.watch = w.watch
+	s.reader, s.watch = s.reader.Next(), w.watch
 	return skills, problems, nil
 }
 
@@ -139,8 +139,8 @@ func futurePath(dir string) string {
 	return filepath.Join(futurePath(filepath.Dir(dir)), filepath.Base(dir))
 }
 
-// nextPass replaces the reader by one without the directories that the changes have outdated.
-func (s *Scanner) nextPass(ctx context.Context, tree *skillfs.Tree, changed []string) changes {
+// forget makes the reader drop the directories that the changes have outdated.
+func (s *Scanner) forget(ctx context.Context, tree *skillfs.Tree, changed []string) changes {
 	dirty := changes{all: changed == nil || s.reader == nil || s.reader.Root != tree.Root}
 	checkedOut := false
 	for _, name := range changed {
@@ -160,7 +160,7 @@ func (s *Scanner) nextPass(ctx context.Context, tree *skillfs.Tree, changed []st
 		}
 	}
 	if !dirty.all && !checkedOut {
-		s.reader = s.reader.Next(func(dir string) bool { return dirty.parents[dir] || dirty.covers(dir) })
+		s.reader.Forget(func(dir string) bool { return dirty.parents[dir] || dirty.covers(dir) })
 		return dirty
 	}
 	s.reader = skillfs.NewReader(tree)

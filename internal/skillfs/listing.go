@@ -3,10 +3,8 @@ package skillfs
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -98,7 +96,7 @@ func (r *Reader) List(ctx context.Context, f *Folder, options Options) (*Listing
 	if options.Outside && f.seesRoot {
 		outside = w.outsideFiles(own.files)
 	}
-	own.dropCollisions(".")
+	own.dropCollisions(w.base)
 	outside.dropCollisions(w.base)
 	return &Listing{
 		Dir: w.base, Files: own.sorted(), Outside: outside.sorted(),
@@ -168,56 +166,6 @@ func (f File) fence() string {
 type smallFile struct{ *bytes.Reader }
 
 func (smallFile) Close() error { return nil }
-
-// group is files that count against one limit: a skill's own, or those that it names.
-type group struct {
-	limit    int
-	entries  int
-	size     int64
-	files    []File
-	problems []problem.Problem
-}
-
-func (g *group) tooLarge() bool {
-	return len(g.files) > g.limit || g.entries > 2*g.limit || g.size > MaxSize
-}
-
-func (g *group) warn(code problem.Code, name, format string, args ...any) {
-	g.problems = append(g.problems, warning(code, name, format, args...))
-}
-
-// checkSkill tells why a skill with these own files cannot be served.
-func (g *group) checkSkill() error {
-	if g.tooLarge() {
-		return problem.Errorf(problem.TooLarge,
-			"the skill has more than %d files or %d MiB; move what it does not need out of its directory",
-			MaxFiles, MaxSize>>20)
-	}
-	for _, p := range g.problems {
-		if p.Path == document.FileName {
-			return &problem.Error{Code: p.Code, Message: p.Message}
-		}
-	}
-	return nil
-}
-
-// dropCollisions keeps the first of the files that would be one file on some system.
-func (g *group) dropCollisions(base string) {
-	var taken PathSet
-	g.files = slices.DeleteFunc(g.files, func(file File) bool {
-		err := taken.Add(path.Join(base, file.Path))
-		if err != nil && !errors.Is(err, ErrRepeated) {
-			g.warn(problem.InvalidSkill, file.Path,
-				"%s is left out: where letter case is ignored, another file has its place; rename one", file.Path)
-		}
-		return err != nil
-	})
-}
-
-func (g *group) sorted() []File {
-	slices.SortFunc(g.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	return g.files
-}
 
 // IsExecutable reports whether a file with this mode may be run, as git sees it.
 func IsExecutable(mode fs.FileMode) bool { return mode&0o100 != 0 }

@@ -120,7 +120,8 @@ func (w *walker) addReference(all *group, file File, target string) {
 func (w *walker) meaningOf(file File, target string) (to resolved) {
 	seenIn := path.Dir(Join(w.base, file.Path))
 	written := Relative(target, seenIn)
-	for _, name := range []string{parentOf(file.Real) + "/" + written, w.Root + "/" + seenIn + "/" + written, Join(w.Root, target)} {
+	fromRealPlace, fromLink := parentOf(file.Real)+"/"+written, w.Root+"/"+seenIn+"/"+written
+	for _, name := range []string{fromRealPlace, fromLink, Join(w.Root, target)} {
 		to = w.resolve(".", name)
 		if to.err == nil || errors.Is(to.err, ErrNotFetched) {
 			break
@@ -163,7 +164,7 @@ func (w *walker) passesForText(file File) bool {
 	if extension := path.Ext(name); extension != "" && extension != name {
 		return strings.Contains(textExtensions, " "+extension+" ")
 	}
-	if name[0] == '.' || slices.Contains([]string{"makefile", "dockerfile", "license", "readme"}, name) {
+	if name[0] == '.' || isCustomaryText(name) {
 		return true
 	}
 	info := w.lstat(file.Real)

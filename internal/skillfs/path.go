@@ -4,15 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
-
-	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // Limits on the path of a skill's file.
@@ -129,7 +126,7 @@ func (s *PathSet) Add(name string) error {
 		return fmt.Errorf("%.200q and %.200q differ only in letter case or Unicode form", other.file, name)
 	}
 	var newDirs []string
-	for dir := path.Dir(folded); dir != "." && dir != "/" && !s.taken[dir].isDir; dir = path.Dir(dir) {
+	for dir := parentOf(folded); dir != "." && !s.taken[dir].isDir; dir = parentOf(dir) {
 		if other, taken := s.taken[dir]; taken {
 			return fmt.Errorf(fileAndDirectory, other.file, name)
 		}
@@ -146,7 +143,10 @@ func (s *PathSet) Add(name string) error {
 }
 
 // Within reports whether the clean path name is dir or lies below it.
-func Within(name, dir string) bool { return gitsyntax.Within(name, dir) }
+func Within(name, dir string) bool {
+	rest, ok := strings.CutPrefix(name, dir)
+	return dir == "." || ok && (rest == "" || rest[0] == '/')
+}
 
 // Join is path.Join for a clean directory and a clean path below it.
 func Join(dir, name string) string {

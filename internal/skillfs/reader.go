@@ -29,12 +29,14 @@ type Reader struct {
 // NewReader returns a reader that has read nothing yet.
 func NewReader(t *Tree) *Reader { return &Reader{Tree: t, dirs: &memo[*Dir]{}} }
 
-// Next ends this pass and begins another, which keeps the directories that have not changed.
-func (r *Reader) Next(changed func(dir string) bool) *Reader {
+// Next returns a reader for another pass. It keeps only the directories that were read.
+func (r *Reader) Next() *Reader { return &Reader{Tree: r.Tree, dirs: r.dirs} }
+
+// Forget drops the directories that have changed.
+func (r *Reader) Forget(changed func(dir string) bool) {
 	r.dirs.mu.Lock()
 	defer r.dirs.mu.Unlock()
 	maps.DeleteFunc(r.dirs.values, func(dir string, _ *Dir) bool { return changed(dir) })
-	return &Reader{Tree: r.Tree, dirs: r.dirs}
 }
 
 // KnownDirs returns the real paths of the directories that were read. The reader must be idle.

@@ -46,7 +46,9 @@ func marksExample(word string) bool {
 func mayNameKey(name string) bool {
 	name = strings.ToLower(name)
 	switch path.Ext(name) {
-	case "", ".pem", ".key", ".p8", ".priv", ".asc":
+	case "":
+		return !isCustomaryText(name)
+	case ".pem", ".key", ".p8", ".priv", ".asc":
 		return true
 	case ".json": // the credentials of a cloud's service account
 		return slices.ContainsFunc(wordsOf(name), func(word string) bool {
@@ -54,6 +56,12 @@ func mayNameKey(name string) bool {
 		})
 	}
 	return strings.HasPrefix(name, "id_")
+}
+
+// isCustomaryText reports whether a name in lower case is one that text has without an extension.
+// Lock files depend on these: see [Options.LockV1].
+func isCustomaryText(name string) bool {
+	return name == "makefile" || name == "dockerfile" || name == "license" || name == "readme"
 }
 
 // looksSecret reports whether the regular file at a real path is a .env file or a private key.

@@ -80,10 +80,15 @@ func DiskTree(dir string, git Git) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tree{volume: filepath.VolumeName(dir) + string(filepath.Separator), git: git}
-	t.FS, t.Root = os.DirFS(t.volume), t.FromOS(dir)
+	t := volumeTree(dir, git)
 	t.learnTextLinks()
 	return t, root.Close()
+}
+
+func volumeTree(dir string, git Git) *Tree {
+	t := &Tree{volume: filepath.VolumeName(dir) + string(filepath.Separator), git: git}
+	t.FS, t.Root = os.DirFS(t.volume), t.FromOS(dir)
+	return t
 }
 
 // RealPath returns the absolute OS path, free of links, of something that exists.
@@ -93,6 +98,21 @@ func RealPath(name string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(name)
+}
+
+// Exists reports whether there is anything at an OS path, even a link that leads nowhere.
+func Exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}
+
+// WorkTree returns the root of the git checkout that holds a directory, or "". Both are absolute OS paths.
+func WorkTree(dir string) string {
+	t := volumeTree(dir, nil)
+	if top := NewReader(t).workTreeOf(t.Root); top != "" {
+		return t.ToOS(top)
+	}
+	return ""
 }
 
 // OnDisk reports whether the tree's files have OS paths.

@@ -5,10 +5,8 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/document"
-	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/problem"
 )
 
@@ -209,66 +207,4 @@ func (w *walker) isSecret(found, real string) bool {
 		return false
 	}
 	return (namesSecret(path.Base(found)) || w.looksSecret(real)) && !w.tracks(real)
-}
-
-// measure fills in the sizes, asks for the blobs, and drops the files that cannot be served.
-// It comes after the count, since in a git tree each file costs a download.
-func (w *walker) measure(g *group) {
-	kept := g.files[:0]
-	for _, file := range g.files {
-		if err := w.checkPath(file.Path); err != nil {
-			g.warn(problem.InvalidSkill, file.Path, "the file is left out: %v; rename it", err)
-			continue
-		}
-		info := w.lstat(file.Real)
-		if info == nil {
-			if file.Real == w.folder.Main {
-				kept = append(kept, file) // a scan still holds its text
-			}
-			continue
-		}
-		file.Size, file.Executable, file.ModTime = info.Size(), IsExecutable(info.Mode()), info.ModTime()
-		g.size += file.Size
-		if entry, inGit := info.(gitEntry); !inGit || w.needBlob(g, file, entry) {
-			kept = append(kept, file)
-		}
-	}
-	g.files = kept
-}
-
-func (w *walker) checkPath(name string) error {
-	fromRoot := path.Join(w.base, name)
-	// A fetched file is stored under its whole path in the repo.
-	if w.Committed && (len(fromRoot) > MaxPathBytes || !isStorable(fromRoot)) {
-		return CheckPath(fromRoot)
-	}
-	switch {
-	case w.options.LockV1:
-		return nil
-	case strings.HasPrefix(name, "../"):
-		return CheckPath(fromRoot)
-	}
-	return CheckPath(name)
-}
-
-// needBlob asks for a file of a git tree, and reports whether it stays in the listing.
-func (w *walker) needBlob(g *group, file File, entry gitEntry) bool {
-	err := entry.Need()
-	if errors.Is(err, ErrNotFetched) {
-		w.pending = true
-		return true
-	}
-	if err != nil {
-		g.warn(problem.InvalidSkill, file.Path, "%s is left out: it cannot be read: %v", file.Path, err)
-		return false
-	}
-	if file.Size >= gitsyntax.MaxPointerSize {
-		return true
-	}
-	if content, _, _ := w.Read(file.Real); !gitsyntax.IsLFSPointer([]byte(content)) {
-		return true
-	}
-	g.warn(problem.LFSPointer, file.Path, "%s is left out: it is a Git LFS pointer, and LFS files are not fetched; "+
-		"commit the file itself, or use the repo as an environment repo", file.Path)
-	return false
 }
