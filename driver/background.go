@@ -13,16 +13,6 @@ func (r *Run) beginBackground() {
 	r.manager.Subscribe(r.noteChange) // for as long as the manager lives
 	r.followSources(r.current())
 	r.background.Go(r.followChanges)
-	r.background.Go(func() {
-		for trim := time.Tick(time.Hour); ; {
-			select {
-			case <-r.life.Done():
-				return
-			case <-trim:
-				r.trimCache(r.life)
-			}
-		}
-	})
 }
 
 // startTask runs task in the background. stop ends it early, and waits for it.
@@ -53,6 +43,7 @@ func (r *Run) followChanges() {
 	var watching watches
 	var interval time.Duration
 	stopRefreshing := func() {}
+	trim := time.Tick(time.Hour)
 	for {
 		s := r.current()
 		watching.set(r, s)
@@ -64,6 +55,8 @@ func (r *Run) followChanges() {
 		select {
 		case <-r.life.Done():
 			return
+		case <-trim:
+			r.trimCache(r.life)
 		case <-s.nextExpiry():
 			r.expire(s)
 		case <-r.changed:
@@ -84,9 +77,7 @@ func (r *Run) refreshEvery(interval time.Duration) (stop func()) {
 			case <-tick:
 			}
 			err := r.replaceState(r.reloadAll)
-			if err != nil && r.life.Err() == nil {
-				r.config.Logger.Error("the last good configuration stays", "error", err)
-			}
+			r.config.Logger.Debug("refreshed", "error", err) // which is also a problem in the report
 		}
 	})
 	return stop

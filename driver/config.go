@@ -5,6 +5,7 @@
 //
 // A failed clone, a failed setup command or a missing required skill fails the
 // start. Any other fault is a problem in the report, and the run goes on.
+// [Run.Refresh] brings a run that goes on for long to what a new start would serve.
 package driver
 
 import (
@@ -71,6 +72,7 @@ type Config struct {
 	// FetchTimeout bounds the fetch from one global repo; 0 means the default.
 	FetchTimeout time.Duration
 	// MaxStale bounds the age of what is served during an outage; 0 is any age.
+	// A stale copy that passes it while the run lasts is withdrawn.
 	MaxStale time.Duration
 
 	// Watch follows edits to local skills until Close.

@@ -52,8 +52,10 @@ func (d *directory) isNamedBy(spec skills.Spec) bool {
 	if d.isHome() {
 		return spec.Repo == ""
 	}
-	return spec.InRepo(cmp.Or(d.config.Origin.Repo, filepath.Base(d.config.Dir)))
+	return spec.InRepo(d.name())
 }
+
+func (d *directory) name() string { return filepath.Base(cmp.Or(d.config.Origin.Repo, d.config.Dir)) }
 
 func (d *directory) isHome() bool { return d.config.Origin.Source == skills.SourceHome }
 
@@ -108,28 +110,30 @@ func (d *directory) keepScan(covered scope, scan *directoryScan) {
 }
 
 // skillsIn returns what the last scan of a scope found, and makes the first.
-func (r *Run) skillsIn(ctx context.Context, d *directory, scope scope) *skills.Set {
-	if scan := d.currentScans()[scope]; scan != nil {
+func (r *Run) skillsIn(ctx context.Context, d *directory, covered scope) *skills.Set {
+	if scan := d.currentScans()[covered]; scan != nil {
 		set, _ := scan.source.Skills(ctx) // it never fails
 		return set
 	}
 	config := d.config
 	config.Git = r.git
-	if scope == wholeTree {
+	if covered == wholeTree {
 		config.Layout = skills.Collection
-	} else if scope != usualPlaces {
-		config.Only = []string{string(scope)}
+	} else if covered != usualPlaces {
+		config.Only = []string{string(covered)}
 	}
-	return r.runScanner(ctx, d, scope, skills.NewScanner(config), nil)
+	return r.runScanner(ctx, d, covered, skills.NewScanner(config), nil)
 }
 
 // runScanner keeps the result, unless it is last again or was cut short.
-func (r *Run) runScanner(ctx context.Context, d *directory, scope scope, scanner *skills.Scanner, last *skills.Set) *skills.Set {
+func (r *Run) runScanner(
+	ctx context.Context, d *directory, covered scope, scanner *skills.Scanner, last *skills.Set,
+) *skills.Set {
 	set := scanner.Scan(ctx)
 	if set != last && ctx.Err() == nil {
 		source := watch.New(scanner, set, r.config.Logger)
 		source.Subscribe(r.noteChange) // for as long as the source lives
-		d.keepScan(scope, &directoryScan{scanner, source})
+		d.keepScan(covered, &directoryScan{scanner, source})
 	}
 	return set
 }
@@ -142,9 +146,9 @@ func (r *Run) scanDirectory(ctx context.Context, d *directory) {
 	}
 	step := r.steps.begin(StepScan, cmp.Or(d.config.Origin.Repo, d.config.Dir))
 	defer step.end(nil)
-	for scope, scan := range scans {
-		r.runScanner(ctx, d, scope, scan.scanner, r.skillsIn(ctx, d, scope))
+	for covered, scan := range scans {
+		r.runScanner(ctx, d, covered, scan.scanner, r.skillsIn(ctx, d, covered))
 	}
 	r.skillsIn(ctx, d, usualPlaces)
-	r.update(func() {})
+	r.update(func() {}) // the change is in d
 }

@@ -37,28 +37,13 @@ func (f *fetch) matches() []match {
 	var matches []match
 	for _, found := range f.result.Specs {
 		if f.expired.Load() {
-			matches = append(matches, match{spec: found.Spec, err: errExpired()})
+			err := skills.Errorf(skills.CodeFetchFailed, "the cached copy is now older than the limit (--max-stale)")
+			matches = append(matches, unmatched(found.Spec, err))
 		} else {
 			matches = append(matches, matchOf(found))
 		}
 	}
 	return matches
-}
-
-func errExpired() error {
-	return skills.Errorf(skills.CodeFetchFailed, "the cached copy is now older than the limit (--max-stale)")
-}
-
-// expiryProblems stands in for the result's problems while that is withheld.
-func (f *fetch) expiryProblems() []skills.Problem {
-	if !f.expired.Load() {
-		return nil
-	}
-	var problems []skills.Problem
-	for _, spec := range f.Specs {
-		problems = append(problems, specProblem(spec, errExpired()))
-	}
-	return problems
 }
 
 // readSpecs sorts the specs into those that are fetched and those that are not.

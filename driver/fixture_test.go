@@ -1,17 +1,22 @@
 package driver_test
 
 import (
+	"context"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"go.uber.org/goleak"
 
 	"github.com/skilldriver/skilldriver/driver"
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -134,4 +139,82 @@ func (w *world) write(dir, name, text string) {
 
 func hasStep(report driver.Report, name string) bool {
 	return slices.ContainsFunc(report.Steps, func(s driver.Step) bool { return s.String() == name })
+}
+
+// pushSkill commits a skill that is named like its directory.
+func (w *world) pushSkill(repo, dir, description string) {
+	w.Push(repo, gittest.Commit{Files: gittest.Files{dir + "/SKILL.md": gittest.Skill(path.Base(dir), description)}})
+}
+
+// lock pins the specs to what the host has now.
+func (w *world) lock(specs ...string) {
+	w.t.Helper()
+	w.cfg.LockFile = filepath.Join(w.cfg.Home, "skilldriver.lock")
+	requests, _, _ := globalskills.Resolve(specs, w.cfg.Host)
+	lock, problems := globalskills.MakeLock(w.t.Context(), globalskills.Config{Host: w.cfg.Host}, requests)
+	if lock == nil {
+		w.t.Fatal(problems)
+	}
+	if err := lock.Write(w.cfg.LockFile); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+func (w *world) exclude(patterns ...string) []skills.Rule {
+	w.t.Helper()
+	rules, err := skills.PatternRules(nil, patterns)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	return rules
+}
+
+// reloadable returns the configuration that each refresh will read.
+func (w *world) reloadable() *driver.Config {
+	next := w.cfg
+	w.cfg.Reload = func(context.Context) (driver.Config, error) { return next, nil }
+	return &next
+}
+
+func (w *world) refresh(run *driver.Run) {
+	w.t.Helper()
+	if err := run.Refresh(w.t.Context()); err != nil {
+		w.t.Fatal(err)
+	}
+}
+
+// teamSkills returns skills with the ids team:NAME.
+func teamSkills(names ...string) *skills.Set {
+	files := fstest.MapFS{}
+	for _, name := range names {
+		files[name+"/SKILL.md"] = &fstest.MapFile{Data: []byte(gittest.Skill(name, "Synced."))}
+	}
+	origin := skills.Origin{Source: skills.SourceCatalog}
+	return skills.Scan(context.Background(), skills.ScanConfig{FS: files, IDPrefix: "team", Origin: origin})
+}
+
+// syncedSource has no skills until it is prepared, like a new catalog.
+type syncedSource struct {
+	names     []string
+	current   atomic.Pointer[skills.Set]
+	following chan struct{}
+	stopped   atomic.Bool
+}
+
+func newSyncedSource(names ...string) *syncedSource {
+	return &syncedSource{names: names, following: make(chan struct{})}
+}
+
+func (s *syncedSource) Skills(context.Context) (*skills.Set, error) { return s.current.Load(), nil }
+
+func (s *syncedSource) Prepare(context.Context) error {
+	s.current.Store(teamSkills(s.names...))
+	return nil
+}
+
+func (s *syncedSource) Follow(ctx context.Context) error {
+	close(s.following)
+	<-ctx.Done()
+	s.stopped.Store(true)
+	return nil
 }

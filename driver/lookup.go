@@ -73,21 +73,17 @@ func namesMeant(spec skills.Spec, sets []*skills.Set) map[string]bool {
 	return names
 }
 
-// originalOf finds the skill that a view has copied, and may have given another id.
+// originalOf returns a skill under its source's id. A view gives it another if a namesake has that.
 func originalOf(listed *skills.Skill, candidates []*skills.Skill) *skills.Skill {
-	var renamed *skills.Skill
-	for _, skill := range slices.Backward(candidates) {
-		if keyOf(skill) == keyOf(listed) {
-			return skill
-		}
-		if skill.Path == listed.Path && skill.Dir == listed.Dir && skill.Repo == listed.Repo {
-			renamed = skill
-		}
-	}
-	if renamed == nil {
+	if slices.ContainsFunc(candidates, func(skill *skills.Skill) bool { return keyOf(skill) == keyOf(listed) }) {
 		return listed
 	}
-	return renamed
+	for _, skill := range candidates {
+		if skill.Origin == listed.Origin {
+			return skill
+		}
+	}
+	return listed
 }
 
 func (r *Run) notOnDisk(ctx context.Context, s *state, spec skills.Spec) error {
@@ -98,6 +94,6 @@ func (r *Run) notOnDisk(ctx context.Context, s *state, spec skills.Spec) error {
 		advice = fmt.Sprintf("if it is a repo, write %s:SKILL, or %[1]s:* for all its skills", spec.Skill)
 	}
 	near := r.manager.View(ctx, skills.Filter{HasTool: s.HasTool}).Why(spec.Skill).Near
-	return skills.Errorf(skills.CodeSkillNotFound, "%s is not on disk, and a spec without an owner is never fetched; %s%s",
-		spec, advice, text.DidYouMean(near))
+	return skills.Errorf(skills.CodeSkillNotFound,
+		"%s is not on disk, and a spec without an owner is never fetched; %s%s", spec, advice, text.DidYouMean(near))
 }

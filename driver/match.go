@@ -97,7 +97,12 @@ func (r *Run) matchLocal(ctx context.Context, s *state, spec localSpec) match {
 // matchOwnerless prefers what is loaded anyway to the rest of a repo's tree.
 func (r *Run) matchOwnerless(ctx context.Context, s *state, spec skills.Spec) match {
 	if isBareName(spec) {
-		if skill, offered := r.lookUp(ctx, s, spec); offered {
+		skill, offered := r.lookUp(ctx, s, spec)
+		if offered && skill.Priority != skills.PriorityRequired && r.isKeptForAnother(s, skill.Name) {
+			err := skills.Errorf(skills.CodeSkillNotFound, "its name is kept for a required skill, which is missing")
+			return unmatched(spec, err)
+		}
+		if offered {
 			return match{spec: spec, skills: []*skills.Skill{skill}}
 		}
 	}

@@ -54,7 +54,7 @@ func (r *Run) update(change func()) {
 
 // reconcile looks for the local specs again, serves the result in one step, and
 // checks the required specs. It serves next, or the current state if that is nil.
-func (r *Run) reconcile(ctx context.Context, next *state) []unmet {
+func (r *Run) reconcile(ctx context.Context, next *state) []match {
 	r.reconciling.Lock()
 	defer r.reconciling.Unlock()
 	s := r.withMatches(ctx, cmp.Or(next, r.current()))

@@ -124,7 +124,8 @@ func (r *Run) readConfig(ctx context.Context) (*settings, error) {
 	warnIf(cfg.CacheDir != first.CacheDir, "the cache directory")
 	warnIf(cfg.SkipLoading != first.SkipLoading, "SkipLoading")
 	warnIf(!slices.Equal(cfg.Environment.Setup, first.Environment.Setup), "the setup commands")
-	cfg.WorkDir, cfg.CacheDir, cfg.SkipLoading, cfg.Logger = first.WorkDir, first.CacheDir, first.SkipLoading, first.Logger
+	cfg.WorkDir, cfg.CacheDir = first.WorkDir, first.CacheDir
+	cfg.SkipLoading, cfg.Logger = first.SkipLoading, first.Logger
 
 	checked, err := checkConfig(cfg)
 	if err != nil {

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,16 +20,10 @@ type requirement struct {
 	firstID string
 }
 
-// unmet is a required spec that the agent cannot use.
-type unmet struct {
-	match
-	cause error
-}
-
 // checkRequired returns the required specs that the served state does not meet,
-// and reports each as a problem. The caller holds r.reconciling.
-func (r *Run) checkRequired(ctx context.Context, s *state) []unmet {
-	var failures []unmet
+// each with its error, and reports them. The caller holds r.reconciling.
+func (r *Run) checkRequired(ctx context.Context, s *state) []match {
+	var unmet []match
 	var problems []skills.Problem
 	requirements := map[skills.Spec]requirement{}
 	check := r.newRequiredCheck(ctx, s)
@@ -39,13 +34,12 @@ func (r *Run) checkRequired(ctx context.Context, s *state) []unmet {
 		known := r.requirements[m.spec]
 		names, err := check.usableNames(m)
 		if err != nil {
-			failures = append(failures, unmet{m, missingError(m.spec, err)})
-			problems = append(problems, specProblem(m.spec, missingError(m.spec, err)))
+			m.err = missingError(m.spec, err)
+			unmet = append(unmet, m)
+			problems = append(problems, specProblem(m.spec, m.err))
 		} else {
 			known.names = names
-			if known.firstID == "" {
-				known.firstID = m.skills[0].ID
-			}
+			known.firstID = cmp.Or(known.firstID, m.skills[0].ID)
 			problems = append(problems, replacementWarning(m, known.firstID)...)
 		}
 		requirements[m.spec] = known
@@ -58,7 +52,7 @@ func (r *Run) checkRequired(ctx context.Context, s *state) []unmet {
 			}
 		})
 	}
-	return failures
+	return unmet
 }
 
 // replacementWarning tells that an ownerless spec, which any source can meet,
@@ -70,7 +64,8 @@ func replacementWarning(m match, firstID string) []skills.Problem {
 	}
 	return []skills.Problem{{
 		Code: skills.CodeShadowed, Severity: skills.SeverityWarning, Spec: m.spec.String(),
-		Message: fmt.Sprintf("the required skill %s was %s, and is now %s; require an id to keep to one", m.spec, firstID, id),
+		Message: fmt.Sprintf("the required skill %s was %s, and is now %s; require an id to keep to one",
+			m.spec, firstID, id),
 	}}
 }
 
@@ -86,6 +81,16 @@ func (r *Run) reservedNames() []string {
 		names = append(names, known...)
 	}
 	return names
+}
+
+// isKeptForAnother reports whether a required spec that is more than a bare name
+// has had this name. A bare name must not hand it to a namesake.
+func (r *Run) isKeptForAnother(s *state, name string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(s.required, func(spec skills.Spec) bool {
+		return !isBareName(spec) && slices.Contains(r.requirements[spec].names, text.FoldName(name))
+	})
 }
 
 // requiredCheck asks the run's view whether the agent can use a required skill.
@@ -164,10 +169,10 @@ func missingError(spec skills.Spec, cause error) error {
 	return skills.Errorf(problem.Code, "the required skill %s is missing: %s", spec, problem.Message)
 }
 
-func unmetError(failures []unmet) error {
+func joinErrors(unmet []match) error {
 	var errs []error
-	for _, failure := range failures {
-		errs = append(errs, failure.cause)
+	for _, m := range unmet {
+		errs = append(errs, m.err)
 	}
 	return errors.Join(errs...)
 }

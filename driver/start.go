@@ -38,8 +38,8 @@ func (r *Run) start(ctx context.Context) error {
 		return err
 	}
 	r.readServers(s)
-	failures := r.reconcile(ctx, nil)
-	return cmp.Or(ctx.Err(), unmetError(failures))
+	unmet := r.reconcile(ctx, nil)
+	return cmp.Or(ctx.Err(), joinErrors(unmet))
 }
 
 // load clones, fetches and scans, all at once. The start and a refresh share it:
@@ -88,8 +88,8 @@ func (r *Run) setUp(ctx context.Context, prepareSources func()) error {
 		prepareSources()
 	}
 	// A required skill that is not there yet may be written by a command.
-	failures := slices.DeleteFunc(r.reconcile(ctx, nil), func(u unmet) bool { return !u.isFound() })
-	if err := cmp.Or(ctx.Err(), unmetError(failures)); err != nil {
+	unmet := slices.DeleteFunc(r.reconcile(ctx, nil), func(m match) bool { return !m.isFound() })
+	if err := cmp.Or(ctx.Err(), joinErrors(unmet)); err != nil {
 		return err
 	}
 	dir, err := r.SkillsDir(ctx)

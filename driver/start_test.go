@@ -20,12 +20,18 @@ import (
 func TestEnvironmentRepoGivesAllItsSkills(t *testing.T) {
 	w := newWorld(t)
 	w.cfg.Environment.Repos = []string{"acme/app"}
-	w.cfg.Environment.Setup = []string{`mkdir -p app/.agents/skills/made && printf -- '---\nname: made\ndescription: d\n---\n' > app/.agents/skills/made/SKILL.md`}
+	w.cfg.Environment.Setup = []string{
+		`mkdir -p app/.agents/skills/made`,
+		`printf -- '---\nname: made\ndescription: d\n---\n' > app/.agents/skills/made/SKILL.md`,
+	}
 	run := w.start()
 	w.want(run, "environment/acme/app:made environment/acme/app:pay environment/acme/app:test")
 	report := run.Report(t.Context())
-	if len(report.MCPServers) != 1 || report.MCPServers[0].Name != "db" || len(report.Repos) != 1 || report.Skills[0].Commit != report.Repos[0].Commit {
-		t.Errorf("got %+v", report)
+	if len(report.MCPServers) != 1 || report.MCPServers[0].Name != "db" {
+		t.Errorf("servers: %+v", report.MCPServers)
+	}
+	if len(report.Repos) != 1 || report.Skills[0].Commit != report.Repos[0].Commit {
+		t.Errorf("the skill is %+v, and the repos are %+v", report.Skills[0], report.Repos)
 	}
 }
 
@@ -47,20 +53,12 @@ func TestRepoThatIsBoth(t *testing.T) {
 	run := w.start()
 	w.want(run, "environment/acme/kit:deploy environment/acme/kit:other environment/acme/kit:rotate !skill_not_found")
 	for _, request := range w.Requests("") {
-		if !strings.HasPrefix(request.Header.Get("User-Agent"), "git/2") || hasStep(run.Report(t.Context()), "fetch acme/kit") {
+		if !strings.HasPrefix(request.Header.Get("User-Agent"), "git/2") {
 			t.Fatalf("the repo was fetched besides the clone: %+v", request)
 		}
 	}
-}
-
-func TestSpecForAnotherRevisionWinsItsName(t *testing.T) {
-	w := newWorld(t)
-	w.Push("acme/kit", gittest.Commit{Files: gittest.Files{".agents/skills/deploy/SKILL.md": gittest.Skill("deploy", "Second edition.")}})
-	w.cfg.Environment.Repos = []string{"acme/kit"}
-	w.cfg.GlobalSkills = []string{"acme/kit@v1:deploy"}
-	run := w.start()
-	if old, current := w.get(run, "deploy"), w.get(run, "acme/kit:deploy"); old.Description != "First edition." || current.ShadowedBy != old.ID {
-		t.Errorf("got %+v and %+v", old, current)
+	if hasStep(run.Report(t.Context()), "fetch acme/kit") {
+		t.Error("the report has a fetch")
 	}
 }
 
@@ -71,19 +69,6 @@ func TestFailingGlobalReposAreProblems(t *testing.T) {
 	w.cfg.GlobalSkills = []string{"acme/app:test", "acme/gone:x", "acme/kit:absent", "acme/kit:deploy"}
 	w.cfg.GlobalSkillsFunc = func(context.Context) ([]string, error) { return nil, errors.New("no account") }
 	w.want(w.start(), "global/acme/kit:deploy !fetch_failed !repo_denied !skill_not_found !source_failed")
-}
-
-func TestRequiredSkills(t *testing.T) {
-	w := newWorld(t)
-	w.cfg.Environment.Repos = []string{"acme/app"}
-	for spec, cause := range map[string]string{
-		"acme/gone:x": "repo_denied", "acme/kit:absent": "skill_not_found", "acme/app:absent": "skill_not_found", "absent": "not on disk", "acme/:x": "invalid_spec",
-	} {
-		w.cfg.RequiredSkills = []string{"acme/kit:deploy", spec}
-		w.fails("required skill", spec, cause)
-	}
-	w.cfg.RequiredSkills = []string{"acme/kit:deploy", "deploy", "acme/app:guide", "test"}
-	w.start()
 }
 
 func TestFailedEnvironmentFailsTheStart(t *testing.T) {

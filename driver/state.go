@@ -99,10 +99,7 @@ func (s *state) usesExternals() bool { return !s.SkipLoading || len(s.localSpecs
 // problems returns those that no source reports by itself.
 func (s *state) problems() []skills.Problem {
 	problems := slices.Concat(s.configProblems, s.specProblems)
-	for _, f := range s.fetches {
-		problems = append(problems, f.expiryProblems()...)
-	}
-	for _, m := range s.matches {
+	for _, m := range s.allMatches() {
 		problems = append(problems, m.problems...)
 	}
 	for _, external := range s.externals {

@@ -73,9 +73,10 @@ type runningStep struct {
 func (j *journal) begin(kind StepKind, subject string) *runningStep {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	s := &runningStep{journal: j, event: Event{Index: len(j.steps), Step: Step{Kind: kind, Subject: subject, StartMS: j.nowMS()}}}
+	step := Step{Kind: kind, Subject: subject, StartMS: j.nowMS()}
+	s := &runningStep{journal: j, event: Event{Index: len(j.steps), Step: step}}
 	if !j.finished {
-		j.steps = append(j.steps, s.event.Step)
+		j.steps = append(j.steps, step)
 	}
 	s.emit()
 	return s

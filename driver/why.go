@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/internal/scan"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -78,18 +79,28 @@ func findings(searches []func() string) []string {
 	return slices.DeleteFunc(found, func(finding string) bool { return finding == "" })
 }
 
-// whyUnscanned tells where a directory has the skill, outside what is scanned.
+// whyUnscanned tells where a directory has the skill, and why it was not loaded from there.
 func (r *Run) whyUnscanned(ctx context.Context, dir *directory, spec skills.Spec) string {
 	if dir.isHome() {
 		return ""
 	}
 	config := dir.config
-	config.Layout = skills.Collection
-	found := spec.Select(skills.Scan(ctx, config).All())
+	config.Git = r.git
+	everywhere := config
+	everywhere.Layout = scan.Everywhere
+	found := spec.Select(skills.Scan(ctx, everywhere).All())
 	if len(found) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("it is at %s, a place that is not scanned", filepath.Join(config.Dir, filepath.FromSlash(found[0].Path)))
+	skill := found[0]
+	reason := "but no spec selects it"
+	if whyNot := skills.NewScanner(config).WhyNot(ctx, skill.Path); whyNot != "" {
+		reason = "a place that is not scanned: " + whyNot
+	} else if skill.Internal {
+		reason = "but it sets metadata.internal, so * leaves it out"
+	}
+	return fmt.Sprintf("it is at %s, %s; to load it, add the spec %s:%s",
+		filepath.Join(config.Dir, filepath.FromSlash(skill.Path)), reason, dir.name(), skill.Path)
 }
 
 func whyInSkippedHome(ctx context.Context, home string, spec skills.Spec) string {
@@ -111,12 +122,14 @@ func (r *Run) whyUnselected(ctx context.Context, s *state, request globalskills.
 	reason := fmt.Sprintf("it is filtered out: the specs select only %s from that repo", strings.Join(selected, ", "))
 	selectsAll := slices.ContainsFunc(request.Specs, skills.Spec.IsAll)
 	if selectsAll {
-		reason = "* leaves out internal skills, test data and dependencies"
+		reason = "* leaves out test data, dependencies and skills that set metadata.internal"
 	}
 	reason += "; add the spec " + probe.Spec.String()
 	switch {
 	case len(probe.Skills) > 0:
 		return fmt.Sprintf("%s has it at %s, but %s", request.Name(), probe.Skills[0].Path, reason)
+	case probe.PassedOver != "":
+		return fmt.Sprintf("in %s, %s", request.Name(), probe.PassedOver)
 	case skills.CodeOf(probe.Err) == skills.CodeSkillNotFound || selectsAll:
 		return ""
 	}
