@@ -120,7 +120,8 @@ func (p *pruner) evict(it item) {
 }
 
 func (p *pruner) removed(it item, err error) {
-	if p.note(err); err == nil {
+	p.note(err)
+	if err == nil {
 		p.Removed++
 		p.freed(it.bytes)
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
-	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -41,7 +41,7 @@ func Select(set *skills.Set, spec skills.Spec) SpecResult {
 func concerning(spec skills.Spec, chosen []*skills.Skill, problems []skills.Problem) []skills.Problem {
 	return slices.DeleteFunc(slices.Clone(problems), func(p skills.Problem) bool {
 		return !spec.IsAll() && !slices.ContainsFunc(chosen, func(s *skills.Skill) bool {
-			return p.Repo == s.Repo && gitsyntax.Within(p.Path, path.Dir(s.Path))
+			return p.Repo == s.Repo && skillfs.Within(p.Path, path.Dir(s.Path))
 		})
 	})
 }

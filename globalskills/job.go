@@ -144,7 +144,7 @@ func (j *job) decide(ctx context.Context, t *target) (Status, skills.Problem) {
 		problem.Message = fmt.Sprintf("the host refused when it last answered (%v), and cannot be asked now: %s",
 			earlier.Err, problem.Message)
 	case status == Removed:
-		problem.Message = fmt.Sprintf("it was gone when the host last answered (%v), and the host cannot be asked now: %s",
+		problem.Message = fmt.Sprintf("it was gone when the host last answered (%v); now: %s",
 			earlier.Err, problem.Message)
 	case errors.Is(reply.Err, githost.ErrOffline) && !j.locking:
 		problem.Message = "the cache has no usable copy: " + problem.Message

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
-	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -133,7 +133,8 @@ func (j *job) choose(ctx context.Context, t *target, scanned *scannedCopy) ([]*s
 	switch {
 	case t.pins != nil:
 		// The lock's own problem replaces whatever else says that a locked skill is missing.
-		problems = slices.DeleteFunc(problems, func(p skills.Problem) bool { return p.Code == skills.CodeSkillNotFound })
+		notFound := func(p skills.Problem) bool { return p.Code == skills.CodeSkillNotFound }
+		problems = slices.DeleteFunc(problems, notFound)
 		var mismatches []skills.Problem
 		chosen, mismatches = j.checkPins(t, chosen)
 		problems = append(problems, mismatches...)
@@ -157,7 +158,7 @@ func (j *job) choose(ctx context.Context, t *target, scanned *scannedCopy) ([]*s
 func withoutInternal(problems []skills.Problem, list []*skills.Skill) []skills.Problem {
 	for _, skill := range list {
 		if dir := path.Dir(skill.Path); skill.Internal && dir != "." {
-			problems = slices.DeleteFunc(problems, func(p skills.Problem) bool { return gitsyntax.Within(p.Path, dir) })
+			problems = slices.DeleteFunc(problems, func(p skills.Problem) bool { return skillfs.Within(p.Path, dir) })
 		}
 	}
 	return problems

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 )
 
@@ -96,7 +97,7 @@ func (s Spec) WithRefs(refs []string) Spec {
 	s.Ref, _, _ = strings.Cut(s.WebPath, "/")
 	for _, ref := range refs {
 		ref = strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/tags/")
-		if len(ref) > len(s.Ref) && gitsyntax.Within(s.WebPath, ref) {
+		if len(ref) > len(s.Ref) && skillfs.Within(s.WebPath, ref) {
 			s.Ref = ref
 		}
 	}

@@ -64,7 +64,7 @@ func splitSpec(raw string) (Spec, error) {
 		return Spec{}, fmt.Errorf("the ref goes before the colon; write %s@%s:%s",
 			gitsyntax.Redact(location+repo), late, name)
 	}
-	spec := Spec{Ref: ref, Skill: cleanSkill(skill), Repo: strings.TrimSuffix(path.Base(filepath.ToSlash(repo)), ".git")}
+	spec := Spec{Ref: ref, Skill: cleanSkill(skill), Repo: repoName(filepath.ToSlash(repo))}
 	if location != "" {
 		spec.URL = location + repo
 	} else if slash := strings.LastIndex(repo, "/"); slash >= 0 {
@@ -74,6 +74,8 @@ func splitSpec(raw string) (Spec, error) {
 	}
 	return spec, nil
 }
+
+func repoName(repo string) string { return strings.TrimSuffix(path.Base(repo), ".git") }
 
 // locationEnd returns the length of the part of a clone URL in which ":" and
 // "@" are not the spec's own: scheme and host, user@host:, or a local root.
@@ -120,8 +122,7 @@ func webSpec(location, rest string) (Spec, bool) {
 		if plain, err := url.PathUnescape(page); err == nil {
 			page = plain
 		}
-		spec = Spec{URL: location + repo, Repo: strings.TrimSuffix(path.Base(repo), ".git")}
-		spec.WebPath = strings.Trim(page, "/")
+		spec = Spec{URL: location + repo, Repo: repoName(repo), WebPath: strings.Trim(page, "/")}
 	}
 	spec.Skill = spec.WithRefs(nil).Skill
 	return spec, spec.WebPath != ""

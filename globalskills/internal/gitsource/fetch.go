@@ -73,7 +73,8 @@ func (d *download) run(ctx context.Context) (*source.Delivery, error) {
 			return nil, err
 		}
 	}
-	return nil, skills.Errorf(skills.CodeTooLarge, "the repo's links lead to further links more than %d times over", maxRounds)
+	return nil, skills.Errorf(skills.CodeTooLarge,
+		"the repo's links lead to further links more than %d times over", maxRounds)
 }
 
 func (d *download) openTree(ctx context.Context) (err error) {

@@ -63,7 +63,9 @@ func (f *fetcher) CheckAccess(ctx context.Context, silence time.Duration) source
 	return replyOf(err)
 }
 
-func (f *fetcher) Latest(ctx context.Context, known []source.Revision, silence time.Duration) (source.Revision, source.Reply) {
+func (f *fetcher) Latest(
+	ctx context.Context, known []source.Revision, silence time.Duration,
+) (source.Revision, source.Reply) {
 	if err := f.connect(ctx, silence); err != nil {
 		return source.Revision{}, replyOf(err)
 	}
@@ -72,11 +74,11 @@ func (f *fetcher) Latest(ctx context.Context, known []source.Revision, silence t
 		return source.Revision{}, replyOf(err)
 	}
 	ref := f.spec.WithRefs(refs.ShortNames()).Ref
-	commit, err := f.commitOf(ctx, ref, refs, known)
+	commit, err := f.find(ctx, ref, refs, known)
 	return source.Revision{ID: commit, Ref: ref}, replyOf(err)
 }
 
-func (f *fetcher) commitOf(ctx context.Context, ref string, refs gitwire.Refs, known []source.Revision) (string, error) {
+func (f *fetcher) find(ctx context.Context, ref string, refs gitwire.Refs, known []source.Revision) (string, error) {
 	const shortestAbbreviation = 7
 	if commit, found := refs.Find(ref); found {
 		return commit.String(), nil

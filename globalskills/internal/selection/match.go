@@ -216,5 +216,6 @@ func (m *match) conclude(selector string, stored, digested layout) {
 }
 
 func warning(code skills.Code, file, format string, args ...any) skills.Problem {
-	return skills.Problem{Code: code, Severity: skills.SeverityWarning, Path: file, Message: fmt.Sprintf(format, args...)}
+	message := fmt.Sprintf(format, args...)
+	return skills.Problem{Code: code, Severity: skills.SeverityWarning, Path: file, Message: message}
 }

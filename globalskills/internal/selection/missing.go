@@ -7,8 +7,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/scan"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -32,7 +32,8 @@ func WhyMissing(spec skills.Spec, list []*skills.Skill, problems []skills.Proble
 	case spec.IsPath():
 		problem.Message = fmt.Sprintf("%s no skill at %s", where, spec.Dir()) + text.DidYouMean(nearPaths(spec, list))
 	default:
-		problem.Message = fmt.Sprintf("%s no skill named %q%s", where, spec.Skill, text.DidYouMean(nearNames(spec, list)))
+		hint := text.DidYouMean(nearNames(spec, list))
+		problem.Message = fmt.Sprintf("%s no skill named %q%s", where, spec.Skill, hint)
 	}
 	return problem
 }
@@ -79,7 +80,7 @@ func nearPaths(spec skills.Spec, list []*skills.Skill) []string {
 	dirOf := map[string]string{}
 	for _, skill := range list {
 		dir := path.Dir(skill.Path)
-		if gitsyntax.Within(dir, spec.Dir()) && len(below) < most {
+		if skillfs.Within(dir, spec.Dir()) && len(below) < most {
 			below = append(below, dir)
 		}
 		if name := path.Base(dir); dirOf[name] == "" {

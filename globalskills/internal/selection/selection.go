@@ -74,7 +74,8 @@ func (t *Tree) Select(ctx context.Context, query source.Query) (*source.Delivery
 		}
 		delivery.Matches[selector] = match.Match
 		for _, main := range match.Paths {
-			delivery.Skills[main] = source.Skill{Files: stored[main].files, Digested: digested[main].filesUnlike(stored[main])}
+			skill := stored[main]
+			delivery.Skills[main] = source.Skill{Files: skill.files, Digested: digested[main].filesUnlike(skill)}
 		}
 	}
 	if len(mains) > 1 {

@@ -51,7 +51,9 @@ func Open(ctx context.Context, dir *cache.Dir, key string) *Snapshot {
 }
 
 // Store returns a snapshot with exactly the delivered files, whatever the cache held before.
-func Store(ctx context.Context, dir *cache.Dir, sourceKey, revision string, delivery *source.Delivery) (*Snapshot, error) {
+func Store(
+	ctx context.Context, dir *cache.Dir, sourceKey, revision string, delivery *source.Delivery,
+) (*Snapshot, error) {
 	want, files, err := newManifest(delivery)
 	if err != nil {
 		return nil, err
