@@ -153,7 +153,7 @@ func (v *View) hiddenBecause(i int) string {
 }
 
 // visible reports whether entry i passes the gate.
-func (v *View) visible(i int) bool { return v.hiddenBecause(i) == "" }
+func (v *View) visible(i int) bool { return !v.hasRules() || v.hiddenBecause(i) == "" }
 
 // hasRules reports whether the gate could hide anything.
 func (v *View) hasRules() bool { return len(v.fixed.rules)+len(v.perCaller.rules) > 0 }

@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"iter"
 	"path"
 	"strings"
 
@@ -90,9 +89,3 @@ func (v *View) near(ref string) []string {
 		}
 	})
 }
-
-// NearNames returns up to three of the names that look like a mistyped name.
-func NearNames(name string, names iter.Seq[string]) []string { return text.NearNames(name, names) }
-
-// DidYouMean words near names as the end of a message, or returns "".
-func DidYouMean(names []string) string { return text.DidYouMean(names) }

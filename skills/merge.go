@@ -33,7 +33,8 @@ type mergedEntry struct {
 	// position counts through all the sets, in their order.
 	position, set int32
 	// family is nil unless the same skill was reached more than once.
-	family *family
+	family      *family
+	hasNamesake bool
 }
 
 // A family is the copies of one skill. A caller gets the best that it may see.
@@ -110,6 +111,7 @@ func arrangeNamesakes(ctx context.Context, group []mergedEntry, offset int, take
 	twins := newTwinFinder(ctx)
 	for i := range group {
 		e := &group[i]
+		e.hasNamesake = true
 		original := twins.original(e)
 		if original != e {
 			original.family = cmp.Or(original.family, &family{})

@@ -47,6 +47,9 @@ func (v *View) winner(name string) int {
 // blockedByReservation reports whether entry i is withheld because its name is
 // reserved for a required skill that this caller lacks.
 func (v *View) blockedByReservation(i int) bool {
+	if len(v.fixed.from.reserved) == 0 {
+		return false
+	}
 	e := &v.entries[i]
 	_, reserved := slices.BinarySearch(v.fixed.from.reserved, e.key.Name)
 	if !reserved || e.skill.Priority == PriorityRequired {
@@ -63,16 +66,21 @@ func (v *View) blockedByReservation(i int) bool {
 
 // ByPrecedence returns every skill, in the order in which they would win a name.
 func (v *View) ByPrecedence() []Skill {
-	type listed struct{ entry, winner int }
-	var all []listed
-	v.eachListed(0, func(i, winner int) bool {
-		all = append(all, listed{i, winner})
-		return true
-	})
-	slices.SortFunc(all, func(a, b listed) int { return v.entries[a.entry].compare(&v.entries[b.entry]) })
-	sorted := make([]Skill, len(all))
-	for n, l := range all {
-		sorted[n] = v.skillAt(l.entry, l.winner)
+	var listed []int
+	for i := range v.entries {
+		if v.listed(i) {
+			listed = append(listed, i)
+		}
+	}
+	slices.SortFunc(listed, func(a, b int) int { return v.entries[a].compare(&v.entries[b]) })
+	sorted := make([]Skill, len(listed))
+	winners := make(map[string]int, len(listed))
+	for n, i := range listed {
+		name := v.entries[i].key.Name
+		if _, taken := winners[name]; !taken {
+			winners[name] = i
+		}
+		sorted[n] = v.skillAt(i, winners[name])
 	}
 	return sorted
 }

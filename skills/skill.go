@@ -77,11 +77,11 @@ type Skill struct {
 	Version     string    `json:"version,omitempty"`
 	UpdatedAt   time.Time `json:"updated_at,omitzero"`
 	Origin
-	// Priority lets a skill that was asked for win its name from one that was found.
-	Priority Priority `json:"-"`
 	// ShadowedBy is the id of the skill that the bare name means, if that is
 	// another one. A View fills it in.
 	ShadowedBy string `json:"shadowed_by,omitempty"`
+	// Priority lets a skill that was asked for win its name from one that was found.
+	Priority Priority `json:"-"`
 	// ModelHidden is true for disable-model-invocation: a person or a harness
 	// may use the skill, but it is not offered to the model.
 	ModelHidden bool `json:"disable_model_invocation,omitempty"`

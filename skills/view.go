@@ -131,36 +131,21 @@ func (v *View) All() iter.Seq[Skill] { return v.After(Key{}) }
 // After yields the skills that come after key, which need not exist.
 func (v *View) After(key Key) iter.Seq[Skill] {
 	return func(yield func(Skill) bool) {
-		v.eachListed(v.after(key), func(i, winner int) bool { return yield(v.skillAt(i, winner)) })
-	}
-}
-
-// eachListed calls visit for each listed entry from start on, with the winner
-// of its name, until visit returns false.
-func (v *View) eachListed(start int, visit func(i, winner int) bool) {
-	winner := -1
-	for i := start; i < len(v.entries); i++ {
-		if !v.listed(i) {
-			continue
-		}
-		name := v.entries[i].key.Name
-		switch {
-		case winner >= 0 && v.entries[winner].key.Name == name:
-		case v.hasNamesake(i):
-			winner = v.winner(name)
-		default:
-			winner = i
-		}
-		if !visit(i, winner) {
-			return
+		winner := -1
+		for i := v.after(key); i < len(v.entries); i++ {
+			if !v.listed(i) {
+				continue
+			}
+			if e := &v.entries[i]; !e.hasNamesake {
+				winner = i
+			} else if winner < 0 || v.entries[winner].key.Name != e.key.Name {
+				winner = v.winner(e.key.Name)
+			}
+			if !yield(v.skillAt(i, winner)) {
+				return
+			}
 		}
 	}
-}
-
-func (m *mergedList) hasNamesake(i int) bool {
-	name := m.entries[i].key.Name
-	before := i > 0 && m.entries[i-1].key.Name == name
-	return before || i+1 < len(m.entries) && m.entries[i+1].key.Name == name
 }
 
 // Search returns up to limit skills, best first, and the number that match.
