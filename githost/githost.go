@@ -11,7 +11,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gitremote"
 )
 
-// DefaultBase, https://github.com, is the host of OWNER/REPO unless a [Config] names another.
+// DefaultBase is https://github.com, the host of OWNER/REPO unless a [Config] names another.
 const DefaultBase = gitremote.DefaultBase
 
 // Config says where repositories are and how to get at them. The zero value
