@@ -114,7 +114,7 @@ func (j *job) clarify(ctx context.Context, dir string, err error) error {
 		return err
 	}
 	remote := gitwire.New(j.endpoint.AsGitIn(dir))
-	remote.Silence = probeAfter + probeTimeout
+	remote.Silence = 15 * time.Second // giving up early would take a slow refusal for an outage
 	defer remote.Close()
 	_, answer := remote.Refs(ctx, "HEAD")
 	switch giterr.Outcome(answer) {

@@ -68,21 +68,15 @@ func (e *Entry) Size() int64 {
 }
 
 // Need notes that a file is wanted, without reading it, and reports whether it has been fetched.
-func (e *Entry) Need() error {
-	_, err := e.tree.need(e.id)
-	return err
-}
+func (e *Entry) Need() error { return e.tree.need(e.id) }
 
-// Bytes returns the content of a file or the target of a link. The caller must not change it.
-func (e *Entry) Bytes() ([]byte, error) {
+// content returns the bytes of a file or the target of a link. The caller must not change it.
+func (e *Entry) content() ([]byte, error) {
 	if err := e.Need(); err != nil {
 		return nil, err
 	}
 	return e.tree.store.read(e.id)
 }
-
-// Children returns the entries of a directory, sorted by name. The caller must not change them.
-func (e *Entry) Children() []Entry { return e.dir.entries }
 
 // UnsafeNames returns the names in a directory, such as ".." and ".git", that the tree hides.
 func (e *Entry) UnsafeNames() []string { return e.dir.unsafe }

@@ -22,9 +22,6 @@ import (
 // maxWants keeps a request well under the 10 MB that git http-backend accepts.
 const maxWants = 50_000
 
-// ErrNoSuchCommit is [giterr.ErrNoSuchCommit].
-var ErrNoSuchCommit = giterr.ErrNoSuchCommit
-
 // A Remote is a repository on a host. It is not safe for concurrent use.
 type Remote struct {
 	// Silence is how long the host may send nothing. Zero means no limit.

@@ -27,7 +27,7 @@ var ErrNotFetched = skillfs.ErrNotFetched
 
 // A Tree is the files of a commit, as an fs.FS. An operation that needs a blob
 // which the store lacks fails with ErrNotFetched and notes the blob for Take.
-// Links are followed only inside the tree, and a submodule is an empty directory.
+// It follows no link, which is the job of package skillfs, and a submodule is an empty directory.
 // A Tree is safe for concurrent use while nothing is added to its store.
 type Tree struct {
 	store      *Store
@@ -171,20 +171,20 @@ func Unique(ids []Hash) []Hash {
 	return slices.Compact(ids)
 }
 
-// need returns a blob's object, and notes it as used or missing.
-func (t *Tree) need(id Hash) (object, error) {
+// need notes a blob as used or missing.
+func (t *Tree) need(id Hash) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	obj, ok := t.store.objects[id]
 	if !ok {
 		t.missing[id] = true
-		return obj, ErrNotFetched
+		return ErrNotFetched
 	}
 	if obj.kind != plumbing.BlobObject {
-		return obj, errors.New("the git object is not a file")
+		return errors.New("the git object is not a file")
 	}
 	t.used[id] = true
-	return obj, nil
+	return nil
 }
 
 // Submodules returns the path of each submodule.

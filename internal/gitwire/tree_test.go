@@ -14,6 +14,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 func put(store *Store, kind plumbing.ObjectType, text string) Hash {
@@ -35,7 +36,6 @@ func TestTreeIsAFileSystem(t *testing.T) {
 	host := gittest.Start(t, gittest.Options{})
 	commit, _ := ParseHash(host.Push("acme/kit", gittest.Commit{
 		Files: gittest.Files{"a/b.txt": "B", "a.txt": "A", "a-z/é": ""}, Executables: gittest.Files{"go.sh": "go"},
-		Links: map[string]string{"a/up": "../a.txt"},
 	}))
 	config := gitremote.Config{Base: host.URL, Env: gittest.Environ()}
 	repo, _ := config.Repo("acme/kit")
@@ -49,7 +49,7 @@ func TestTreeIsAFileSystem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	names := []string{"a/b.txt", "a.txt", "a-z/é", "go.sh", "a/up"}
+	names := []string{"a/b.txt", "a.txt", "a-z/é", "go.sh"}
 	for _, name := range names {
 		if _, err := fs.ReadFile(tree, name); !errors.Is(err, ErrNotFetched) {
 			t.Errorf("%s before its blob: %v", name, err)
@@ -122,7 +122,8 @@ func FuzzTree(f *testing.F) {
 			return
 		}
 		_ = fs.WalkDir(tree, ".", func(name string, _ fs.DirEntry, err error) error {
-			if _, source, err := tree.Resolve(name); !fs.ValidPath(name) || err == nil && !fs.ValidPath(source) {
+			source, _, resolveErr := (&skillfs.Tree{FS: tree}).Resolve(".", name)
+			if !fs.ValidPath(name) || resolveErr == nil && !fs.ValidPath(source) {
 				t.Errorf("the path %q leads to %q", name, source)
 			}
 			_, _ = fs.ReadFile(tree, name)
