@@ -152,11 +152,16 @@ func (j *job) create(ctx context.Context) error {
 	return stage.publish(j.result.Dir)
 }
 
-func (j *job) build(ctx context.Context, stage *stage) error {
+func (j *job) build(ctx context.Context, stage *stage) (err error) {
 	if gitremote.HasGit() {
-		return j.cloneWithGit(ctx, stage)
+		err = j.cloneWithGit(ctx, stage)
+	} else {
+		err = j.cloneInProcess(ctx, stage.checkout())
 	}
-	return j.cloneInProcess(ctx, stage.checkout())
+	if j.online() && j.enterOutage(ctx, err) {
+		return j.withoutCopy(ctx, "the repository is not in the cache")
+	}
+	return err
 }
 
 // git runs git in dir. It reaches the host, as any command in a partial clone

@@ -176,6 +176,14 @@ func TestEachTokenKeepsItsOwnAnswer(t *testing.T) {
 	r.anew().clone("acme/app", "one", skills.CodeStale)
 }
 
+func TestARefusalStandsInAnOutageWithoutACopy(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{Token: secret})
+	_ = r.failsAs("acme/app", githost.ErrDenied)
+	r.host.Close()
+	_ = r.failsAs("acme/app", githost.ErrDenied)
+}
+
 func TestATokenFunctionThatFailsIsAnOutage(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, gittest.Options{})
