@@ -104,15 +104,15 @@ func TestFailedCloneNamesTheCauseAndLeavesNothing(t *testing.T) {
 		r.holds()
 	}
 	equal(t, skills.CodeOf(r.failsAs("acme/none", githost.ErrMissing)), skills.CodeRepoDenied)
-	for _, code := range []int{http.StatusUnauthorized, http.StatusForbidden} {
-		r.host.SetFault(gittest.Status(code))
-		_ = r.failsAs("acme/app", githost.ErrDenied)
-	}
 	for _, fault := range []gittest.Fault{
 		gittest.Status(500), gittest.Status(429), gittest.CutPack(), gittest.CorruptPack(),
 	} {
 		r.host.SetFault(fault)
 		equal(t, skills.CodeOf(r.failsAs("acme/app", githost.ErrUnreachable)), skills.CodeCloneFailed)
+	}
+	for _, code := range []int{http.StatusUnauthorized, http.StatusForbidden} {
+		r.host.SetFault(gittest.Status(code))
+		_ = r.failsAs("acme/app", githost.ErrDenied)
 	}
 	r.host.SetFault(nil)
 	r.clone("acme/app", "one")

@@ -17,6 +17,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -109,7 +110,7 @@ func (j *job) run(ctx context.Context) (err error) {
 	j.result.Dir = filepath.Join(j.WorkDir, j.repo.Dir())
 	sweepStages(j.WorkDir)
 	err = errTaken
-	if !exists(j.result.Dir) {
+	if !skillfs.Exists(j.result.Dir) {
 		err = j.withEndpoint(ctx, j.create)
 	} else if fillable(j.result.Dir) {
 		err = j.withEndpoint(ctx, j.fill)

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -23,7 +24,7 @@ const (
 // are warnings.
 func (j *job) complete(ctx context.Context, checkout, sub string) {
 	dir := filepath.Join(checkout, sub)
-	if exists(filepath.Join(dir, ".gitmodules")) {
+	if skillfs.Exists(filepath.Join(dir, ".gitmodules")) {
 		j.updateSubmodules(ctx, checkout, sub)
 	}
 	// git's LFS filter has fetched these during the checkout, if it is set up.

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // An empty directory in the checkout's place may be a mount point, a link, or
@@ -22,7 +24,8 @@ const (
 // fillable reports whether dir is an empty directory, or one that is being filled.
 func fillable(dir string) bool {
 	entries, err := os.ReadDir(dir)
-	isBeingFilled := exists(filepath.Join(dir, innerStageName)) && !exists(filepath.Join(dir, ".git"))
+	hasStage := skillfs.Exists(filepath.Join(dir, innerStageName))
+	isBeingFilled := hasStage && !skillfs.Exists(filepath.Join(dir, ".git"))
 	return err == nil && (len(entries) == 0 || isBeingFilled)
 }
 
@@ -36,7 +39,7 @@ func (j *job) fill(ctx context.Context) error {
 	}
 	defer stage.remove()
 	ready := filepath.Join(stage.dir, readyName)
-	if exists(ready) {
+	if skillfs.Exists(ready) {
 		return cmp.Or(moveUp(ready, dest), errTaken)
 	}
 	if entries, err := os.ReadDir(dest); err != nil || len(entries) > 1 {
@@ -62,16 +65,11 @@ func moveUp(ready, dest string) error {
 		entries = slices.Concat(entries[:at], entries[at+1:], entries[at:at+1])
 	}
 	for _, entry := range entries {
-		if to := filepath.Join(dest, entry.Name()); !exists(to) {
+		if to := filepath.Join(dest, entry.Name()); !skillfs.Exists(to) {
 			if err := os.Rename(filepath.Join(ready, entry.Name()), to); err != nil {
 				return err
 			}
 		}
 	}
 	return os.RemoveAll(ready)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

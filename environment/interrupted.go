@@ -18,6 +18,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // Git cannot switch a work tree in one step. While it does, the file moveName in
@@ -103,7 +104,7 @@ func (j *job) undo(ctx context.Context, move moveRecord, written []string) error
 
 // removeStaleLock first gives a git that is still ending a second to do so itself.
 func removeStaleLock(file string) {
-	for deadline := time.Now().Add(time.Second); exists(file) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(time.Second); skillfs.Exists(file) && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 	_ = os.Remove(file) // git complains of one that stays

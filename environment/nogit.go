@@ -17,6 +17,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -103,7 +104,7 @@ func (j *job) download(ctx context.Context, into repository) (known refs, head s
 func (j *job) copyLocal(_ context.Context, into repository) (known refs, head string, err error) {
 	gitDir, commonDir := gitconfig.GitDirs(j.endpoint.URL)
 	for _, bare := range []string{j.endpoint.URL, j.endpoint.URL + ".git"} {
-		if !exists(filepath.Join(gitDir, "HEAD")) {
+		if !skillfs.Exists(filepath.Join(gitDir, "HEAD")) {
 			gitDir, commonDir = bare, bare
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // reuse accepts what is in the checkout's place, if it is the repository.
@@ -34,7 +35,7 @@ func (j *job) reuse(ctx context.Context) error {
 		return err
 	}
 	j.gitDir, _ = gitconfig.GitDirs(dir)
-	if j.satisfied() && !exists(filepath.Join(j.gitDir, moveName)) {
+	if j.satisfied() && !skillfs.Exists(filepath.Join(j.gitDir, moveName)) {
 		return nil
 	}
 	return j.withEndpoint(ctx, func(ctx context.Context) error { return j.lockAndMove(ctx, remote) })

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -77,7 +78,7 @@ func (s *stage) mark() error {
 
 func (s *stage) publish(dest string) error {
 	err := os.Rename(s.checkout(), dest)
-	if err != nil && exists(dest) {
+	if err != nil && skillfs.Exists(dest) {
 		return errTaken
 	}
 	return err
@@ -108,7 +109,7 @@ func sweepStages(workDir string) {
 			continue
 		}
 		s := &stage{dir: filepath.Join(workDir, entry.Name())}
-		if !exists(s.marker()) {
+		if !skillfs.Exists(s.marker()) {
 			if info, err := entry.Info(); err != nil || time.Since(info.ModTime()) < time.Minute {
 				continue // its owner may be about to lock it
 			}
