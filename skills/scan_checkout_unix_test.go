@@ -70,6 +70,7 @@ func TestWhatIsNotScanned(t *testing.T) {
 		"build/kept/.agents/skills/tracked/SKILL.md": "",
 	})
 	c.git("worktree", "add", "-q", ".claude/worktrees/try")
+	c.git("worktree", "add", "-q", "--detach", ".try")
 	reasons := map[string]string{
 		"tests/fixtures/app/.claude/skills/deploy": "tests/fixtures, which holds test data",
 		"src/__fixtures__/.agents/skills/a":        "src/__fixtures__, which holds test data",
@@ -80,8 +81,9 @@ func TestWhatIsNotScanned(t *testing.T) {
 		".codex/skills/.system/a":                  ".codex/skills/.system, which holds an agent's own built-in skills",
 		"build/.agents/skills/a":                   "build/.agents/skills, which git ignores",
 		"build/kept/.agents/skills/a":              "build/kept/.agents/skills/a, which git ignores",
-		"clone/.agents/skills/a":                   "clone, which is another git work tree",
-		".claude/worktrees/try/.agents/skills/a":   ".claude/worktrees/try, which is another git work tree",
+		"clone/.agents/skills/a":                   "clone, which is a submodule or another git repo",
+		".try/skills/a":                            ".try, which is another work tree of a git repo",
+		".claude/worktrees/try/.agents/skills/a":   ".claude/worktrees/try, which is another work tree of a git repo",
 	}
 	for dir := range reasons {
 		c.add(layout{dir + "/SKILL.md": ""})
@@ -181,6 +183,12 @@ func TestUntrackedSecretsAreLeftOut(t *testing.T) {
 		}
 	}
 	wantProblems(t, v, named...)
+}
+
+func TestSkillTextIsNeverASecret(t *testing.T) {
+	v := layout{".env": "TOKEN=x", "a/SKILL.md": "-> ../.env"}.scan(t, skills.ScanConfig{})
+	wantProblems(t, v, "a/SKILL.md leads to a secret")
+	wantText(t, "skills", ids(v), "")
 }
 
 func TestIgnoringASecretEndsItsProblem(t *testing.T) {

@@ -57,7 +57,8 @@ func Validate(ctx context.Context, target string, git Git) (*Validation, error) 
 	}
 	problems := slices.Concat(append(found, judgeScan(set.Problems()))...)
 	if len(list) == 0 && len(problems) == 0 {
-		return nil, Errorf(CodeSkillNotFound, "there is no skill in %s; a skill is a directory with a file named %s", target, MainFile)
+		return nil, Errorf(CodeSkillNotFound,
+			"there is no skill in %s; a skill is a directory with a file named %s", target, MainFile)
 	}
 	return &Validation{Skills: len(list) + countUnloaded(set), Problems: locateProblems(problems, cfg.Dir)}, nil
 }
@@ -74,7 +75,8 @@ func validationScan(target string) (ScanConfig, error) {
 	case base == FlowFile:
 		cfg.Dir, cfg.Only = filepath.Dir(target), []string{MainFile}
 	default:
-		return cfg, Errorf(CodeSkillNotFound, "%s is not a skill; name a %s, or a directory that holds skills", target, MainFile)
+		return cfg, Errorf(CodeSkillNotFound,
+			"%s is not a skill; name a %s, or a directory that holds skills", target, MainFile)
 	}
 	return cfg, nil
 }
@@ -139,7 +141,8 @@ func locateProblems(problems []Problem, dir string) []Problem {
 		located[i] = p
 	}
 	slices.SortFunc(located, func(a, b Problem) int {
-		return cmp.Or(strings.Compare(a.Path, b.Path), a.Line-b.Line, cmp.Compare(a.Severity, b.Severity), strings.Compare(a.Message, b.Message))
+		return cmp.Or(strings.Compare(a.Path, b.Path), a.Line-b.Line,
+			cmp.Compare(a.Severity, b.Severity), strings.Compare(a.Message, b.Message))
 	})
 	return slices.Compact(located)
 }

@@ -46,7 +46,10 @@ func (r *Reader) workTree(root string) *workTree {
 	tree := r.workTrees[root]
 	if tree == nil {
 		settings, _ := gitconfig.LoadFor(r.env, root) // what could be read applies
-		tree = &workTree{excludesFile: settings.ExcludesFile(r.env, root), hasLinks: settings.Bool("core.symlinks", true)}
+		tree = &workTree{
+			excludesFile: settings.ExcludesFile(r.env, root),
+			hasLinks:     settings.Bool("core.symlinks", true),
+		}
 		tree.gitDir, tree.commonDir = gitconfig.GitDirs(root)
 		r.workTrees[root] = tree
 	}

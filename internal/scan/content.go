@@ -77,7 +77,8 @@ func (c *Content) raw() (string, error) {
 	}
 	raw, err := c.Folder.ReadMain()
 	if err != nil {
-		return "", problem.Errorf(problem.InvalidSkill, "the skill's SKILL.md can no longer be read: %w", skillfs.Cause(err))
+		return "", problem.Errorf(problem.InvalidSkill,
+			"the skill's SKILL.md can no longer be read: %w", skillfs.Cause(err))
 	}
 	return raw, nil
 }
@@ -118,7 +119,8 @@ func (c *Content) List(ctx context.Context, options skillfs.Options) (*skillfs.L
 
 // Find implements [skillfs.Lister].
 func (c *Content) Find(ctx context.Context, name string) (skillfs.File, error) {
-	file, err := skillfs.NewReader(c.Folder.Tree).Find(ctx, c.Folder, name, skillfs.Options{Outside: true, Owners: true})
+	options := skillfs.Options{Outside: true, Owners: true}
+	file, err := skillfs.NewReader(c.Folder.Tree).Find(ctx, c.Folder, name, options)
 	c.describeAsScanned(&file)
 	return file, err
 }

@@ -17,7 +17,8 @@ const (
 	holdsBuiltIns     = "holds an agent's own built-in skills"
 	wasPublished      = "skilldriver wrote for a harness"
 	isSkipped         = "is the cache or another source's checkout"
-	isOtherWorkTree   = "is another git work tree"
+	isOtherRepo       = "is a submodule or another git repo"
+	isLinkedWorkTree  = "is another work tree of a git repo"
 	isIgnored         = "git ignores"
 )
 
@@ -72,7 +73,7 @@ func newExclusions(tree *skillfs.Tree, cfg Config) exclusions {
 // It enters an excluded one only on the way to one of the repo's own places.
 func (w *walk) admit(dir *visitedDir) *skillfs.Dir {
 	if dir.depth == 0 {
-		return w.Dir(dir.real)
+		return w.Dir(dir.realPath)
 	}
 	if dir.excluded != "" && w.isOwnPlace(dir.path) {
 		dir.excluded = ""
@@ -80,8 +81,8 @@ func (w *walk) admit(dir *visitedDir) *skillfs.Dir {
 	var listed *skillfs.Dir
 	reason := w.placeExclusion(*dir)
 	if reason == "" {
-		listed = w.Dir(dir.real)
-		reason = cmp.Or(w.contentExclusion(dir.real, listed), w.gitExclusion(*dir, listed))
+		listed = w.Dir(dir.realPath)
+		reason = cmp.Or(w.contentExclusion(dir.realPath, listed), w.gitExclusion(*dir, listed))
 	}
 	if reason != "" && dir.excluded == "" {
 		dir.excluded = fmt.Sprintf("it is in %s, which %s", dir.path, reason)
@@ -90,20 +91,20 @@ func (w *walk) admit(dir *visitedDir) *skillfs.Dir {
 		return listed
 	}
 	w.lastReason = dir.excluded
-	if reason == isSkipped || !w.leadsToOwnPlace(dir.path) {
+	if reason == isSkipped || reason == isLinkedWorkTree || !w.leadsToOwnPlace(dir.path) {
 		return nil
 	}
-	return w.Dir(dir.real)
+	return w.Dir(dir.realPath)
 }
 
 // placeExclusion judges a directory by where it is.
 func (w *walk) placeExclusion(dir visitedDir) string {
-	if w.Skip[dir.real] {
+	if w.Skip[dir.realPath] {
 		return isSkipped
 	}
 	reason := w.nameExclusion(dir.path)
 	// A skill about fixtures may well be called that.
-	if reason == holdsTestData && path.Base(path.Dir(dir.path)) == skillsDir && w.Dir(dir.real).Main.Name != "" {
+	if reason == holdsTestData && path.Base(path.Dir(dir.path)) == skillsDir && w.Dir(dir.realPath).Main.Name != "" {
 		return ""
 	}
 	return reason
@@ -124,11 +125,11 @@ func (w *walk) nameExclusion(dir string) string {
 }
 
 // contentExclusion judges a directory by what it holds.
-func (w *walk) contentExclusion(real string, listed *skillfs.Dir) string {
+func (w *walk) contentExclusion(realPath string, listed *skillfs.Dir) string {
 	switch {
 	case listed.Has(skillfs.PublishedMarker):
 		return wasPublished
-	case w.layout != Everywhere && listed.Main.Name == "" && w.HoldsDependencies(real):
+	case w.layout != Everywhere && listed.Main.Name == "" && w.HoldsDependencies(realPath):
 		return holdsDependencies
 	}
 	return ""
@@ -140,26 +141,29 @@ func (w *walk) gitExclusion(dir visitedDir, listed *skillfs.Dir) string {
 	if !w.isCodeRepo && !w.isCheckout {
 		return ""
 	}
-	isWorkTree := listed.Has(".git") && (w.isCodeRepo || w.IsLinkedWorkTree(dir.real))
-	if isWorkTree && !w.isOwnPlace(dir.path) {
-		return isOtherWorkTree
+	switch {
+	case !listed.Has(".git") || w.isOwnPlace(dir.path):
+	case w.IsLinkedWorkTree(dir.realPath):
+		return isLinkedWorkTree
+	case w.isCodeRepo:
+		return isOtherRepo
 	}
 	mayHoldSkills := dir.searched || listed.Has(pluginDir)
-	if mayHoldSkills && w.ignoresNested(dir.path, dir.real, true) {
+	if mayHoldSkills && w.ignoresNested(dir.path, dir.realPath, true) {
 		return isIgnored
 	}
 	return ""
 }
 
-func (w *walk) ignoresNested(dir, real string, isDir bool) bool {
-	return w.isCodeRepo && !w.isOwnPlace(dir) && w.Ignores(real, isDir)
+func (w *walk) ignoresNested(dir, realPath string, isDir bool) bool {
+	return w.isCodeRepo && !w.isOwnPlace(dir) && w.Ignores(realPath, isDir)
 }
 
 func (w *walk) admitMain(dir visitedDir, name string) bool {
 	if dir.excluded != "" {
 		return false
 	}
-	if dir.depth > 0 && w.ignoresNested(dir.path, skillfs.Join(dir.real, name), false) {
+	if dir.depth > 0 && w.ignoresNested(dir.path, skillfs.Join(dir.realPath, name), false) {
 		w.lastReason = "it is a file that git ignores"
 		return false
 	}
@@ -167,7 +171,7 @@ func (w *walk) admitMain(dir visitedDir, name string) bool {
 }
 
 func (w *walk) admitLink(link visitedDir) bool {
-	if w.ignoresNested(link.path, link.real, false) && !w.leadsToOwnPlace(link.path) {
+	if w.ignoresNested(link.path, link.realPath, false) && !w.leadsToOwnPlace(link.path) {
 		w.lastReason = fmt.Sprintf("it is in %s, which %s", link.path, isIgnored)
 		return false
 	}

@@ -70,8 +70,9 @@ func parseMain(folder *skillfs.Folder, raw, repo string) (*document.Document, er
 	has := func(faults ...document.FaultKind) bool { return err == nil && doc.HasFault(faults...) }
 
 	isForeign := !skillfs.Within(folder.Main, tree.Root) && !skillfs.Within(folder.Main, folder.Dir)
-	if isForeign && path.Base(folder.Main) != document.FileName && has(document.FaultNoHeader, document.FaultNoDescription) {
-		return nil, skillfs.LinkError(folder.Path, skillfs.ErrLinkLeaves) // somebody's notes, not a skill
+	isNotes := path.Base(folder.Main) != document.FileName && has(document.FaultNoHeader, document.FaultNoDescription)
+	if isForeign && isNotes {
+		return nil, skillfs.LinkError(folder.Path, skillfs.ErrLinkLeaves)
 	}
 	if path.Base(folder.Path) == document.FileName {
 		return doc, err

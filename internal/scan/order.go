@@ -13,7 +13,8 @@ import (
 
 // providers are the agents' directories, in order of precedence. Each keeps its skills in a "skills" directory.
 var providers = []string{
-	".agents", ".warp", ".claude", ".codex", ".cursor", ".gemini", ".copilot", ".factory", ".github", ".opencode", ".kiro",
+	".agents", ".warp", ".claude", ".codex", ".cursor", ".gemini",
+	".copilot", ".factory", ".github", ".opencode", ".kiro",
 }
 
 // twoLevelProviders keep "skills" one level further down. They, and any other
@@ -95,8 +96,10 @@ func newOrder(tree *skillfs.Tree) *Order {
 				dirs[dir] = true
 			}
 		}
-		if slices.ContainsFunc(failures, func(f manifestFailure) bool { return errors.Is(f.err, skillfs.ErrNotFetched) }) {
-			return nil
+		for _, failure := range failures {
+			if errors.Is(failure.err, skillfs.ErrNotFetched) {
+				return nil
+			}
 		}
 		return dirs
 	})}

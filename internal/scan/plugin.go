@@ -97,19 +97,20 @@ func (m pluginManifest) at(root string) plugin {
 
 // declarePlugins adds to the search the places that a directory's manifests name.
 func (w *walk) declarePlugins(dir visitedDir) {
-	w.watch.need(dir.real)
-	w.watch.need(skillfs.Join(dir.real, pluginDir))
-	plugins, failures := readPlugins(w.Tree, dir.real, dir.path)
+	w.watch.need(dir.realPath)
+	w.watch.need(skillfs.Join(dir.realPath, pluginDir))
+	plugins, failures := readPlugins(w.Tree, dir.realPath, dir.path)
 	for _, failure := range failures {
 		w.warn(problem.InvalidSkill, failure.path,
-			"the plugin manifest cannot be read, so only the plugin's skills/ is scanned: %v", skillfs.Cause(failure.err))
+			"the plugin manifest cannot be read, so only the plugin's skills/ is scanned: %v",
+			skillfs.Cause(failure.err))
 	}
 	for _, plugin := range plugins {
 		for _, skillDir := range plugin.skillDirs {
 			w.declared[skillDir] = true
 		}
-		real, _, err := w.Resolve(w.Root, plugin.root)
-		isSkill := err == nil && skillfs.Within(real, w.Root) && w.Dir(real).Main.Name != ""
+		realPath, _, err := w.Resolve(w.Root, plugin.root)
+		isSkill := err == nil && skillfs.Within(realPath, w.Root) && w.Dir(realPath).Main.Name != ""
 		if isSkill && plugin.root != "." {
 			w.declared[plugin.root] = true
 		}

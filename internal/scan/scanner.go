@@ -118,8 +118,8 @@ func (cfg Config) openTree() (tree *skillfs.Tree, err error) {
 	tree.Private, tree.FollowOutside = cfg.Layout == ProvidersOnly, cfg.FollowOutside
 	tree.Skip = map[string]bool{}
 	for _, dir := range cfg.Skip {
-		if real := tree.FromOS(futurePath(dir)); tree.OnDisk() && real != tree.Root {
-			tree.Skip[real] = true
+		if realPath := tree.FromOS(futurePath(dir)); tree.OnDisk() && realPath != tree.Root {
+			tree.Skip[realPath] = true
 		}
 	}
 	return tree, nil

@@ -4,15 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/skilldriver/skilldriver/internal/problem"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
@@ -48,8 +43,8 @@ type candidate struct {
 
 // visitedDir is a directory on the way down.
 type visitedDir struct {
-	path, real string
-	depth      int
+	path, realPath string
+	depth          int
 	// searched is true where a SKILL.md counts, and inSkill below one that did.
 	searched, inSkill bool
 	// excluded tells why the walk only passes through here, or is "".
@@ -85,13 +80,12 @@ func newWalk(ctx context.Context, reader *skillfs.Reader, cfg Config) *walk {
 }
 
 func (w *walk) run() {
-	w.visit(visitedDir{path: ".", real: w.Root, searched: w.layout == Collection || w.layout == Everywhere})
+	w.visit(visitedDir{path: ".", realPath: w.Root, searched: w.layout == Collection || w.layout == Everywhere})
 	slices.SortFunc(w.found, func(a, b candidate) int { return cmp.Or(a.rank-b.rank, strings.Compare(a.path, b.path)) })
 }
 
 func (w *walk) warn(code problem.Code, name, format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	w.problems = append(w.problems, problem.Problem{Code: code, Severity: problem.SeverityWarning, Path: name, Message: message})
+	w.problems = append(w.problems, skillfs.Warning(code, name, format, args...))
 }
 
 func (w *walk) visit(dir visitedDir) {
@@ -114,7 +108,7 @@ func (w *walk) visit(dir visitedDir) {
 	mainCounts := dir.searched || dir.depth == 0 && w.layout == CodeRepo
 	if listed.Main.Name != "" && mainCounts && w.admitMain(dir, listed.Main.Name) {
 		main := skillfs.Join(dir.path, listed.Main.Name)
-		w.found = append(w.found, candidate{path: main, realDir: dir.real, rank: w.order.Rank(main)})
+		w.found = append(w.found, candidate{path: main, realDir: dir.realPath, rank: w.order.Rank(main)})
 		dir.inSkill = dir.depth > 0
 	}
 	w.visitEntries(dir, listed)
@@ -122,7 +116,7 @@ func (w *walk) visit(dir visitedDir) {
 }
 
 func (w *walk) visitEntries(dir visitedDir, listed *skillfs.Dir) {
-	w.trail = append(w.trail, dir.real)
+	w.trail = append(w.trail, dir.realPath)
 	for _, entry := range listed.Entries {
 		isLink := entry.Type == fs.ModeSymlink && entry != listed.Main
 		if !entry.Type.IsDir() && !isLink {
@@ -142,7 +136,8 @@ func (w *walk) withinLimits(dir visitedDir) bool {
 	w.visits++
 	switch {
 	case w.visits == MaxDirectories+1:
-		w.warn(problem.TooLarge, dir.path, "the scan stops here, after %d directories; name a smaller directory", MaxDirectories)
+		w.warn(problem.TooLarge, dir.path,
+			"the scan stops here, after %d directories; name a smaller directory", MaxDirectories)
 	case dir.depth > skillfs.MaxDepth && dir.searched:
 		w.warn(problem.TooLarge, dir.path, "directories nested deeper than %d are not scanned", skillfs.MaxDepth)
 	}
@@ -152,7 +147,8 @@ func (w *walk) withinLimits(dir visitedDir) bool {
 // step returns an entry of dir, and whether the layout has any use for it.
 func (w *walk) step(dir visitedDir, name string) (below visitedDir, wanted bool) {
 	below = dir
-	below.path, below.real, below.depth = skillfs.Join(dir.path, name), skillfs.Join(dir.real, name), dir.depth+1
+	below.path, below.realPath = skillfs.Join(dir.path, name), skillfs.Join(dir.realPath, name)
+	below.depth++
 	if skillfs.IsDebris(name) || w.toward != "" && !skillfs.Within(w.toward, below.path) {
 		return below, false
 	}
@@ -168,8 +164,8 @@ func (w *walk) followLink(dir, link visitedDir) {
 		return
 	}
 	name := path.Base(link.path)
-	real, mode, err := w.Trace(dir.real, name, w.watchLinked)
-	if err == nil && !w.FollowOutside && !skillfs.Within(real, w.Root) {
+	realPath, mode, err := w.Trace(dir.realPath, name, w.watchLinked)
+	if err == nil && !w.FollowOutside && !skillfs.Within(realPath, w.Root) {
 		err = skillfs.ErrLinkLeaves
 	}
 	if err != nil {
@@ -178,14 +174,14 @@ func (w *walk) followLink(dir, link visitedDir) {
 		}
 		return
 	}
-	leavesSkill := dir.inSkill && !skillfs.Within(real, w.Root) && !skillfs.Within(real, dir.real)
-	loops := slices.ContainsFunc(w.trail, func(above string) bool { return skillfs.Within(above, real) })
-	if !mode.IsDir() || loops || leavesSkill || w.isInSkipped(real) {
+	leavesSkill := dir.inSkill && !skillfs.Within(realPath, w.Root) && !skillfs.Within(realPath, dir.realPath)
+	loops := slices.ContainsFunc(w.trail, func(above string) bool { return skillfs.Within(above, realPath) })
+	if !mode.IsDir() || loops || leavesSkill || w.isInSkipped(realPath) {
 		return
 	}
-	w.entriesByLink[real]++
-	if w.entriesByLink[real] <= maxEntriesByLink {
-		link.real = real
+	w.entriesByLink[realPath]++
+	if w.entriesByLink[realPath] <= maxEntriesByLink {
+		link.realPath = realPath
 		w.visit(link)
 	}
 }
@@ -193,7 +189,7 @@ func (w *walk) followLink(dir, link visitedDir) {
 // standsForSkills reports whether a link is where a skill or a directory of skills
 // belongs. A skill's own links are not: they are reported when it is loaded.
 func (w *walk) standsForSkills(dir visitedDir, link string) bool {
-	atTopOfCollection := dir.depth == 0 && dir.searched && w.Dir(dir.real).Main.Name == ""
+	atTopOfCollection := dir.depth == 0 && dir.searched && w.Dir(dir.realPath).Main.Name == ""
 	holdsSkills := link == skillsDir || slices.Contains(providers, link)
 	return !dir.inSkill && (atTopOfCollection || holdsSkills || path.Base(dir.path) == skillsDir)
 }
@@ -205,9 +201,9 @@ func (w *walk) watchLinked(dir string) {
 	}
 }
 
-func (w *walk) isInSkipped(real string) bool {
+func (w *walk) isInSkipped(realPath string) bool {
 	for dir := range w.Skip {
-		if skillfs.Within(real, dir) && !skillfs.Within(w.Root, dir) {
+		if skillfs.Within(realPath, dir) && !skillfs.Within(w.Root, dir) {
 			return true
 		}
 	}
@@ -233,35 +229,4 @@ func (w *walk) takePaths(mains []string) {
 		}
 		w.found = append(w.found, candidate{path: main, realDir: dir, rank: w.order.Rank(main)})
 	}
-}
-
-// prefetch reads the tree on all cores, so that the ordered walk that follows runs in memory.
-func (w *walk) prefetch() {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	var count atomic.Int64
-	var read func(real string, depth int)
-	read = func(real string, depth int) {
-		if count.Add(1) > MaxDirectories || depth > skillfs.MaxDepth || w.ctx.Err() != nil {
-			return
-		}
-		listed := w.Dir(real)
-		if depth > 0 && (listed.Has(".git") && w.isCodeRepo || w.contentExclusion(real, listed) != "") {
-			return
-		}
-		for _, entry := range listed.Entries {
-			if !entry.Type.IsDir() || skillfs.IsDebris(entry.Name) {
-				continue
-			}
-			below := skillfs.Join(real, entry.Name)
-			if w.Skip[below] || w.nameExclusion(below) != "" {
-				continue
-			}
-			if !group.TryGo(func() error { read(below, depth+1); return nil }) {
-				read(below, depth+1)
-			}
-		}
-	}
-	group.Go(func() error { read(w.Root, 0); return nil })
-	_ = group.Wait() // no task fails
 }

@@ -58,7 +58,7 @@ func (cfg Config) realWorkDir(tree *skillfs.Tree) string {
 func (s *Scanner) likeliestSpares() []string {
 	rank := func(dir visitedDir) int {
 		switch {
-		case s.firstDirs != nil && !s.firstDirs[dir.real]:
+		case s.firstDirs != nil && !s.firstDirs[dir.realPath]:
 			return 0
 		case dir.inSkill:
 			return 2
@@ -71,7 +71,7 @@ func (s *Scanner) likeliestSpares() []string {
 	})
 	var dirs []string
 	for _, dir := range spares[:min(len(spares), maxSpareWatches)] {
-		dirs = append(dirs, dir.real)
+		dirs = append(dirs, dir.realPath)
 	}
 	return dirs
 }
@@ -89,10 +89,10 @@ func (l *watchList) consider(dir visitedDir, leadsToSkill bool) {
 	name := path.Base(dir.path)
 	switch {
 	case leadsToSkill || dir.depth == 0 || dir.searched && name == skillsDir:
-		l.need(dir.real)
+		l.need(dir.realPath)
 	case dir.searched:
 		l.spare = append(l.spare, dir)
 	case isProvider(dir.path) && (dir.depth <= 2 || slices.Contains(providers, name)):
-		l.need(dir.real)
+		l.need(dir.realPath)
 	}
 }

@@ -45,13 +45,13 @@ func (r *Reader) censusOf(dir string) census {
 			if total.needsWalk() {
 				break
 			}
-			real := Join(dir, entry.Name)
-			if r.excludesName(real) {
+			realPath := Join(dir, entry.Name)
+			if r.excludesName(realPath) {
 				continue
 			}
 			var one census
 			if entry != listed.Main || !entry.Type.IsRegular() {
-				one = r.censusOfEntry(real, entry)
+				one = r.censusOfEntry(realPath, entry)
 			}
 			name := FoldPath(entry.Name)
 			total.suspect = one.suspect || folded[name] || CheckPath(entry.Name) != nil
@@ -65,17 +65,17 @@ func (r *Reader) censusOf(dir string) census {
 	})
 }
 
-func (r *Reader) censusOfEntry(real string, entry Entry) census {
+func (r *Reader) censusOfEntry(realPath string, entry Entry) census {
 	if entry.Type.IsDir() {
-		r.Dir(real)
-		if r.excludesDir(real) {
+		r.Dir(realPath)
+		if r.excludesDir(realPath) {
 			return census{}
 		}
-		return r.censusOf(real)
+		return r.censusOf(realPath)
 	}
-	info, err := fs.Lstat(r.FS, real)
+	info, err := fs.Lstat(r.FS, realPath)
 	if err != nil || entry.Type == fs.ModeSymlink {
 		return census{suspect: true}
 	}
-	return census{size: info.Size(), suspect: entry.Type.IsRegular() && !r.Committed && r.looksSecret(real)}
+	return census{size: info.Size(), suspect: entry.Type.IsRegular() && !r.Committed && r.looksSecret(realPath)}
 }

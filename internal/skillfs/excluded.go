@@ -32,7 +32,8 @@ func IsDebris(name string) bool {
 // NamesDependencies reports whether a path is, by its name alone, one where a package manager installs.
 func NamesDependencies(name string) bool {
 	switch path.Base(name) {
-	case "node_modules", "bower_components", "jspm_packages", ".venv", "site-packages", "dist-packages", "__pypackages__":
+	case "node_modules", "bower_components", "jspm_packages",
+		".venv", "site-packages", "dist-packages", "__pypackages__":
 		return true
 	case "bundle":
 		return path.Base(parentOf(name)) == "vendor"
@@ -63,8 +64,8 @@ func (r *Reader) IsLinkedWorkTree(dir string) bool {
 }
 
 // excludesName reports whether a real path is no part of any skill, whatever is there.
-func (r *Reader) excludesName(real string) bool {
-	return IsDebris(path.Base(real)) || NamesDependencies(real) || r.Skip[real]
+func (r *Reader) excludesName(realPath string) bool {
+	return IsDebris(path.Base(realPath)) || NamesDependencies(realPath) || r.Skip[realPath]
 }
 
 // excludesDir reports whether a real directory is, by what it holds, no part of a skill around it.

@@ -44,9 +44,9 @@ func (r *Reader) LocateIn(dir, main string, dependsOn func(dir string)) (*Folder
 	if r.typeOf(f.Main, listed.Main.Type).IsRegular() {
 		return f, nil
 	}
-	real, mode, err := r.Trace(dir, listed.Main.Name, dependsOn)
+	realPath, mode, err := r.Trace(dir, listed.Main.Name, dependsOn)
 	if err == nil {
-		err = r.checkMainLink(f, real, mode)
+		err = r.checkMainLink(f, realPath, mode)
 	}
 	if err != nil {
 		return nil, LinkError(main, err)
@@ -54,31 +54,35 @@ func (r *Reader) LocateIn(dir, main string, dependsOn func(dir string)) (*Folder
 	if !mode.IsRegular() {
 		return nil, problem.Errorf(problem.InvalidSkill, "%w", errNotRegular)
 	}
-	f.Main = real
+	f.Main = realPath
 	// A lone link to another skill's SKILL.md stands for that whole skill.
-	if len(listed.Entries) == 1 && path.Base(real) == document.FileName {
-		f.Dir = parentOf(real)
+	if len(listed.Entries) == 1 && path.Base(realPath) == document.FileName {
+		f.Dir = parentOf(realPath)
 	}
 	return f, nil
 }
 
-func (r *Reader) checkMainLink(f *Folder, real string, mode fs.FileMode) error {
+func (r *Reader) checkMainLink(f *Folder, realPath string, mode fs.FileMode) error {
 	switch {
 	case mode.IsDir():
 		return errors.New("leads to a directory")
-	case r.FollowOutside && strings.EqualFold(path.Ext(real), ".md"):
+	case r.FollowOutside && strings.EqualFold(path.Ext(realPath), ".md"):
 		return nil
-	case !f.reaches(real):
+	case !f.reaches(realPath):
 		return ErrLinkLeaves
-	case path.Base(real) == document.FileName || !mode.IsRegular():
+	case path.Base(realPath) == document.FileName || !mode.IsRegular():
 		return nil
 	}
-	return newWalker(r, f, Options{}).checkTarget(real, mode)
+	w := newWalker(r, f, Options{})
+	if err := w.checkTarget(realPath, mode); err != nil || !w.isSecret(realPath, realPath) {
+		return err
+	}
+	return errors.New("leads to a secret that git does not track")
 }
 
 // reaches reports whether a link or a reference of the skill may lead to this real path.
-func (f *Folder) reaches(real string) bool {
-	return Within(real, f.Dir) || f.seesRoot && Within(real, f.Tree.Root)
+func (f *Folder) reaches(realPath string) bool {
+	return Within(realPath, f.Dir) || f.seesRoot && Within(realPath, f.Tree.Root)
 }
 
 // ReadMain reads SKILL.md long after the folder was located.

@@ -25,7 +25,7 @@ func (g *group) tooLarge() bool {
 }
 
 func (g *group) warn(code problem.Code, name, format string, args ...any) {
-	g.problems = append(g.problems, warning(code, name, format, args...))
+	g.problems = append(g.problems, Warning(code, name, format, args...))
 }
 
 // checkSkill tells why a skill with these own files cannot be served.

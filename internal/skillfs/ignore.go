@@ -19,8 +19,8 @@ type Git interface {
 }
 
 // Ignores reports whether git ignores what is at a real path.
-func (r *Reader) Ignores(real string, isDir bool) bool {
-	return !r.Committed && r.ignorerOf(parentOf(real)).ignores(real, isDir)
+func (r *Reader) Ignores(realPath string, isDir bool) bool {
+	return !r.Committed && r.ignorerOf(parentOf(realPath)).ignores(realPath, isDir)
 }
 
 // workTreeOf returns the root of the checkout that holds a real directory, or "".
@@ -37,12 +37,12 @@ func (r *Reader) workTreeOf(dir string) string {
 }
 
 // tracks reports whether git is known to track what is at a real path.
-func (r *Reader) tracks(real string) bool {
+func (r *Reader) tracks(realPath string) bool {
 	if r.Committed || r.git == nil {
 		return r.Committed
 	}
-	top := r.workTreeOf(parentOf(real))
-	return top != "" && r.git.Tracks(r.ToOS(top), Relative(real, top))
+	top := r.workTreeOf(parentOf(realPath))
+	return top != "" && r.git.Tracks(r.ToOS(top), Relative(realPath, top))
 }
 
 // ignorer applies the ignore rules of one checkout. It reads them as they are needed.
@@ -83,28 +83,28 @@ func (r *Reader) ignorerOf(dir string) *ignorer {
 
 // sparing returns the rules for the files around one that is wanted, though git
 // may ignore it, as it often does a personal or generated skill.
-func (ig *ignorer) sparing(real string) *ignorer {
-	if !ig.excludes(real, false) {
+func (ig *ignorer) sparing(realPath string) *ignorer {
+	if !ig.excludes(realPath, false) {
 		return ig
 	}
-	return &ignorer{reader: ig.reader, top: ig.top, spared: real}
+	return &ignorer{reader: ig.reader, top: ig.top, spared: realPath}
 }
 
-func (ig *ignorer) ignores(real string, isDir bool) bool {
-	return ig.excludes(real, isDir) && !ig.reader.tracks(real)
+func (ig *ignorer) ignores(realPath string, isDir bool) bool {
+	return ig.excludes(realPath, isDir) && !ig.reader.tracks(realPath)
 }
 
 // excludes reports whether the rules match a path or a directory above it.
-func (ig *ignorer) excludes(real string, isDir bool) bool {
-	if real == ig.top || !Within(real, ig.top) {
+func (ig *ignorer) excludes(realPath string, isDir bool) bool {
+	if realPath == ig.top || !Within(realPath, ig.top) {
 		return false
 	}
-	around := ig.scopeOf(parentOf(real))
+	around := ig.scopeOf(parentOf(realPath))
 	if around.ignored {
 		return true
 	}
 	for _, layer := range slices.Backward(around.layers) {
-		name := Relative(real, layer.dir)
+		name := Relative(realPath, layer.dir)
 		for _, at := range slices.Backward(layer.candidates(name)) {
 			if rule := &layer.rules[at]; rule.matches(name, isDir) && !ig.hitsSpared(rule, layer.dir) {
 				return !rule.negates
@@ -137,8 +137,8 @@ func (ig *ignorer) scopeOf(dir string) scope {
 		}
 		if !s.ignored && r.has(dir, ".gitignore") {
 			to := r.resolve(dir, ".gitignore")
-			if to.err == nil && (Within(to.real, r.Root) || Within(to.real, dir)) {
-				lists = append(lists, r.rulesAt(to.real))
+			if to.err == nil && (Within(to.realPath, r.Root) || Within(to.realPath, dir)) {
+				lists = append(lists, r.rulesAt(to.realPath))
 			}
 		}
 		for _, list := range lists {
@@ -166,18 +166,18 @@ type ruleFile struct {
 
 // rulesAt returns the rules of a file. It outlasts a [Reader], since each file
 // that is opened by name has a reader of its own.
-func (t *Tree) rulesAt(real string) *ruleList {
-	info, err := fs.Stat(t.FS, real)
+func (t *Tree) rulesAt(realPath string) *ruleList {
+	info, err := fs.Stat(t.FS, realPath)
 	if err != nil {
 		return nil
 	}
-	if value, ok := t.ruleFiles.Load(real); ok {
+	if value, ok := t.ruleFiles.Load(realPath); ok {
 		if last := value.(*ruleFile); last.info.Size() == info.Size() && last.info.ModTime().Equal(info.ModTime()) {
 			return last.rules
 		}
 	}
-	text, _, _ := t.Read(real) // as for git, a file that cannot be read has no rules
+	text, _, _ := t.Read(realPath) // as for git, a file that cannot be read has no rules
 	rules := parseRules(text)
-	t.ruleFiles.Store(real, &ruleFile{info, rules})
+	t.ruleFiles.Store(realPath, &ruleFile{info, rules})
 	return rules
 }

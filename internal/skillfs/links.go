@@ -87,12 +87,12 @@ func (t *Tree) Trace(dir, name string, dependsOn func(dir string)) (string, fs.F
 	return dir, mode, nil
 }
 
-func (t *Tree) readLink(real string, info fs.FileInfo) (string, error) {
+func (t *Tree) readLink(realPath string, info fs.FileInfo) (string, error) {
 	if info.Mode().IsRegular() {
-		target, _, err := t.Read(real)
+		target, _, err := t.Read(realPath)
 		return target, err
 	}
-	return fs.ReadLink(t.FS, real)
+	return fs.ReadLink(t.FS, realPath)
 }
 
 func isSubmodule(info fs.FileInfo) bool {
@@ -102,14 +102,14 @@ func isSubmodule(info fs.FileInfo) bool {
 
 // typeOf returns the type of a file. A text link counts as a link: it is the
 // regular file, holding only the target, that git writes under core.symlinks=false.
-func (t *Tree) typeOf(real string, mode fs.FileMode) fs.FileMode {
+func (t *Tree) typeOf(realPath string, mode fs.FileMode) fs.FileMode {
 	if !t.hasTextLinks.Load() {
 		return mode.Type()
 	}
-	if _, suspect := t.textLinks.Load(real); !suspect || !mode.IsRegular() {
+	if _, suspect := t.textLinks.Load(realPath); !suspect || !mode.IsRegular() {
 		return mode.Type()
 	}
-	if text, _, _ := t.Read(real); isLinkText(text) {
+	if text, _, _ := t.Read(realPath); isLinkText(text) {
 		return fs.ModeSymlink
 	}
 	return mode.Type()
@@ -120,8 +120,8 @@ func isLinkText(text string) bool {
 }
 
 // AddTextLink takes the file at a real path for a link, as long as it holds only a path.
-func (t *Tree) AddTextLink(real string) {
-	t.textLinks.Store(real, true)
+func (t *Tree) AddTextLink(realPath string) {
+	t.textLinks.Store(realPath, true)
 	t.hasTextLinks.Store(true)
 }
 
@@ -158,7 +158,7 @@ func LinkProblem(link string, err error) problem.Problem {
 	case isFileError:
 		why = "cannot be followed: " + why
 	}
-	return warning(code, link, "the link %s %s, so it is left out", link, why)
+	return Warning(code, link, "the link %s %s, so it is left out", link, why)
 }
 
 // LinkError is [LinkProblem] as an error. It wraps [ErrNotFetched] if err does.
@@ -170,7 +170,8 @@ func LinkError(link string, err error) error {
 	return &problem.Error{Code: p.Code, Message: p.Message}
 }
 
-func warning(code problem.Code, name, format string, args ...any) problem.Problem {
+// Warning describes a fault of the file at this path.
+func Warning(code problem.Code, name, format string, args ...any) problem.Problem {
 	message := fmt.Sprintf(format, args...)
 	return problem.Problem{Code: code, Severity: problem.SeverityWarning, Path: name, Message: message}
 }

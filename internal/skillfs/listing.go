@@ -82,7 +82,7 @@ func (r *Reader) List(ctx context.Context, f *Folder, options Options) (*Listing
 	w := newWalker(r, f, options)
 	w.done = ctx.Done()
 	own := &group{limit: MaxFiles, files: []File{w.mainFile()}}
-	w.addDir(own, place{path: ".", real: f.Dir})
+	w.addDir(own, place{path: ".", realPath: f.Dir})
 	if !own.tooLarge() {
 		w.measure(own)
 	}
@@ -122,7 +122,7 @@ func (r *Reader) Find(ctx context.Context, f *Folder, name string, options Optio
 		if name == document.FileName {
 			found.files = []File{w.mainFile()}
 		}
-		w.addDir(found, place{path: ".", real: f.Dir})
+		w.addDir(found, place{path: ".", realPath: f.Dir})
 		w.measure(found)
 		files = found.files
 	}

@@ -90,12 +90,12 @@ func (w *walker) addReference(all *group, file File, target string) {
 		w.pending = true
 	}
 	// Text often names files that do not exist, or that only its author has.
-	if to.err != nil || w.checkTarget(to.real, to.mode) != nil {
+	if to.err != nil || w.checkTarget(to.realPath, to.mode) != nil {
 		return
 	}
 	name := Relative(target, w.base)
 	named := &group{limit: MaxOutsideFiles - len(all.files), size: all.size}
-	w.add(named, place{path: name, real: to.real, owners: w.withOwnersAbove(to.real, nil)}, to.mode)
+	w.add(named, place{path: name, realPath: to.realPath, owners: w.withOwnersAbove(to.realPath, nil)}, to.mode)
 	hadMedia := false
 	if !named.tooLarge() {
 		hadMedia = to.mode.IsDir() && w.dropMedia(named)
@@ -136,9 +136,9 @@ func (w *walker) isHiddenOutside(at place) bool {
 	if w.Committed || !strings.HasPrefix(at.path, "../") {
 		return false
 	}
-	for name := at.real; !Within(w.folder.Dir, name); name = parentOf(name) {
+	for name := at.realPath; !Within(w.folder.Dir, name); name = parentOf(name) {
 		if strings.HasPrefix(path.Base(name), ".") {
-			return !w.tracks(at.real)
+			return !w.tracks(at.realPath)
 		}
 	}
 	return false

@@ -41,10 +41,10 @@ func (w *walker) withOwnerOf(dir string, owners []Owner) []Owner {
 }
 
 // withOwnersAbove returns owners and the other skills that hold a real path.
-func (w *walker) withOwnersAbove(real string, owners []Owner) []Owner {
-	for real != w.Root && real != w.folder.Dir && real != "." {
-		real = parentOf(real)
-		owners = w.withOwnerOf(real, owners)
+func (w *walker) withOwnersAbove(realPath string, owners []Owner) []Owner {
+	for realPath != w.Root && realPath != w.folder.Dir && realPath != "." {
+		realPath = parentOf(realPath)
+		owners = w.withOwnerOf(realPath, owners)
 	}
 	return owners
 }
@@ -55,9 +55,9 @@ func (w *walker) ownersOfFile(file place) []Owner {
 		return file.owners
 	}
 	var owners []Owner
-	for _, owner := range w.Owners[Relative(file.real, w.Root)] {
+	for _, owner := range w.Owners[Relative(file.realPath, w.Root)] {
 		dir := path.Join(w.Root, path.Dir(owner.Path))
-		isThisOrAround := Within(w.folder.Dir, dir) && Within(file.real, w.folder.Dir)
+		isThisOrAround := Within(w.folder.Dir, dir) && Within(file.realPath, w.folder.Dir)
 		if !isThisOrAround {
 			owner.Dir = w.ToOS(dir)
 			owners = append(owners, owner)
@@ -77,7 +77,7 @@ func (r *Reader) readOwner(dir string) ownerOfDir {
 	}
 	raw, err := r.ReadLinked(dir, name)
 	owner, isSkill := OwnerOf(Join(dir, name), raw)
-	found := ownerOfDir{main: r.resolve(dir, name).real, pending: errors.Is(err, ErrNotFetched)}
+	found := ownerOfDir{main: r.resolve(dir, name).realPath, pending: errors.Is(err, ErrNotFetched)}
 	if isSkill {
 		found.Owner = owner
 		found.Path, found.Dir = Relative(Join(dir, name), r.Root), r.ToOS(dir)

@@ -40,3 +40,9 @@ func TestCheckPaths(t *testing.T) {
 		}
 	}
 }
+
+func TestReferences(t *testing.T) {
+	got := References("kit/deploy/SKILL.md", "See [r](../../shared/rules.md#top), `../lib/a%20b.sh` and ../notes/. "+
+		"Not ../../../etc/passwd, ../deploy/own.md, ../../.git/config, ../.. or ../")
+	want(t, strings.Join(got, "|"), "kit/lib/a b.sh|kit/notes|shared/rules.md")
+}

@@ -76,14 +76,14 @@ func (d *Dir) Has(name string) bool {
 }
 
 // Dir returns the directory at a real path. The caller must not change it.
-func (r *Reader) Dir(real string) *Dir {
-	return r.dirs.get(real, func() *Dir {
-		entries, err := fs.ReadDir(r.FS, real)
+func (r *Reader) Dir(realPath string) *Dir {
+	return r.dirs.get(realPath, func() *Dir {
+		entries, err := fs.ReadDir(r.FS, realPath)
 		dir := &Dir{Entries: make([]Entry, len(entries)), Err: err}
 		for i, entry := range entries {
 			e := Entry{Name: entry.Name(), Type: entry.Type()}
 			if r.hasTextLinks.Load() {
-				e.Type = r.typeOf(Join(real, e.Name), e.Type)
+				e.Type = r.typeOf(Join(realPath, e.Name), e.Type)
 			}
 			if strings.EqualFold(e.Name, document.FileName) && !e.Type.IsDir() && dir.Main.Name != document.FileName {
 				dir.Main = e
@@ -99,12 +99,12 @@ func (r *Reader) lookup(dir, name string) (Entry, bool) {
 	if known, ok := r.dirs.peek(dir); ok {
 		return known.Lookup(name)
 	}
-	real := Join(dir, name)
-	info := r.lstat(real)
+	realPath := Join(dir, name)
+	info := r.lstat(realPath)
 	if info == nil {
 		return Entry{}, false
 	}
-	return Entry{Name: name, Type: r.typeOf(real, info.Mode())}, true
+	return Entry{Name: name, Type: r.typeOf(realPath, info.Mode())}, true
 }
 
 func (r *Reader) has(dir, name string) bool {
@@ -113,9 +113,9 @@ func (r *Reader) has(dir, name string) bool {
 }
 
 // lstat returns nil for a file that is not there.
-func (r *Reader) lstat(real string) fs.FileInfo {
-	return r.infos.get(real, func() fs.FileInfo {
-		info, err := fs.Lstat(r.FS, real)
+func (r *Reader) lstat(realPath string) fs.FileInfo {
+	return r.infos.get(realPath, func() fs.FileInfo {
+		info, err := fs.Lstat(r.FS, realPath)
 		if err != nil {
 			return nil
 		}
@@ -125,14 +125,14 @@ func (r *Reader) lstat(real string) fs.FileInfo {
 
 // resolved is the result of [Tree.Resolve].
 type resolved struct {
-	real string
-	mode fs.FileMode
-	err  error
+	realPath string
+	mode     fs.FileMode
+	err      error
 }
 
 func (r *Reader) resolve(dir, name string) resolved {
 	return r.links.get(Join(dir, name), func() (to resolved) {
-		to.real, to.mode, to.err = r.Resolve(dir, name)
+		to.realPath, to.mode, to.err = r.Resolve(dir, name)
 		return to
 	})
 }

@@ -65,18 +65,18 @@ func isCustomaryText(name string) bool {
 }
 
 // looksSecret reports whether the regular file at a real path is a .env file or a private key.
-func (r *Reader) looksSecret(real string) bool {
-	name := path.Base(real)
+func (r *Reader) looksSecret(realPath string) bool {
+	name := path.Base(realPath)
 	if namesSecret(name) {
 		return true
 	}
 	if !mayNameKey(name) {
 		return false
 	}
-	if info := r.lstat(real); info == nil || info.Size() < minKeyBytes || info.Size() > maxKeyBytes {
+	if info := r.lstat(realPath); info == nil || info.Size() < minKeyBytes || info.Size() > maxKeyBytes {
 		return false
 	}
-	content, _, _ := r.Read(real) // what cannot be read is not served either
+	content, _, _ := r.Read(realPath) // what cannot be read is not served either
 	return holdsPrivateKey(content)
 }
 

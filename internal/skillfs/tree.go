@@ -134,25 +134,25 @@ func (t *Tree) FromOS(name string) string {
 var errNotRegular = errors.New("it is a pipe, socket or device, not a regular file")
 
 // open opens a regular file. It does not wait on a pipe that was put in the file's place.
-func (t *Tree) open(real string) (fs.File, fs.FileInfo, error) {
+func (t *Tree) open(realPath string) (fs.File, fs.FileInfo, error) {
 	if t.OnDisk() {
-		return onlyRegular(os.OpenFile(t.ToOS(real), os.O_RDONLY|syscall.O_NONBLOCK, 0))
+		return onlyRegular(os.OpenFile(t.ToOS(realPath), os.O_RDONLY|syscall.O_NONBLOCK, 0))
 	}
-	return onlyRegular(t.FS.Open(real))
+	return onlyRegular(t.FS.Open(realPath))
 }
 
 // openConfined is open for a file that was judged a while ago. A link that has
 // since been put in its path cannot lead out of the directory fence.
-func (t *Tree) openConfined(fence, real string) (fs.File, fs.FileInfo, error) {
+func (t *Tree) openConfined(fence, realPath string) (fs.File, fs.FileInfo, error) {
 	if !t.OnDisk() {
-		return t.open(real)
+		return t.open(realPath)
 	}
 	root, err := os.OpenRoot(t.ToOS(fence))
 	if err != nil {
 		return nil, nil, err
 	}
 	defer root.Close()
-	return onlyRegular(root.OpenFile(filepath.FromSlash(Relative(real, fence)), os.O_RDONLY|syscall.O_NONBLOCK, 0))
+	return onlyRegular(root.OpenFile(filepath.FromSlash(Relative(realPath, fence)), os.O_RDONLY|syscall.O_NONBLOCK, 0))
 }
 
 func onlyRegular(file fs.File, err error) (fs.File, fs.FileInfo, error) {
@@ -171,7 +171,7 @@ func onlyRegular(file fs.File, err error) (fs.File, fs.FileInfo, error) {
 }
 
 // Read returns the regular file at a real path, unless it is larger than a SKILL.md may be.
-func (t *Tree) Read(real string) (string, fs.FileInfo, error) { return readAll(t.open(real)) }
+func (t *Tree) Read(realPath string) (string, fs.FileInfo, error) { return readAll(t.open(realPath)) }
 
 func readAll(file fs.File, info fs.FileInfo, err error) (string, fs.FileInfo, error) {
 	if err != nil {
@@ -191,16 +191,16 @@ func readAll(file fs.File, info fs.FileInfo, err error) (string, fs.FileInfo, er
 
 // ReadLinked reads a file from the real directory dir. Links may lead within dir and within the root.
 func (t *Tree) ReadLinked(dir, name string) (string, error) {
-	real, mode, err := t.Resolve(dir, name)
+	realPath, mode, err := t.Resolve(dir, name)
 	switch {
 	case err != nil:
 		return "", err
 	case !mode.IsRegular():
 		return "", errNotRegular
-	case !Within(real, t.Root) && !Within(real, dir):
+	case !Within(realPath, t.Root) && !Within(realPath, dir):
 		return "", ErrLinkLeaves
 	}
-	text, _, err := t.Read(real)
+	text, _, err := t.Read(realPath)
 	return text, err
 }
 

@@ -28,7 +28,7 @@ type walker struct {
 
 // place is a file or directory of a skill.
 type place struct {
-	path, real string
+	path, realPath string
 	// owners is the other skills in which it lies.
 	owners []Owner
 }
@@ -53,12 +53,12 @@ func (w *walker) cancelled() bool {
 
 // addDir adds what a directory holds, in order of name.
 func (w *walker) addDir(g *group, dir place) {
-	dir.owners = w.withOwnerOf(dir.real, dir.owners)
+	dir.owners = w.withOwnerOf(dir.realPath, dir.owners)
 	if w.withholds(dir.owners) {
 		return
 	}
-	entries := w.entriesOf(dir.real)
-	w.trail = append(w.trail, dir.real)
+	entries := w.entriesOf(dir.realPath)
+	w.trail = append(w.trail, dir.realPath)
 	defer func() { w.trail = w.trail[:len(w.trail)-1] }()
 	w.reportUnsafeNames(g, dir)
 	for _, entry := range entries {
@@ -66,8 +66,8 @@ func (w *walker) addDir(g *group, dir place) {
 			return
 		}
 		isMain := dir.path == "." && (entry.Name == document.FileName || entry.Name == path.Base(w.folder.Path))
-		at := place{path: Join(dir.path, entry.Name), real: Join(dir.real, entry.Name), owners: dir.owners}
-		if !isMain && !w.leavesOut(at.real, entry.Type) {
+		at := place{path: Join(dir.path, entry.Name), realPath: Join(dir.realPath, entry.Name), owners: dir.owners}
+		if !isMain && !w.leavesOut(at.realPath, entry.Type) {
 			w.add(g, at, entry.Type)
 		}
 	}
@@ -90,7 +90,7 @@ func (w *walker) reportUnsafeNames(g *group, dir place) {
 	if w.OnDisk() {
 		return
 	}
-	entry, inGit := w.lstat(dir.real).(gitEntry)
+	entry, inGit := w.lstat(dir.realPath).(gitEntry)
 	if !inGit {
 		return
 	}
@@ -102,40 +102,40 @@ func (w *walker) reportUnsafeNames(g *group, dir place) {
 }
 
 // leavesOut reports whether an entry is one that nobody takes for a part of the skill.
-func (w *walker) leavesOut(real string, mode fs.FileMode) bool {
+func (w *walker) leavesOut(realPath string, mode fs.FileMode) bool {
 	if w.options.LockV1 {
-		return path.Base(real) == "node_modules" || path.Base(real) == ".DS_Store"
+		return path.Base(realPath) == "node_modules" || path.Base(realPath) == ".DS_Store"
 	}
-	if w.excludesName(real) || w.ignores(real, mode.IsDir()) {
+	if w.excludesName(realPath) || w.ignores(realPath, mode.IsDir()) {
 		return true
 	}
 	if mode.IsDir() && w.only == nil {
-		w.Dir(real) // it is about to be read anyway, and then answers all that excludesDir asks
+		w.Dir(realPath) // it is about to be read anyway, and then answers all that excludesDir asks
 	}
-	return mode.IsDir() && w.excludesDir(real)
+	return mode.IsDir() && w.excludesDir(realPath)
 }
 
 // ignores applies git's rules. Those that ignore the skill itself do not count
 // for its own files, nor for any file if they ignore the whole root.
-func (w *walker) ignores(real string, isDir bool) bool {
+func (w *walker) ignores(realPath string, isDir bool) bool {
 	if w.Committed {
 		return false
 	}
-	if !Within(real, w.folder.Dir) && !w.ignorerOf(w.Root).excludes(w.Root, true) {
-		return w.Ignores(real, isDir)
+	if !Within(realPath, w.folder.Dir) && !w.ignorerOf(w.Root).excludes(w.Root, true) {
+		return w.Ignores(realPath, isDir)
 	}
 	if w.rules == nil {
 		w.rules = w.ignorerOf(w.folder.Dir).sparing(Join(w.folder.Dir, document.FileName))
 	}
-	return w.rules.ignores(real, isDir)
+	return w.rules.ignores(realPath, isDir)
 }
 
 // add adds a file, or a directory with all that it holds, or what a link leads to.
 func (w *walker) add(g *group, at place, mode fs.FileMode) {
 	g.entries++
-	found := at.real
+	found := at.realPath
 	if mode == fs.ModeSymlink {
-		to := w.follow(at.real)
+		to := w.follow(at.realPath)
 		if errors.Is(to.err, ErrNotFetched) {
 			w.pending = true
 			return
@@ -144,22 +144,21 @@ func (w *walker) add(g *group, at place, mode fs.FileMode) {
 			g.problems = append(g.problems, LinkProblem(at.path, to.err))
 			return
 		}
-		at.real, mode, at.owners = to.real, to.mode, w.withOwnersAbove(to.real, at.owners)
+		at.realPath, mode, at.owners = to.realPath, to.mode, w.withOwnersAbove(to.realPath, at.owners)
 	}
 	if mode.IsRegular() {
 		at.owners = w.ownersOfFile(at)
 	}
 	switch {
 	case w.withholds(at.owners):
-	case mode.IsRegular() && w.isSecret(found, at.real):
-		g.warn(problem.SecretFile, at.path,
-			"%s is left out: it looks like a secret, and git does not track it; move it out of the skill, or have git ignore it",
-			at.path)
+	case mode.IsRegular() && w.isSecret(found, at.realPath):
+		g.warn(problem.SecretFile, at.path, "%s is left out: it looks like a secret, and git does not track it; "+
+			"move it out of the skill, or have git ignore it", at.path)
 	case w.isHiddenOutside(at):
 	case mode.IsRegular():
-		g.files = append(g.files, File{Path: at.path, Real: at.real, Owners: at.owners, folder: w.folder})
+		g.files = append(g.files, File{Path: at.path, Real: at.realPath, Owners: at.owners, folder: w.folder})
 	case !mode.IsDir():
-	case !w.OnDisk() && isSubmodule(w.lstat(at.real)):
+	case !w.OnDisk() && isSubmodule(w.lstat(at.realPath)):
 		g.warn(problem.Submodule, at.path, "%s is left out: it is a submodule, and submodules are not fetched", at.path)
 	case len(w.trail) >= MaxDepth:
 		g.warn(problem.TooLarge, at.path, "the directory is left out: it is nested deeper than %d", MaxDepth)
@@ -171,30 +170,31 @@ func (w *walker) add(g *group, at place, mode fs.FileMode) {
 // follow resolves a link, and fails if the skill may not have what it leads to.
 func (w *walker) follow(link string) resolved {
 	to := w.resolve(parentOf(link), path.Base(link))
+	isBelowTarget := func(dir string) bool { return Within(dir, to.realPath) }
 	switch {
 	case to.err != nil:
-	case slices.ContainsFunc(w.trail, func(dir string) bool { return Within(dir, to.real) }) && w.folder.reaches(to.real):
+	case w.folder.reaches(to.realPath) && slices.ContainsFunc(w.trail, isBelowTarget):
 		to.err = ErrLinkLoop
 	default:
-		to.err = w.checkTarget(to.real, to.mode)
+		to.err = w.checkTarget(to.realPath, to.mode)
 	}
 	return to
 }
 
 // checkTarget judges a real path that a link or a reference leads to, as if the walk had gone there step by step.
-func (w *walker) checkTarget(real string, mode fs.FileMode) error {
+func (w *walker) checkTarget(realPath string, mode fs.FileMode) error {
 	switch {
-	case !w.folder.reaches(real):
+	case !w.folder.reaches(realPath):
 		return ErrLinkLeaves
 	case w.options.LockV1:
 		return nil
-	case Within(w.folder.Dir, real):
+	case Within(w.folder.Dir, realPath):
 		return ErrLinkLoop
-	case w.ignores(real, mode.IsDir()):
+	case w.ignores(realPath, mode.IsDir()):
 		return errLinkToIgnored
 	}
-	for isDir := mode.IsDir(); !Within(w.folder.Dir, real); real, isDir = parentOf(real), true {
-		if w.excludesName(real) || isDir && w.excludesDir(real) {
+	for isDir := mode.IsDir(); !Within(w.folder.Dir, realPath); realPath, isDir = parentOf(realPath), true {
+		if w.excludesName(realPath) || isDir && w.excludesDir(realPath) {
 			return errLinkToExcluded
 		}
 	}
@@ -202,9 +202,9 @@ func (w *walker) checkTarget(real string, mode fs.FileMode) error {
 }
 
 // isSecret reports whether a file is an untracked secret, by the name under which it was found or by what it really is.
-func (w *walker) isSecret(found, real string) bool {
+func (w *walker) isSecret(found, realPath string) bool {
 	if w.Committed {
 		return false
 	}
-	return (namesSecret(path.Base(found)) || w.looksSecret(real)) && !w.tracks(real)
+	return (namesSecret(path.Base(found)) || w.looksSecret(realPath)) && !w.tracks(realPath)
 }
