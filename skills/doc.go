@@ -2,7 +2,7 @@
 // found, and which ones a caller may use now.
 //
 // [Scan] reads the SKILL.md folders of a directory or an [io/fs.FS] into a
-// [Set]. A [Manager] merges any number of sources in order of precedence, and
+// [Set]. A [Manager] merges any number of sources, applies its [Rule]s, and
 // hands each caller a [View] to list, search, get and explain skills. Nothing
 // is dropped silently: whatever could not be loaded is a [Problem].
 //

@@ -20,3 +20,7 @@ func Parse(data []byte, dirName string) (*Document, error) {
 func Compose(name, description string, tags []string, text string) string {
 	return document.Compose(name, description, tags, text)
 }
+
+// Fault is a flaw in a SKILL.md that did not stop it from loading: its Kind,
+// its Line, and a Message that says how to mend it.
+type Fault = document.Fault

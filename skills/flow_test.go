@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	flows "github.com/skilldriver/skilldriver/internal/flow"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -94,7 +95,7 @@ func TestFlowErrorsNameTheCause(t *testing.T) {
 		{orderFlow, `{"item": "tea", "count": 1.5}`, `invalid_parameter: "count" must have the type integer, not number`},
 		{orderFlow, `{"item": "tea", "count": 1, "gfit": true}`, `invalid_parameter: unknown parameters ["gfit"]; the flow takes ["item" "count" "gift" "note"]`},
 		{flowWithArgs(`{"{{a}}": 1, x: 2}`), `{"a": "x"}`, `two keys of one object become "x"`},
-		{flowWithArgs(`{x: "{{a}}{{a}}{{b}}"}`), `{"b": 1, "a": "` + strings.Repeat("x", skills.MaxResolvedFlowSize/2) + `"}`, "more than 4 MiB"},
+		{flowWithArgs(`{x: "{{a}}{{a}}{{b}}"}`), `{"b": 1, "a": "` + strings.Repeat("x", flows.MaxResolvedSize/2) + `"}`, "more than 4 MiB"},
 		{"", `{}`, "invalid_flow_template: it has no steps"},
 		{"- tool_name: t", `{}`, "found array in place of a mapping with parameters and steps"},
 		{"steps: [{tool_name: t, arg: {}}]", `{}`, `step 1: unknown field "arg"; the fields are tool_name, args`},
@@ -112,7 +113,7 @@ func TestFlowErrorsNameTheCause(t *testing.T) {
 		{flowWithArgs(`&loop {x: *loop}`), `{}`, "64 levels"},
 		{flowWithArgs(aliases + "}"), `{}`, "expands to more than 4 MiB"},
 		{flowWithArgs(`{<<: {x: 1}}`), `{}`, "<< is not supported"},
-		{strings.Repeat("#", skills.MaxFlowSize+1), `{}`, "larger than 1 MiB"},
+		{strings.Repeat("#", flows.MaxSize+1), `{}`, "larger than 1 MiB"},
 	} {
 		if _, err := resolveFlow(c.flow, c.params); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.80q: got %v, want %s", c.flow, err, c.want)
@@ -142,7 +143,7 @@ func TestFlowErrorsHaveTheirLine(t *testing.T) {
 
 func TestFlowDepthLimit(t *testing.T) {
 	for _, prefix := range []string{"", "# YAML\n"} {
-		for depth, ok := range map[int]bool{skills.MaxFlowDepth: true, skills.MaxFlowDepth + 1: false} {
+		for depth, ok := range map[int]bool{flows.MaxDepth: true, flows.MaxDepth + 1: false} {
 			lists := strings.Repeat("[", depth-4) + "1" + strings.Repeat("]", depth-4)
 			_, err := skills.ParseFlow([]byte(prefix + `{"steps": [{"tool_name": "t", "args": {"x": ` + lists + `}}]}`))
 			if (err == nil) != ok {
@@ -196,7 +197,7 @@ func FuzzFlow(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := skills.ParseFlow(encoded); err != nil && len(encoded) <= skills.MaxFlowSize {
+		if _, err := skills.ParseFlow(encoded); err != nil && len(encoded) <= flows.MaxSize {
 			t.Fatalf("%s: %v", encoded, err)
 		}
 		var values map[string]json.RawMessage

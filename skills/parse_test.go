@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/skilldriver/skilldriver/internal/document"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -60,22 +61,22 @@ func TestParseDescription(t *testing.T) {
 	long, chinese := strings.Repeat("x", 1100), strings.Repeat("潮", 500)
 	for _, tt := range []struct {
 		written, want string
-		fault         skills.FaultKind
+		fault         document.FaultKind
 	}{
-		{"Ship order: build then tag", "Ship order: build then tag", skills.FaultYAML},
-		{"Fixes issue #12 and more", "Fixes issue #12 and more", skills.FaultComment},
-		{"#1 tool", "#1 tool", skills.FaultComment},
-		{"Fixes #12\n  and more", "Fixes #12 and more", skills.FaultYAML},
+		{"Ship order: build then tag", "Ship order: build then tag", document.FaultYAML},
+		{"Fixes issue #12 and more", "Fixes issue #12 and more", document.FaultComment},
+		{"#1 tool", "#1 tool", document.FaultComment},
+		{"Fixes #12\n  and more", "Fixes #12 and more", document.FaultYAML},
 		{`"Quoted #12" # a remark`, "Quoted #12", ""},
 		{"Plain\n  # a remark on its own line", "Plain", ""},
 		{"|\n  one\n  two", "one\ntwo", ""},
 		{">-\n  one\n  two", "one two", ""},
 		{"|\n  one\n  ---\n  two", "one\n---\ntwo", ""},
-		{"@Observable views", "@Observable views", skills.FaultYAML},
-		{"[TODO: fill in]", "[TODO: fill in]", skills.FaultYAML},
-		{`"Say "hello" twice"`, `Say "hello" twice`, skills.FaultYAML},
-		{"one\ntwo", "one two", skills.FaultYAML},
-		{"使用时。license: MIT", "使用时。", skills.FaultYAML},
+		{"@Observable views", "@Observable views", document.FaultYAML},
+		{"[TODO: fill in]", "[TODO: fill in]", document.FaultYAML},
+		{`"Say "hello" twice"`, `Say "hello" twice`, document.FaultYAML},
+		{"one\ntwo", "one two", document.FaultYAML},
+		{"使用时。license: MIT", "使用时。", document.FaultYAML},
 		{"no", "no", ""},
 		{long, long, ""},
 		{chinese, chinese, ""},
@@ -119,17 +120,17 @@ disable-model-invocation: true
 }
 
 func TestParseFillsGaps(t *testing.T) {
-	for text, fault := range map[string]skills.FaultKind{
-		"# Title\n\nFirst\nparagraph.\n\nSecond.":                                   skills.FaultNoHeader,
-		"---\ndescription: First paragraph.\n---\nBody":                             skills.FaultNoName,
-		"---\nname: folder\n---\n```\ncode\n```\nFirst paragraph.":                  skills.FaultNoDescription,
-		"---\ndescription: First paragraph.\n\n# Title\n\nSome text\n\n---\nMore\n": skills.FaultUnclosed,
+	for text, fault := range map[string]document.FaultKind{
+		"# Title\n\nFirst\nparagraph.\n\nSecond.":                                   document.FaultNoHeader,
+		"---\ndescription: First paragraph.\n---\nBody":                             document.FaultNoName,
+		"---\nname: folder\n---\n```\ncode\n```\nFirst paragraph.":                  document.FaultNoDescription,
+		"---\ndescription: First paragraph.\n\n# Title\n\nSome text\n\n---\nMore\n": document.FaultUnclosed,
 	} {
 		doc := mustParse(t, text)
 		if doc.Name != "folder" || doc.Description != "First paragraph." || !doc.HasFault(fault) {
 			t.Errorf("%q: got %q, %q, %v", text, doc.Name, doc.Description, doc.Faults)
 		}
-		if fault == skills.FaultUnclosed && !strings.HasPrefix(doc.Body, "# Title\n\nSome text") {
+		if fault == document.FaultUnclosed && !strings.HasPrefix(doc.Body, "# Title\n\nSome text") {
 			t.Errorf("the text above the rule is lost: %q", doc.Body)
 		}
 	}
@@ -153,7 +154,7 @@ func TestParseRefuses(t *testing.T) {
 
 func TestParseNamesBadEncoding(t *testing.T) {
 	doc := mustParse(t, skillText("cafe", "Caf\xe9 orders"))
-	if len(doc.Faults) != 1 || doc.Faults[0].Kind != skills.FaultEncoding || doc.Faults[0].Line != 3 {
+	if len(doc.Faults) != 1 || doc.Faults[0].Kind != document.FaultEncoding || doc.Faults[0].Line != 3 {
 		t.Errorf("got %v", doc.Faults)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skilldriver/skilldriver/internal/flow"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -129,8 +130,8 @@ func TestCostlyDocuments(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"flow-aliases":  aliasBomb() + "steps: [{tool_name: t, args: {x: *a20}}]",
-		"flow-brackets": "steps: " + fill("[", skills.MaxFlowSize-100),
-		"flow-braces":   `steps: [{tool_name: t, args: {x: "` + fill("{{", skills.MaxFlowSize-100) + `"}}]`,
+		"flow-brackets": "steps: " + fill("[", flow.MaxSize-100),
+		"flow-braces":   `steps: [{tool_name: t, args: {x: "` + fill("{{", flow.MaxSize-100) + `"}}]`,
 	} {
 		files[name+"/SKILL.md"], files[name+"/SKILL.flow.yaml"] = plain(name), text
 	}
