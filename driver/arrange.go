@@ -8,6 +8,7 @@ import (
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/environment"
 	"github.com/skilldriver/skilldriver/internal/gitfiles"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -91,21 +92,14 @@ func repoRoot(dir, home string) string {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
-	for ; !isRepo(dir); dir = filepath.Dir(dir) {
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-	}
-	if resolved, _ := filepath.EvalSymlinks(home); resolved == dir {
+	root := skillfs.WorkTree(dir)
+	if resolved, _ := filepath.EvalSymlinks(home); resolved == root {
 		return ""
 	}
-	return dir
+	return root
 }
 
-func isRepo(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, ".git"))
-	return err == nil
-}
+func isRepo(dir string) bool { return skillfs.Exists(filepath.Join(dir, ".git")) }
 
 func isDir(name string) bool {
 	info, err := os.Stat(name)

@@ -17,10 +17,12 @@ func ExampleStart() {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	_ = os.CopyFS(dir, fstest.MapFS{".agents/skills/deploy/SKILL.md": {Data: []byte("---\nname: deploy\ndescription: Ships.\n---\n")}})
+	text := "---\nname: deploy\ndescription: Ships.\n---\n"
+	_ = os.CopyFS(dir, fstest.MapFS{".agents/skills/deploy/SKILL.md": {Data: []byte(text)}})
 
 	ctx := context.Background()
-	run, err := driver.Start(ctx, driver.Config{WorkDir: dir, CacheDir: dir, NoHome: true, GlobalSkills: []string{"acme/kit@deploy"}})
+	cfg := driver.Config{WorkDir: dir, CacheDir: dir, NoHome: true, GlobalSkills: []string{"acme/kit@deploy"}}
+	run, err := driver.Start(ctx, cfg)
 	if err != nil {
 		fmt.Println(err)
 		return

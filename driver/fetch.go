@@ -70,7 +70,7 @@ func (r *Run) readSpecs(ctx context.Context, s *state) {
 	}
 	r.update(func() {
 		s.listedSpecs, s.fetches, s.localSpecs = listed, fetches, local
-		s.specProblems = append(listProblems, invalid...)
+		s.specProblems = slices.Concat(listProblems, invalid)
 	})
 }
 

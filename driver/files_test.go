@@ -30,7 +30,8 @@ func (w *world) wantFiles(run *driver.Run, ref, want string) {
 func TestACheckoutServesWhatGitDoesNotIgnore(t *testing.T) {
 	w := newWorld(t)
 	w.Push("acme/forced", gittest.Commit{Files: gittest.Files{
-		".gitignore": "lib/\n*.csv\n", "skills/tide/SKILL.md": gittest.Skill("tide", "d"), "skills/tide/lib/moon.py": "x", "skills/tide/ports.csv": "x",
+		".gitignore": "lib/\n*.csv\n", "skills/tide/SKILL.md": gittest.Skill("tide", "d"),
+		"skills/tide/lib/moon.py": "x", "skills/tide/ports.csv": "x",
 	}})
 	w.cfg.Environment.Repos = []string{"acme/forced"}
 	run := w.start()

@@ -47,7 +47,8 @@ func newWorld(t *testing.T) *world {
 		".mcp.json":                           `{"mcpServers": {"db": {"command": "touch", "args": ["started"]}}}`,
 	}})
 	return &world{host, t, driver.Config{
-		WorkDir: t.TempDir(), Home: t.TempDir(), CacheDir: t.TempDir(), Host: githost.Config{Base: host.URL, Env: gittest.Environ()},
+		WorkDir: t.TempDir(), Home: t.TempDir(), CacheDir: t.TempDir(),
+		Host: githost.Config{Base: host.URL, Env: gittest.Environ()},
 	}}
 }
 

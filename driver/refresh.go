@@ -141,7 +141,7 @@ func (s *state) checkoutWarnings() []skills.Problem {
 	for i, repo := range s.repos {
 		if ref := s.wantedRepos[i].Ref; ref != "" && ref != repo.Ref {
 			warnings = append(warnings, needsRestart(repo.Name,
-				"%s is left as it is, because the agent may be working in it; a new start moves it to %s", repo.Name, ref))
+				"%s is left as it is, as the agent may be working in it; a new start moves it to %s", repo.Name, ref))
 		}
 		if repo.addedLater && len(s.Environment.Setup) > 0 {
 			warnings = append(warnings, needsRestart(repo.Name,

@@ -153,17 +153,21 @@ func TestRefreshKeepsTheLastGoodConfiguration(t *testing.T) {
 	w := newWorld(t)
 	w.cfg.GlobalSkills, w.cfg.Rules = []string{"acme/kit:*"}, w.exclude("other")
 	good := w.cfg
-	var reload func() (driver.Config, error)
-	w.cfg.Reload = func(context.Context) (driver.Config, error) { return reload() }
+	type reading struct {
+		cfg driver.Config
+		err error
+	}
+	var next reading
+	w.cfg.Reload = func(context.Context) (driver.Config, error) { return next.cfg, next.err }
 	run := w.start()
 
 	noLock := good
 	noLock.LockFile, noLock.Rules = filepath.Join(w.cfg.WorkDir, "absent.lock"), nil
-	for cause, broken := range map[string]func() (driver.Config, error){
-		"line 3":      func() (driver.Config, error) { return driver.Config{}, errors.New("agent.yaml, line 3") },
-		"absent.lock": func() (driver.Config, error) { return noLock, nil },
+	for cause, broken := range map[string]reading{
+		"line 3":      {err: errors.New("agent.yaml, line 3")},
+		"absent.lock": {cfg: noLock},
 	} {
-		reload = broken
+		next = broken
 		w.pushSkill("acme/kit", ".agents/skills/deploy", "After "+cause)
 		if run.Refresh(t.Context()) == nil {
 			t.Errorf("%s: no error", cause)
@@ -172,7 +176,7 @@ func TestRefreshKeepsTheLastGoodConfiguration(t *testing.T) {
 		w.wantProblem(run, cause)
 		w.wantWinner(run, "deploy", "After "+cause)
 	}
-	reload = func() (driver.Config, error) { return good, nil }
+	next = reading{cfg: good}
 	w.refresh(run)
 	w.want(run, "global/acme/kit:deploy global/acme/kit:rotate")
 }

@@ -147,7 +147,7 @@ func (c *requiredCheck) usableNames(m match) ([]string, error) {
 		}
 		if listed.ShadowedBy != "" {
 			return nil, skills.Errorf(skills.CodeShadowed,
-				"its name %q goes to %s, which is required too; require only one of them", skill.Name, listed.ShadowedBy)
+				"its name %q goes to %s, which is required too; require only one", skill.Name, listed.ShadowedBy)
 		}
 		names = append(names, name)
 	}

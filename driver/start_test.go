@@ -127,7 +127,8 @@ func TestSourcePrecedence(t *testing.T) {
 	run := w.start()
 	var hidden []string
 	for _, want := range []string{"workdir:deploy", "acme/kit:deploy", "dir:deploy", "dir2:deploy", "home:deploy"} {
-		view := run.Skills().View(t.Context(), skills.Filter{Visible: func(s *skills.Skill) bool { return !slices.Contains(hidden, s.ID) }})
+		visible := func(s *skills.Skill) bool { return !slices.Contains(hidden, s.ID) }
+		view := run.Skills().View(t.Context(), skills.Filter{Visible: visible})
 		if got, _ := view.Get("deploy"); got.ID != want {
 			t.Errorf("got %s, want %s", got.ID, want)
 		}
@@ -143,10 +144,9 @@ func TestWorkDirInsideARepo(t *testing.T) {
 	w.cfg.CacheDir = filepath.Join(w.cfg.WorkDir, ".agents", "skills", "cache")
 	w.cfg.GlobalSkills = []string{"acme/kit@v1:rotate"}
 	run := w.start()
-	w.want(run, "environment/acme/kit:deploy environment/acme/kit:other workdir/workdir:pay global/acme/kit@v1:rotate workdir/workdir:test")
-	if why := run.Why(t.Context(), "guide", skills.Filter{}); why.Found || !strings.Contains(why.Reasons[0], "not scanned") {
-		t.Errorf("got %+v", why)
-	}
+	w.want(run, "environment/acme/kit:deploy environment/acme/kit:other workdir/workdir:pay "+
+		"global/acme/kit@v1:rotate workdir/workdir:test")
+	w.wantWhy(run, "guide", "not scanned")
 }
 
 // Each repo's first request is held until the other's arrives.
