@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -55,7 +56,7 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		if problems != "[]\n" {
 			t.Fatalf("round %d: %s", round, problems)
 		}
-		if exists(dir + "/.claude/skills/oak/SKILL.md") {
+		if skillfs.Exists(dir + "/.claude/skills/oak/SKILL.md") {
 			wantFile(t, dir, ".claude/skills/oak/scripts/go.sh", "#!/bin/sh\n")
 			write(t, dir, files{".claude/skills/oak/SKILL.md": "edited"})
 		}

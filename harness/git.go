@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/proc"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // Published files stay out of git status through .gitignore files that ignore
@@ -59,7 +60,7 @@ func (d targetDir) ignoreLinks(coming []*preparedSkill) error {
 
 // tracked returns the files on the directory that git tracks, and their directories.
 func (d targetDir) tracked(ctx context.Context) map[string]bool {
-	if !d.published || workTree(d.root.Name()) == "" {
+	if !d.published || skillfs.WorkTree(d.root.Name()) == "" {
 		return nil
 	}
 	// The agent may have configured a command as the file system monitor.
@@ -73,15 +74,4 @@ func (d targetDir) tracked(ctx context.Context) map[string]bool {
 		}
 	}
 	return names
-}
-
-// workTree returns the root of the git work tree around dir, or "".
-func workTree(dir string) string {
-	for !exists(filepath.Join(dir, ".git")) {
-		if dir == filepath.Dir(dir) {
-			return ""
-		}
-		dir = filepath.Dir(dir)
-	}
-	return dir
 }

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // Files in the state directory of a harness's skill directory.
@@ -33,7 +33,7 @@ func locate(workDir, skillDir string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s cannot hold skills: %w", named, err)
 	}
-	if top := workTree(base); top != "" && !isRepoFile(top, dir) {
+	if top := skillfs.WorkTree(base); top != "" && !isRepoFile(top, dir) {
 		return "", fmt.Errorf("a link takes %s out of the repo's files, to %s, where skilldriver does not write; "+
 			"make it a directory", named, dir)
 	}
@@ -43,8 +43,7 @@ func locate(workDir, skillDir string) (string, error) {
 // isRepoFile reports whether name lies in the work tree at top, and not in .git.
 func isRepoFile(top, name string) bool {
 	rel, err := filepath.Rel(top, name)
-	segments := strings.Split(strings.ToLower(filepath.ToSlash(rel)), "/")
-	return err == nil && filepath.IsLocal(rel) && !slices.Contains(segments, ".git")
+	return err == nil && filepath.IsLocal(rel) && !skillfs.InGitDir(filepath.ToSlash(rel))
 }
 
 // resolve follows the links in a path whose end may be missing, dangling ones too.
@@ -82,7 +81,7 @@ func lockDir(ctx context.Context, dir string) (d lockedDir, err error) {
 	// The last run to leave removes the directories, between any two steps of ours.
 	for range 100 {
 		missing := 0
-		for up := dir; !exists(up) && up != filepath.Dir(up); up = filepath.Dir(up) {
+		for up := dir; !skillfs.Exists(up) && up != filepath.Dir(up); up = filepath.Dir(up) {
 			missing++
 		}
 		made = max(made, missing)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -109,7 +110,7 @@ func (h Harness) rivals(ctx context.Context, workDir string, list []skills.Skill
 
 // scanNative returns the skills that the harness finds in dir, but not our copies.
 func (h Harness) scanNative(ctx context.Context, dir, idPrefix string) *skills.Set {
-	if !exists(dir) {
+	if !skillfs.Exists(dir) {
 		return nil
 	}
 	cfg := skills.ScanConfig{Dir: dir, Layout: skills.Collection, FollowOutside: true, IDPrefix: idPrefix}
@@ -117,9 +118,4 @@ func (h Harness) scanNative(ctx context.Context, dir, idPrefix string) *skills.S
 		return !h.Nested && strings.Count(skill.Path, "/") != 1
 	})
 	return skills.NewSet(found, nil)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -86,7 +87,8 @@ func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.
 
 // holds reports whether publishing list would change nothing.
 func (p *Publication) holds(list []skills.Skill) bool {
-	intact := p.alive == nil || exists(filepath.Join(p.dir, p.run)) // git clean takes all that we wrote
+	// git clean takes all that we wrote.
+	intact := p.alive == nil || skillfs.Exists(filepath.Join(p.dir, p.run))
 	return p.upToDate && intact && slices.EqualFunc(p.list, list, unchanged)
 }
 
@@ -204,7 +206,7 @@ func (p *Publication) skillDir(hasSkills bool) (string, error) {
 	} else if now, _ := resolve(dir); now != dir {
 		return "", errors.New(dir + " has been replaced by a link or a file, so its skills are left as they are")
 	}
-	if dir == "" || !hasSkills && !exists(filepath.Join(dir, stateDir)) {
+	if dir == "" || !hasSkills && !skillfs.Exists(filepath.Join(dir, stateDir)) {
 		return "", nil
 	}
 	return dir, nil
@@ -232,7 +234,7 @@ func (p *Publication) claim(d targetDir, wanted map[string]string) (err error) {
 // which read each other's directories.
 func (p *Publication) sweepOthers(ctx context.Context) (err error) {
 	for _, h := range Known() {
-		if h.SkillDir != p.harness.SkillDir && exists(filepath.Join(p.workDir, h.SkillDir, stateDir)) {
+		if h.SkillDir != p.harness.SkillDir && skillfs.Exists(filepath.Join(p.workDir, h.SkillDir, stateDir)) {
 			_, sweepErr := Publish(h, p.workDir).apply(ctx, nil)
 			err = errors.Join(err, sweepErr)
 		}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -217,7 +218,7 @@ func TestManyRunsAtOnce(t *testing.T) {
 			for range 10 {
 				p := Publish(Known()[0], dir)
 				problems := p.Update(t.Context(), list)
-				there := exists(dir+"/.claude/skills/oak/SKILL.md") && exists(dir+"/.claude/skills/elm/SKILL.md")
+				there := skillfs.Exists(dir+"/.claude/skills/oak/SKILL.md") && skillfs.Exists(dir+"/.claude/skills/elm/SKILL.md")
 				if err := p.Close(); err != nil || len(problems) > 0 || !there {
 					t.Errorf("published: %v, %v; closed: %v", there, problems, err)
 				}

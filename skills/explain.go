@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // Explanation tells where a skill came from, or why it is missing.
@@ -102,7 +103,7 @@ func (m *mergedList) otherPlaces(i int) []Origin {
 func isAbout(p Problem, s *Skill) bool {
 	switch {
 	case p.Path != "":
-		return p.Repo == s.Repo && s.Path != "" && gitsyntax.Within(p.Path, path.Dir(s.Path))
+		return p.Repo == s.Repo && s.Path != "" && skillfs.Within(p.Path, path.Dir(s.Path))
 	case p.Spec != "":
 		return p.Spec == s.Spec
 	}
