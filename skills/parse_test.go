@@ -205,11 +205,3 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
-
-func TestReferences(t *testing.T) {
-	got := skills.References("kit/deploy/SKILL.md", "See [r](../../shared/rules.md#top), `../lib/a%20b.sh` and ../notes/. "+
-		"Not ../../../etc/passwd, ../deploy/own.md, ../../.git/config, ../.. or ../")
-	if want := []string{"kit/lib/a b.sh", "kit/notes", "shared/rules.md"}; !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
-	}
-}

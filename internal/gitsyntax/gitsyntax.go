@@ -1,4 +1,4 @@
-// Package gitsyntax knows how git writes refs, paths, URLs and LFS pointers. It
+// Package gitsyntax knows how git writes refs, URLs and LFS pointers. It
 // imports nothing that speaks to git, so package skills can use it too.
 package gitsyntax
 
@@ -9,12 +9,6 @@ import (
 	"strings"
 	"unicode"
 )
-
-// Within reports whether the clean, slash-separated path name is dir or lies below it.
-func Within(name, dir string) bool {
-	rest, ok := strings.CutPrefix(name, dir)
-	return dir == "." || ok && (rest == "" || rest[0] == '/')
-}
 
 // maxRef bounds a ref's length, in bytes.
 const maxRef = 1024

@@ -7,17 +7,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-func TestWithin(t *testing.T) {
-	for pair, want := range map[[2]string]bool{
-		{"a/b", "a"}: true, {"a", "a"}: true, {"a", "."}: true, {"ab", "a"}: false, {"a", "a/b"}: false,
-		{".", "a"}: false,
-	} {
-		if Within(pair[0], pair[1]) != want {
-			t.Errorf("%q: want %t", pair, want)
-		}
-	}
-}
-
 func FuzzCheckRef(f *testing.F) {
 	for _, ref := range []string{
 		"main", "team/q3/try", "v1.0", "refs/pull/7/head", "pkg@1.2", "größe", strings.Repeat("x", maxRef),
