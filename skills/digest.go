@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"sync"
 )
 
 // Digest identifies a skill's whole content as "sha256:" and a hex sum. The
@@ -31,6 +32,11 @@ func Digest(ctx context.Context, content Content) (string, error) {
 	return fmt.Sprintf("sha256:%x", whole.Sum(nil)), nil
 }
 
+// copyBuffers saves an allocation for each file, which would cost more than hashing a usual one.
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+type copyBuffer [32 << 10]byte
+
 func fileSum(ctx context.Context, content Content, path string) ([]byte, error) {
 	file, err := content.Open(ctx, path)
 	if err != nil {
@@ -38,6 +44,8 @@ func fileSum(ctx context.Context, content Content, path string) ([]byte, error) 
 	}
 	defer file.Close()
 	hash := sha256.New()
-	_, err = io.Copy(hash, file)
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	_, err = io.CopyBuffer(hash, file, buffer[:])
 	return hash.Sum(nil), err
 }

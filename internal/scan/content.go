@@ -25,8 +25,9 @@ type mainFile struct {
 	doc *document.Document
 	// textDropped is true if doc is only a summary.
 	textDropped bool
-	// sum stands for the bytes, within this process.
-	sum        uint64
+	// sum stands for the bytes, within this process, and sumWithoutCR for all but the carriage returns.
+	sum, sumWithoutCR uint64
+
 	size       int64
 	executable bool
 	modTime    time.Time
@@ -45,6 +46,10 @@ func (c *Content) readMain(repo string, last *Content) error {
 	c.main = mainFile{
 		sum: maphash.String(sumSeed, raw), size: info.Size(), executable: skillfs.IsExecutable(info.Mode()),
 		modTime: info.ModTime(), readAt: readAt,
+	}
+	c.main.sumWithoutCR = c.main.sum
+	if strings.Contains(raw, "\r") {
+		c.main.sumWithoutCR = maphash.String(sumSeed, strings.ReplaceAll(raw, "\r", ""))
 	}
 	if last != nil && last.main.sum == c.main.sum {
 		c.main.doc, c.main.textDropped = last.main.doc, last.main.textDropped
@@ -66,6 +71,11 @@ func (c *Content) isUntouched() bool {
 	}
 	info, err := fs.Stat(c.Folder.Tree.FS, c.Folder.Main)
 	return err == nil && info.Size() == was.size && info.ModTime().Equal(was.modTime)
+}
+
+// MainDiffers reports, without reading, whether two SKILL.md files surely differ in more than line endings.
+func (c *Content) MainDiffers(other *Content) bool {
+	return c.main.sumWithoutCR != other.main.sumWithoutCR
 }
 
 // Summary returns the document's name, description and the like. It may lack the text.
