@@ -1,6 +1,7 @@
 package skills
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"slices"
@@ -60,10 +61,20 @@ func (a *twinCandidate) same(b *twinCandidate) bool {
 		return true // a catalog has one entry for each subscription
 	case a.skill.Dir != "" && a.skill.Dir == b.skill.Dir:
 		return true
-	case a.mainDigest() != b.mainDigest():
+	case a.mainDiffers(b):
 		return false
 	}
 	return a.wholeDigest() != "" && a.wholeDigest() == b.wholeDigest()
+}
+
+// mainDiffers compares the two SKILL.md files. A scan has summed them already.
+func (a *twinCandidate) mainDiffers(b *twinCandidate) bool {
+	first, firstScanned := a.skill.Content.(scannedContent)
+	second, secondScanned := b.skill.Content.(scannedContent)
+	if firstScanned && secondScanned {
+		return first.MainDiffers(second.Content)
+	}
+	return a.mainDigest() != b.mainDigest()
 }
 
 // mainFileOnly is a skill without its supporting files.
@@ -86,6 +97,9 @@ type crDropper struct{ io.ReadCloser }
 
 func (r crDropper) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
+	if bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
+	}
 	kept := slices.DeleteFunc(p[:n], func(b byte) bool { return b == '\r' })
 	return len(kept), err
 }
