@@ -1,4 +1,4 @@
-package freshness_test
+package freshness
 
 import (
 	"errors"
@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/cache"
-	. "github.com/skilldriver/skilldriver/internal/freshness"
 )
 
 func TestDecide(t *testing.T) {
