@@ -18,7 +18,7 @@ func TestSkillsInPlacesThatAreNotScanned(t *testing.T) {
 	reasons := map[string]string{
 		"tests/fixtures/demo/.claude/skills/sample":  "holds test data",
 		"build/.agents/skills/built":                 "git ignores",
-		".claude/worktrees/try/.agents/skills/draft": "another git work tree",
+		".claude/worktrees/try/.agents/skills/draft": "another work tree",
 		"docs/howto": "outside the provider directories",
 	}
 	for dir := range reasons {

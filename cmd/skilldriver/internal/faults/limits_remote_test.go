@@ -155,7 +155,10 @@ func TestRegistryLimits(t *testing.T) {
 		"name.zip": zipOf(t, gittest.Files{"SKILL.md": plain("x"), strings.Repeat("n", 256): ""}),
 		"path.zip": zipOf(t, gittest.Files{"SKILL.md": plain("x"), strings.Repeat("ddddddd/", 128) + "f": ""}),
 	})
-	for file, says := range map[string]string{"past.zip": "64 MiB", "past.tgz": "too_large", "bomb.tgz": "too_large", "name.zip": "too long", "path.zip": "too long"} {
+	for file, says := range map[string]string{
+		"past.zip": "64 MiB", "past.tgz": "too_large", "bomb.tgz": "too_large",
+		"name.zip": "longer than 255", "path.zip": "deeper than 64",
+	} {
 		w.refuses(s.importOf(file), says)
 	}
 	s.holds(s.latest)
