@@ -157,7 +157,7 @@ func TestRegistryLimits(t *testing.T) {
 	})
 	for file, says := range map[string]string{
 		"past.zip": "64 MiB", "past.tgz": "too_large", "bomb.tgz": "too_large",
-		"name.zip": "longer than 255", "path.zip": "deeper than 64",
+		"name.zip": "more than 255", "path.zip": "deeper than 64",
 	} {
 		w.refuses(s.importOf(file), says)
 	}
