@@ -20,9 +20,25 @@ const registryMethod = `skilldriver registry serve on a SQLite file, with skills
 The floor is a process whose net/http handler returns the same bytes from memory. Clients share the cores with the server.
 The memory of an HTTP row is the server's peak over the whole group, with its imports and full syncs; that of a CLI row is the client's.`
 
-func raceRegistry(l *lab) error {
-	skills, note := l.capped(100_000, 20, 2, "skills")
-	return l.withRegistry(corpus.Generate(skills, feedSkillSize), func(r *servedRegistry) error {
+const postgresMethod = `The group registry again, with fewer skills, on a PostgreSQL with fsync on that shares the cores and is reached by a Unix socket.
+The memory is the registry's alone.`
+
+func raceRegistry(l *lab) error { return l.raceRegistryOn(sqlite, 100_000) }
+
+func racePostgres(l *lab) error {
+	if note := l.missing(postgres); note != "" {
+		row := &measure.Row{Name: string(postgres), Skipped: note}
+		l.Race("list", 1, row).Takes(row, commandTarget)
+		return nil
+	}
+	return l.raceRegistryOn(postgres, 20_000)
+}
+
+const commandTarget = 5 * time.Millisecond
+
+func (l *lab) raceRegistryOn(db database, usualSkills int) error {
+	skills, note := l.capped(usualSkills, 20, 2, "skills")
+	return l.withRegistry(db, corpus.Generate(skills, feedSkillSize), func(r *servedRegistry) error {
 		about := fmt.Sprintf(" (%s skills%s)", count(skills), note)
 		err := errors.Join(
 			r.raceCommand("list"+about, r.listCall),
@@ -124,7 +140,7 @@ func (r *servedRegistry) raceCommand(title string, makeCall func(int, corpus.Ski
 		overHTTP := row("HTTP", ours.timed)
 		r.rows = append(r.rows, overHTTP)
 		r.lab.Race(title, r.lab.quickRuns()/4+1, overHTTP, row("Go client", timedAPI), row("CLI", r.timedCLI), row(floorName, floor.timed)).
-			Takes(overHTTP, 5*time.Millisecond)
+			Takes(overHTTP, commandTarget)
 	})
 }
 

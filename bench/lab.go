@@ -30,6 +30,9 @@ type lab struct {
 	names atomic.Int64
 	// real is empty unless -skills names a folder.
 	real corpus.Corpus
+	// root is the repository's folder.
+	root     string
+	postgres *postgresServer // nil until it is needed
 }
 
 func openLab(ctx context.Context, opts options) (l *lab, err error) {
@@ -42,6 +45,11 @@ func openLab(ctx context.Context, opts options) (l *lab, err error) {
 			return nil, fmt.Errorf("-skills: %w", err)
 		}
 	}
+	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		return nil, fmt.Errorf("go list, which must run inside the repository: %w", err)
+	}
+	l.root = strings.TrimSpace(string(root))
 	if l.dir, err = os.MkdirTemp("", "skilldriver-bench-"); err != nil {
 		return nil, err
 	}
@@ -67,7 +75,7 @@ func (l *lab) build() error {
 		module+"/cmd/skilldriver", module+"/bench/internal/meter", module+"/bench/internal/bare")
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build, which must run inside the repository: %w\n%s", err, out)
+		return fmt.Errorf("go build: %w\n%s", err, out)
 	}
 	return nil
 }
@@ -87,7 +95,7 @@ func (l *lab) isolate() error {
 	return os.Mkdir(home, 0o755)
 }
 
-func (l *lab) close() error { return remove(l.dir) }
+func (l *lab) close() error { return errors.Join(l.postgres.stop(), remove(l.dir)) }
 
 func (l *lab) program(name string) string { return filepath.Join(l.dir, "bin", name) }
 

@@ -40,6 +40,7 @@ var groups = []group{
 	{"mcp", mcpMethod, raceMCP},
 	{"catalog", catalogMethod, raceCatalog},
 	{"registry", registryMethod, raceRegistry},
+	{"postgres", postgresMethod, racePostgres},
 }
 
 type options struct {

@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/bench/internal/corpus"
@@ -17,7 +15,7 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// servedRegistry is `skilldriver registry serve` on a SQLite file that holds a corpus.
+// servedRegistry is `skilldriver registry serve` on a new database that holds a corpus.
 type servedRegistry struct {
 	corpus.Corpus
 	registry.Setup
@@ -25,21 +23,65 @@ type servedRegistry struct {
 	dir, url string
 	ids      map[string]string // by name
 	agent    *client.Client
+	// admin works on the database from inside the benchmark.
+	admin *registry.Admin
 	// rows get the server's peak memory once it has stopped.
 	rows []*measure.Row
 }
 
 const tokenVariable = "SKILLDRIVER_REGISTRY_TOKEN"
 
-func (l *lab) withRegistry(all corpus.Corpus, races func(*servedRegistry) error) error {
+// onEachDatabase returns a row for SQLite and one for PostgreSQL. Each run gets a registry of its
+// own, whose peak memory becomes the run's.
+func (l *lab) onEachDatabase(all corpus.Corpus, run func(*servedRegistry) (measure.Sample, error)) []*measure.Row {
+	var rows []*measure.Row
+	for _, db := range []database{sqlite, postgres} {
+		row := &measure.Row{Name: string(db), Skipped: l.missing(db)}
+		row.Run = func(int) (sample measure.Sample, err error) {
+			err = l.withRegistry(db, all, func(r *servedRegistry) (err error) {
+				r.rows = append(r.rows, row)
+				sample, err = run(r)
+				return err
+			})
+			return sample, err
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (l *lab) withRegistry(db database, all corpus.Corpus, races func(*servedRegistry) error) error {
 	r := &servedRegistry{Corpus: all, lab: l, dir: l.newPath(), ids: map[string]string{}}
+	if err := os.Mkdir(r.dir, 0o755); err != nil {
+		return err
+	}
 	defer os.RemoveAll(r.dir)
-	db := filepath.Join(r.dir, "registry.db")
-	if err := errors.Join(r.fill(db), shareAll(l.ctx, db), os.Setenv(tokenVariable, r.AgentToken)); err != nil {
+	source, err := l.newDatabase(db, r.dir)
+	if err != nil {
+		return err
+	}
+	opened, err := registry.Open(l.ctx, registry.Config{DB: source})
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	if err := r.fill(opened); err != nil {
+		return err
+	}
+	// This lets the agent list and get every skill. It stands in for a SetSkill of each, which would take minutes.
+	if err := db.exec(l.ctx, source, `UPDATE skills SET visibility = 'workspace'`); err != nil {
+		return err
+	}
+	return r.serve(source, races)
+}
+
+func (r *servedRegistry) serve(source string, races func(*servedRegistry) error) error {
+	if err := os.Setenv(tokenVariable, r.AgentToken); err != nil {
 		return err
 	}
 	defer os.Unsetenv(tokenVariable)
-	server, err := l.listen(l.skilldriver([]string{"registry", "serve", "--db", db, "--http", "127.0.0.1:0", "--rate-limit", "1000000"})...)
+	args := []string{"registry", "serve", "--db", source, "--http", "127.0.0.1:0", "--rate-limit", "1000000"}
+	server, err := r.lab.listen(r.lab.skilldriver(args)...)
 	if err != nil {
 		return err
 	}
@@ -49,24 +91,18 @@ func (l *lab) withRegistry(all corpus.Corpus, races func(*servedRegistry) error)
 	}
 	used, stopped := server.stop()
 	for _, row := range r.rows {
-		row.Peak = used.peak
+		row.Peak = max(row.Peak, used.peak)
 	}
 	return errors.Join(err, stopped)
 }
 
 // fill publishes the corpus into the subscription.
-func (r *servedRegistry) fill(db string) error {
+func (r *servedRegistry) fill(opened *registry.Registry) (err error) {
 	ctx := r.lab.ctx
-	opened, err := registry.Open(ctx, registry.Config{DB: db})
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
 	if r.Setup, err = opened.Init(ctx, registry.Names{}); err != nil {
 		return err
 	}
-	admin, err := opened.Admin(ctx, r.WorkspaceID)
-	if err != nil {
+	if r.admin, err = opened.Admin(ctx, r.WorkspaceID); err != nil {
 		return err
 	}
 	list := make([]skills.Skill, r.Len)
@@ -74,25 +110,14 @@ func (r *servedRegistry) fill(db string) error {
 		skill := r.At(i)
 		list[i] = skills.Skill{Name: skill.Name, Description: skill.Description, Content: onlyText{text: skill.Text}}
 	}
-	published, problems, err := admin.Publish(ctx, subscription, list)
+	published, problems, err := r.admin.Publish(ctx, subscription, list)
 	if len(published) != r.Len {
 		return errors.Join(err, fmt.Errorf("%d skills of %d were published: %.300s", len(published), r.Len, fmt.Sprint(problems)))
 	}
 	for _, p := range published {
 		r.ids[p.Slug] = p.ID
 	}
-	return admin.Entitle(ctx, subscription, registry.Everyone)
-}
-
-// shareAll lets the agent list and get every skill. It stands in for a SetSkill
-// of each, which would take minutes.
-func shareAll(ctx context.Context, file string) error {
-	db, err := sql.Open("sqlite", file)
-	if err != nil {
-		return err
-	}
-	_, err = db.ExecContext(ctx, `UPDATE skills SET visibility = ?`, string(registry.VisibilityWorkspace))
-	return errors.Join(err, db.Close())
+	return r.admin.Entitle(ctx, subscription, registry.Everyone)
 }
 
 // onlyText is as much of a skill's content as publishing reads.
