@@ -47,6 +47,8 @@ type Page struct {
 	// RemovedIDs may name skills that the caller never received. No id is also in Skills.
 	RemovedIDs []string `json:"removed_ids"`
 	Skills     []Skill  `json:"skills"`
+	// Steering, which is optional, replaces what the caller held. See [SteeringHeader].
+	Steering *Steering `json:"steering,omitempty"`
 }
 
 // Skill is the whole current state of one skill.
@@ -70,6 +72,16 @@ type Skill struct {
 	// Files are the supporting files. SKILL.md and SKILL.flow.yaml are not among them: they
 	// travel as Content, Steps and Parameters.
 	Files []File `json:"files,omitempty"`
+	// Outside is optional. Its files count toward MaxSkillBytes and MaxSkillFiles.
+	Outside *Outside `json:"outside,omitempty"`
+}
+
+// Outside is what a skill needs from the rest of its repo.
+type Outside struct {
+	// Dir is the skill's directory in its repo, such as "plugins/garden/skills/rake".
+	Dir string `json:"dir"`
+	// Files have paths that start with "../".
+	Files []File `json:"files"`
 }
 
 // File is a supporting file of a skill.
@@ -79,6 +91,14 @@ type File struct {
 	Executable bool   `json:"executable,omitempty"`
 	// Data is base64 on the wire.
 	Data []byte `json:"data"`
+	// Owners are the other skills that the file belongs to. A caller who may not have one does not get the file.
+	Owners []Owner `json:"owners,omitempty"`
+}
+
+// Owner is a skill whose files another skill contains or names.
+type Owner struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
 }
 
 // WhoAmI says whose token a request carried.
