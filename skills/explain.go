@@ -71,7 +71,11 @@ func (v *View) describe(e *Explanation, i int) {
 		e.Reasons = append(e.Reasons, "its name is kept for a required skill, which is missing")
 	}
 	if skill.ModelHidden {
-		e.Reasons = append(e.Reasons, "it sets disable-model-invocation, so it is not offered to the model")
+		e.Reasons = append(e.Reasons, "it sets disable-model-invocation, or forbids implicit invocation in "+
+			"agents/openai.yaml, so it is not offered to the model")
+	}
+	if skill.PersonHidden {
+		e.Reasons = append(e.Reasons, "it sets user-invocable: false, so it is not offered as a prompt")
 	}
 	if len(v.missingTools(&skill)) > 0 {
 		e.Reasons = append(e.Reasons, v.needsTools(&skill))

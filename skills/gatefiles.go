@@ -65,61 +65,82 @@ func (c *gatedFolder) Open(ctx context.Context, name string) (io.ReadCloser, err
 	return c.Content.Open(ctx, name)
 }
 
-// A gatedFileList is any other content, such as a catalog's. It has no links
-// and nothing outside, so the other skills in it show by their SKILL.md files.
+// A gatedFileList is any other content, such as a catalog's. The other skills
+// in it show by their SKILL.md files, and by the owners that it has on record.
 type gatedFileList struct {
 	gatedContent
 
 	mu sync.Mutex
-	// nested has those skills by directory, once they are known.
-	nested map[string]skillfs.Owner
+	// allowed has the paths of the last listing.
+	allowed map[string]bool
+}
+
+// Kept implements [skillfs.Keeper].
+func (c *gatedFileList) Kept(ctx context.Context) (*Listing, error) {
+	whole, err := ListFiles(ctx, c.Content)
+	if err != nil {
+		return nil, err
+	}
+	nested, err := c.nestedSkills(ctx, whole.Files)
+	if err != nil {
+		return nil, err
+	}
+	listing := *whole
+	listing.Files, listing.Outside = c.withoutHidden(whole.Files, nested), c.withoutHidden(whole.Outside, nil)
+	allowed := make(map[string]bool, len(listing.Files))
+	for _, file := range listing.Files {
+		allowed[file.Path] = true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.allowed = allowed
+	return &listing, nil
 }
 
 func (c *gatedFileList) Files(ctx context.Context) ([]File, error) {
-	files, err := c.Content.Files(ctx)
+	listing, err := c.Kept(ctx)
 	if err != nil {
 		return nil, err
 	}
-	nested, err := c.nestedSkills(ctx, files)
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(files), func(f File) bool { return c.isWithheld(f.Path, nested) }), nil
+	return plainFiles(listing.Files), nil
 }
 
 func (c *gatedFileList) Open(ctx context.Context, name string) (io.ReadCloser, error) {
-	if path.Dir(name) == "." {
+	if name == MainFile || c.allows(name) {
 		return c.Content.Open(ctx, name)
 	}
-	c.mu.Lock()
-	nested := c.nested
-	c.mu.Unlock()
-	if nested == nil {
-		files, err := c.Content.Files(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if nested, err = c.nestedSkills(ctx, files); err != nil {
-			return nil, err
-		}
+	if _, err := c.Kept(ctx); err != nil {
+		return nil, err
 	}
-	if c.isWithheld(name, nested) {
+	if !c.allows(name) {
 		return nil, errNoFile(name)
 	}
 	return c.Content.Open(ctx, name)
 }
 
-func (c *gatedFileList) isWithheld(name string, nested map[string]skillfs.Owner) bool {
-	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		if owner, isSkill := nested[dir]; isSkill && c.judge.hides(owner) {
-			return true
-		}
-	}
-	return false
+func (c *gatedFileList) allows(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.allowed[name]
 }
 
-// nestedSkills returns the skills among the files, and remembers them for Open.
-func (c *gatedFileList) nestedSkills(ctx context.Context, files []File) (map[string]skillfs.Owner, error) {
+// withoutHidden adds the nested skills to the files' owners, and drops the files of which an owner is hidden.
+func (c *gatedFileList) withoutHidden(files []skillfs.File, nested map[string]skillfs.Owner) (kept []skillfs.File) {
+	for _, file := range files {
+		for dir := path.Dir(file.Path); len(nested) > 0 && dir != "." && dir != "/"; dir = path.Dir(dir) {
+			if owner, isSkill := nested[dir]; isSkill && !slices.Contains(file.Owners, owner) {
+				file.Owners = append(slices.Clip(file.Owners), owner)
+			}
+		}
+		if !slices.ContainsFunc(file.Owners, c.judge.hides) {
+			kept = append(kept, file)
+		}
+	}
+	return kept
+}
+
+// nestedSkills returns the skills among the files, by directory.
+func (c *gatedFileList) nestedSkills(ctx context.Context, files []skillfs.File) (map[string]skillfs.Owner, error) {
 	nested := map[string]skillfs.Owner{}
 	for _, file := range files {
 		dir := path.Dir(file.Path)
@@ -138,9 +159,6 @@ func (c *gatedFileList) nestedSkills(ctx context.Context, files []File) (map[str
 			nested[dir] = owner
 		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.nested = nested
 	return nested, nil
 }
 

@@ -82,9 +82,11 @@ type Skill struct {
 	ShadowedBy string `json:"shadowed_by,omitempty"`
 	// Priority lets a skill that was asked for win its name from one that was found.
 	Priority Priority `json:"-"`
-	// ModelHidden is true for disable-model-invocation: a person or a harness
-	// may use the skill, but it is not offered to the model.
+	// ModelHidden is true for disable-model-invocation, and if agents/openai.yaml forbids
+	// implicit invocation: a person or a harness may use the skill, but it is not offered to the model.
 	ModelHidden bool `json:"disable_model_invocation,omitempty"`
+	// PersonHidden is true for user-invocable: false. The skill is then not offered as a command.
+	PersonHidden bool `json:"disable_user_invocation,omitempty"`
 	// Internal is true for metadata.internal: a spec with * leaves the skill out.
 	Internal bool `json:"internal,omitempty"`
 	// Tools are the tools that the steps of a flow template name.
@@ -121,11 +123,7 @@ func ownFiles(ctx context.Context, lister skillfs.Lister) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := make([]File, len(listing.Files))
-	for i, f := range listing.Files {
-		files[i] = File{Path: f.Path, Size: f.Size, Executable: f.Executable, ModTime: f.ModTime}
-	}
-	return files, nil
+	return plainFiles(listing.Files), nil
 }
 
 // Key is a skill's place in a listing. It stays meaningful when skills come

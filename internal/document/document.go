@@ -37,6 +37,8 @@ type Document struct {
 	Version     string
 	// ModelHidden is true for disable-model-invocation.
 	ModelHidden bool
+	// PersonHidden is true for user-invocable: false.
+	PersonHidden bool
 	// Internal is true for metadata.internal, by which a repo keeps a skill to itself.
 	Internal bool
 	// Body is the text after the frontmatter, and BodyLine its first line.
@@ -113,7 +115,7 @@ func BodyOf(raw string) string {
 func Summary(d *Document) *Document {
 	return &Document{
 		Name: strings.Clone(d.Name), Description: strings.Clone(d.Description), Version: strings.Clone(d.Version),
-		Tags: d.Tags, ModelHidden: d.ModelHidden, Internal: d.Internal, Faults: d.Faults,
+		Tags: d.Tags, ModelHidden: d.ModelHidden, PersonHidden: d.PersonHidden, Internal: d.Internal, Faults: d.Faults,
 	}
 }
 
@@ -163,6 +165,7 @@ func (d *Document) take(fields yamlnode.Fields) {
 		d.Tags = wordsOf(metadata.Value("tags"))
 	}
 	d.ModelHidden = isTrue(fields.Text("disable-model-invocation"))
+	d.PersonHidden = isFalse(fields.Text("user-invocable"))
 	d.Internal = isTrue(metadata.Text("internal"))
 }
 

@@ -11,12 +11,14 @@ const fence = "---"
 
 // split finds where the frontmatter starts and ends in text.
 func (d *Document) split(source string) error {
+	source = d.withoutCodeFence(source)
 	start := preambleEnd(source)
 	first, _, _ := strings.Cut(source[start:], "\n")
 	var end, body int
 	switch key, _, _ := strings.Cut(first, ":"); {
 	case isFence(first):
-		if start > 0 || strings.TrimRight(first, " \t") != fence {
+		isExact := start == 0 && strings.TrimRight(first, " \t") == fence
+		if !isExact && !d.HasFault(FaultFence) {
 			d.fault(FaultFence, text.LineAt(source, start),
 				"strict parsers need the file to start with exactly `---`; remove what else stands before or on that line")
 		}
@@ -49,6 +51,34 @@ func (d *Document) split(source string) error {
 	d.Body = strings.TrimLeft(source[body:], "\n")
 	d.BodyLine = text.LineAt(source, len(source)-len(d.Body))
 	return nil
+}
+
+// withoutCodeFence blanks the lines of a Markdown code fence around the file or
+// around its frontmatter, as they come with a paste from a chat. Line numbers stay.
+func (d *Document) withoutCodeFence(source string) string {
+	start := preambleEnd(source)
+	opening, inside, _ := strings.Cut(source[start:], "\n")
+	marker := opening[:len(opening)-len(strings.TrimLeft(opening, "`~"))]
+	if len(marker) < len("```") {
+		return source
+	}
+	first, rest, _ := strings.Cut(strings.TrimLeft(inside, "\n"), "\n")
+	if !isFence(first) {
+		return source
+	}
+	_, body := closingFence(inside, len(inside)-len(rest), indentOf(first))
+	if body < 0 {
+		return source
+	}
+	d.fault(FaultFence, text.LineAt(source, start),
+		"the frontmatter is inside a code fence, where strict parsers do not look; remove the two %s lines", marker)
+	header, prose := inside[:body], strings.TrimRight(inside[body:], " \t\n")+"\n"
+	if strings.HasPrefix(strings.TrimLeft(prose, "\n"), marker+"\n") {
+		prose = strings.Replace(prose, marker, "", 1)
+	} else if strings.HasSuffix(prose, "\n"+marker+"\n") {
+		prose = strings.TrimSuffix(prose, marker+"\n")
+	}
+	return source[:start] + "\n" + header + prose
 }
 
 // preambleEnd skips the blank lines, HTML comments and doubled byte-order

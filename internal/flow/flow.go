@@ -82,7 +82,16 @@ func parse(data []byte) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = toJSON(source); err != nil {
+	flow, err := parseText(source)
+	if err != nil {
+		return nil, blameNoBreakSpace(source, err)
+	}
+	return flow, nil
+}
+
+func parseText(source string) (*Flow, error) {
+	data, err := toJSON(source)
+	if err != nil {
 		return nil, syntaxError(err)
 	}
 	var lists struct {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,6 +26,29 @@ func syntaxError(err error) error {
 		_, _ = fmt.Sscanf(rest, "%d:", &fault.Line) // without a number, the line is unknown
 	}
 	return &problem.Error{Code: fault.Code, Message: fault.Message, Line: fault.Line}
+}
+
+// blameNoBreakSpace replaces err if spaces that YAML takes for text, as in a
+// paste from a web page, are what caused it.
+func blameNoBreakSpace(source string, err error) error {
+	isOddSpace := func(r rune) bool { return r != ' ' && unicode.Is(unicode.Zs, r) }
+	line := 0
+	for content := range strings.Lines(source) {
+		line++
+		at := strings.IndexFunc(content, isOddSpace)
+		if at < 0 {
+			continue
+		}
+		before := strings.TrimRight(content[:at], " ")
+		if strings.Trim(before, " -") != "" && !strings.HasSuffix(before, ":") {
+			continue // it is part of a value
+		}
+		space, _ := utf8.DecodeRuneInString(content[at:])
+		return &problem.Error{Code: problem.InvalidFlowTemplate, Line: line, Message: fmt.Sprintf(
+			"line %d has a no-break or other special space (%U), which YAML takes for text; "+
+				"replace each with a plain space", line, space)}
+	}
+	return err
 }
 
 // rootNode returns the top of a flow file with its lines, or an empty node.

@@ -29,6 +29,8 @@ type Skill struct {
 	// IsFlow is true for a flow template, and Tools holds the tools that its steps name.
 	IsFlow bool
 	Tools  []string
+	// ExplicitOnly is true if the skill's [document.PolicyFile] keeps it from the model.
+	ExplicitOnly bool
 
 	// misnamed is 1 if the directory is not named like the skill, and else 0.
 	misnamed int
@@ -40,6 +42,8 @@ type loadedDir struct {
 	content *Content
 	isFlow  bool
 	tools   []string
+	// explicitOnly is [Skill.ExplicitOnly].
+	explicitOnly bool
 	// flowIsLink is true if the flow file can change without a change in the skill's directory.
 	flowIsLink bool
 	// linkDirs lists the real directories that links to SKILL.md and to the flow file lead through.
@@ -118,7 +122,7 @@ func (d *loadedDir) skillAt(main string) *Skill {
 	if at := slices.IndexFunc(d.skills, func(skill *Skill) bool { return skill.Path == main }); at >= 0 {
 		return d.skills[at]
 	}
-	skill := &Skill{Path: main, Content: d.content, IsFlow: d.isFlow, Tools: d.tools}
+	skill := &Skill{Path: main, Content: d.content, IsFlow: d.isFlow, Tools: d.tools, ExplicitOnly: d.explicitOnly}
 	if text.FoldName(d.content.main.doc.Name) != text.FoldName(path.Base(path.Dir(main))) {
 		skill.misnamed = 1
 	}
@@ -193,7 +197,7 @@ func (d *loadedDir) isOutdated(dirty changes) bool {
 
 func (d *loadedDir) sameFindings(other *loadedDir) bool {
 	sameFlow := d.isFlow == other.isFlow && d.flowIsLink == other.flowIsLink && slices.Equal(d.tools, other.tools)
-	return sameFlow && slices.Equal(d.problems, other.problems)
+	return sameFlow && d.explicitOnly == other.explicitOnly && slices.Equal(d.problems, other.problems)
 }
 
 func (d *loadedDir) dependOn(dir string) { d.linkDirs = append(d.linkDirs, dir) }
@@ -226,6 +230,10 @@ func (d *loadedDir) checkFiles(w *walk) {
 		return
 	}
 	d.problems = append(d.problems, problems...)
+	if w.Dir(folder.Dir).Has(path.Dir(document.PolicyFile)) {
+		policy, _ := w.ReadLinked(folder.Dir, document.PolicyFile) // most skills have none
+		d.explicitOnly = document.ForbidsImplicitUse([]byte(policy))
+	}
 	entry, exists := w.Dir(folder.Dir).Lookup(flow.FileName)
 	if !exists || entry.Type.IsDir() {
 		return

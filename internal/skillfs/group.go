@@ -17,6 +17,7 @@ type group struct {
 	entries  int
 	size     int64
 	files    []File
+	leftOut  []string
 	problems []problem.Problem
 }
 
@@ -48,7 +49,7 @@ func (g *group) dropCollisions(base string) {
 	var taken PathSet
 	g.files = slices.DeleteFunc(g.files, func(file File) bool {
 		name := file.Path
-		if strings.HasPrefix(name, "../") {
+		if IsOutside(name) {
 			name = path.Join(base, name)
 		}
 		err := taken.Add(name)
@@ -91,7 +92,7 @@ func (w *walker) measure(g *group) {
 }
 
 func (w *walker) checkPath(name string) error {
-	isOutside := strings.HasPrefix(name, "../")
+	isOutside := IsOutside(name)
 	fromRoot := name
 	if w.Committed || isOutside {
 		fromRoot = path.Join(w.base, name)

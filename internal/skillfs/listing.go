@@ -26,16 +26,20 @@ const (
 
 // Options says what a listing holds besides the skill's own files.
 type Options struct {
-	// Outside asks for the files that the skill's Markdown names outside its directory.
+	// Outside asks for the files that the skill needs outside its directory.
 	Outside bool
 	// Owners asks for [File.Owners].
 	Owners bool
+	// Inherit adds to the owners of a file outside the skill those of the file that
+	// names it. It is for a listing that is stored, and judged without a walk.
+	Inherit bool
 	// Withhold, if set, leaves out the files of each owner for which it is true,
 	// and so also what only those files name. It implies Owners.
 	Withhold func(Owner) bool
 	// LockV1 asks for the files that the digests in a lock file of version 1
 	// cover. That set must never change. Of the rules for committed files it
 	// lacks those on debris, dependencies and names, but for two fixed names.
+	// Outside the skill it has only what [References] finds.
 	LockV1 bool
 }
 
@@ -49,6 +53,8 @@ type Listing struct {
 	Outside []File
 	// Problems warns of what was left out, unless nobody would expect it.
 	Problems []problem.Problem
+	// LeftOut is the ignored files, dependencies and debris in the skill's directory.
+	LeftOut []string
 	// Pending is true if blobs were missing, so that a later listing may differ.
 	Pending bool
 	// Entries counts the files, links and directories that were looked at.
@@ -65,6 +71,8 @@ type File struct {
 	Real string
 	// Owners is the other skills in which the file lies, by its path or through links.
 	Owners []Owner
+	// Opener opens a file that no walk found.
+	Opener func() (io.ReadCloser, error)
 
 	folder *Folder
 }
@@ -101,7 +109,7 @@ func (r *Reader) List(ctx context.Context, f *Folder, options Options) (*Listing
 	return &Listing{
 		Dir: w.base, Files: own.sorted(), Outside: outside.sorted(),
 		Problems: append(own.problems, outside.problems...),
-		Pending:  w.pending, Entries: 1 + own.entries,
+		LeftOut:  own.leftOut, Pending: w.pending, Entries: 1 + own.entries,
 	}, ctx.Err()
 }
 
@@ -109,7 +117,7 @@ func (r *Reader) List(ctx context.Context, f *Folder, options Options) (*Listing
 // the skill's own files it looks only along that path.
 func (r *Reader) Find(ctx context.Context, f *Folder, name string, options Options) (File, error) {
 	var files []File
-	if options.Outside && strings.HasPrefix(name, "../") {
+	if options.Outside && IsOutside(name) {
 		listing, err := r.List(ctx, f, options)
 		if err != nil {
 			return File{}, err
@@ -135,6 +143,9 @@ func (r *Reader) Find(ctx context.Context, f *Folder, name string, options Optio
 
 // Open opens the file as it is now. On disk, the result is also an [io.Seeker].
 func (f File) Open() (io.ReadCloser, error) {
+	if f.Opener != nil {
+		return f.Opener()
+	}
 	file, info, err := f.folder.Tree.openConfined(f.fence(), f.Real)
 	if err != nil {
 		return nil, problem.Errorf(problem.FileNotFound, "the skill's file %q cannot be read: %w", f.Path, Cause(err))

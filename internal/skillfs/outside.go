@@ -59,28 +59,50 @@ func InGitDir(name string) bool {
 	return false
 }
 
-// outsideFiles gathers what the skill's own files name. What those name in turn is not followed.
+// outsideFiles gathers what the skill's own Markdown names, and the code that
+// the scripts among those files load. Nothing else that they name is followed.
 func (w *walker) outsideFiles(own []File) *group {
 	all, seen := &group{}, map[string]bool{}
-	for _, file := range own {
-		for _, target := range w.referencesOf(file) {
+	addAll := func(file File, targets []string) {
+		for _, target := range targets {
 			if !seen[target] && isApart(target, w.base) && !w.cancelled() {
 				seen[target] = true
 				w.addReference(all, file, target)
 			}
 		}
 	}
+	if w.options.Inherit {
+		// What the skill itself names must not pass for a nested skill's.
+		own = slices.Clone(own)
+		slices.SortStableFunc(own, func(a, b File) int { return len(a.Owners) - len(b.Owners) })
+	}
+	for _, file := range own {
+		if !isMarkdown(file.Path) {
+			continue
+		}
+		content, known := w.textOf(file), len(all.files)
+		addAll(file, References(Join(w.base, file.Path), content))
+		if w.options.LockV1 {
+			continue
+		}
+		addAll(file, w.anchoredTargets(file, content))
+		for next := known; next < len(all.files); next++ {
+			if script := all.files[next]; isScript(script) {
+				addAll(script, importsOf(path.Join(w.base, script.Path), w.textOf(script)))
+			}
+		}
+	}
 	return all
 }
 
-// referencesOf returns the paths, from the root, that one of the skill's files names.
-func (w *walker) referencesOf(file File) []string {
-	if !strings.EqualFold(path.Ext(file.Path), ".md") || file.Size > document.MaxSize {
-		return nil
+// textOf returns "" for a file that is large, or not there yet: it names nothing yet.
+func (w *walker) textOf(file File) string {
+	if file.Size > document.MaxSize {
+		return ""
 	}
-	raw, _, _ := readAll(w.openConfined(file.fence(), file.Real)) // a file that is not there yet names nothing yet
+	raw, _, _ := readAll(w.openConfined(file.fence(), file.Real))
 	content, _ := text.Decode(raw)
-	return References(Join(w.base, file.Path), content)
+	return content
 }
 
 // addReference adds all that a file means by target or, past the limits, none of it.
@@ -111,6 +133,11 @@ func (w *walker) addReference(all *group, file File, target string) {
 		all.warn(problem.TooLarge, file.Path, "of the directory %s, which the text names, "+
 			"what may be large media or data is left out; name each such file that the skill needs", target)
 	}
+	if w.options.Inherit {
+		for i := range named.files {
+			named.files[i].Owners = withOwners(named.files[i].Owners, file.Owners)
+		}
+	}
 	all.files, all.size = append(all.files, named.files...), named.size
 	all.problems = append(all.problems, named.problems...)
 }
@@ -118,7 +145,7 @@ func (w *walker) addReference(all *group, file File, target string) {
 // meaningOf resolves a path that a file names. Where the file was reached
 // through a link, its author counted ".." from its real place, so that comes first.
 func (w *walker) meaningOf(file File, target string) (to resolved) {
-	seenIn := path.Dir(Join(w.base, file.Path))
+	seenIn := path.Dir(path.Join(w.base, file.Path))
 	written := Relative(target, seenIn)
 	fromRealPlace, fromLink := parentOf(file.Real)+"/"+written, w.Root+"/"+seenIn+"/"+written
 	for _, name := range []string{fromRealPlace, fromLink, Join(w.Root, target)} {
@@ -133,7 +160,7 @@ func (w *walker) meaningOf(file File, target string) (to resolved) {
 // isHiddenOutside reports whether a place outside the skill is an untracked dot
 // file, or lies in a dot directory, where programs keep a user's settings and tokens.
 func (w *walker) isHiddenOutside(at place) bool {
-	if w.Committed || !strings.HasPrefix(at.path, "../") {
+	if w.Committed || !IsOutside(at.path) {
 		return false
 	}
 	for name := at.realPath; !Within(w.folder.Dir, name); name = parentOf(name) {

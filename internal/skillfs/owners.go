@@ -66,6 +66,16 @@ func (w *walker) ownersOfFile(file place) []Owner {
 	return owners
 }
 
+// withOwners returns the owners of both lists, each once.
+func withOwners(owners, more []Owner) []Owner {
+	for _, owner := range more {
+		if !slices.Contains(owners, owner) {
+			owners = append(slices.Clip(owners), owner)
+		}
+	}
+	return owners
+}
+
 func (w *walker) withholds(owners []Owner) bool {
 	return w.options.Withhold != nil && slices.ContainsFunc(owners, w.options.Withhold)
 }

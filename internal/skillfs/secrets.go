@@ -95,3 +95,9 @@ func holdsPrivateKey(content string) bool {
 	}
 	return false
 }
+
+// LooksSecret reports whether the file at an absolute OS path is, by its name or content, a secret.
+func LooksSecret(name string) bool {
+	tree := volumeTree(name, nil)
+	return NewReader(tree).looksSecret(tree.Root)
+}

@@ -67,7 +67,11 @@ func (w *walker) addDir(g *group, dir place) {
 		}
 		isMain := dir.path == "." && (entry.Name == document.FileName || entry.Name == path.Base(w.folder.Path))
 		at := place{path: Join(dir.path, entry.Name), realPath: Join(dir.realPath, entry.Name), owners: dir.owners}
-		if !isMain && !w.leavesOut(at.realPath, entry.Type) {
+		switch {
+		case isMain:
+		case w.leavesOut(at.realPath, entry.Type):
+			g.leftOut = append(g.leftOut, at.path)
+		default:
 			w.add(g, at, entry.Type)
 		}
 	}
