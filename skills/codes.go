@@ -24,6 +24,7 @@ const (
 const (
 	CodeFetchFailed       Code = "fetch_failed"
 	CodeRepoDenied        Code = "repo_denied"
+	CodeSourceDenied      Code = problem.SourceDenied // "source_denied"
 	CodeStale             Code = "stale"
 	CodeSubmodule         Code = problem.Submodule  // "submodule"
 	CodeLFSPointer        Code = problem.LFSPointer // "lfs_pointer"
@@ -42,6 +43,7 @@ const (
 const (
 	CodeSyncFailed          Code = "sync_failed"
 	CodeRevoked             Code = "revoked"
+	CodeBlocked             Code = "blocked"
 	CodeInvalidFlowTemplate Code = problem.InvalidFlowTemplate // "invalid_flow_template"
 	CodeMissingParameter    Code = problem.MissingParameter    // "missing_parameter"
 	CodeInvalidParameter    Code = problem.InvalidParameter    // "invalid_parameter"

@@ -18,4 +18,5 @@ const (
 	InvalidParameter    Code = "invalid_parameter"
 	Internal            Code = "internal"
 	SecretFile          Code = "secret_file"
+	SourceDenied        Code = "source_denied"
 )
