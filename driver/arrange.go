@@ -7,7 +7,9 @@ import (
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/environment"
+	"github.com/skilldriver/skilldriver/internal/agenthome"
 	"github.com/skilldriver/skilldriver/internal/gitfiles"
+	"github.com/skilldriver/skilldriver/internal/scan"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -56,6 +58,9 @@ func collectionScans(cfg *settings, skip []string) []skills.ScanConfig {
 	if !cfg.NoHome && isDir(cfg.Home) {
 		scans = append(scans, homeScan(cfg.Home, skip))
 	}
+	if !cfg.NoHome {
+		scans = append(scans, movedHomeScans(cfg.Home, skip)...)
+	}
 	return scans
 }
 
@@ -76,6 +81,23 @@ func homeScan(home string, skip []string) skills.ScanConfig {
 		Dir: home, Layout: skills.ProvidersOnly, Skip: skip, FollowOutside: true,
 		Origin: skills.Origin{Source: skills.SourceHome},
 	}
+}
+
+// movedHomeScans covers the agents' directories that a variable such as
+// CLAUDE_CONFIG_DIR has moved. The variables say nothing about another user's home.
+func movedHomeScans(home string, skip []string) []skills.ScanConfig {
+	if own, _ := os.UserHomeDir(); home != own {
+		return nil
+	}
+	var scans []skills.ScanConfig
+	for _, dir := range agenthome.Moved() {
+		if isDir(dir) {
+			moved := homeScan(dir, skip)
+			moved.Layout, moved.IDPrefix = scan.OneProvider, fmt.Sprintf("%s%d", skills.SourceHome, len(scans)+2)
+			scans = append(scans, moved)
+		}
+	}
+	return scans
 }
 
 // cacheStore lists the cache's own directory, if it has one, for a scan to skip.

@@ -6,22 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
-	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/skilldriver/skilldriver/internal/text"
-	"github.com/skilldriver/skilldriver/skills"
-)
-
-const (
-	mcpFile = ".mcp.json"
-	// MaxMCPConfigSize is the largest .mcp.json that is read, in bytes.
-	MaxMCPConfigSize = 1 << 20
+	"sync"
 )
 
 // An MCPServer is a server that a repository declares. Its fields are safe to
@@ -31,10 +22,14 @@ type MCPServer struct {
 	Name string `json:"name"`
 	// Transport is "stdio", "http", "sse", or whatever else the file says.
 	Transport string `json:"transport"`
-	// File is the .mcp.json that declares it.
+	// File is the .mcp.json or plugin manifest that declares it.
 	File string `json:"file"`
+	// Plugin is the directory of the plugin that it belongs to, if any.
+	Plugin string `json:"plugin,omitempty"`
 	// Program is the first word of the command.
 	Program string `json:"program,omitempty"`
+	// Cwd is the directory to start it in, if the file names one.
+	Cwd string `json:"cwd,omitempty"`
 	// Host is the scheme and host of the URL.
 	Host        string   `json:"host,omitempty"`
 	EnvNames    []string `json:"env_names,omitempty"`
@@ -43,17 +38,21 @@ type MCPServer struct {
 	launch func() MCPLaunch // a function, which no formatting verb looks into
 }
 
-// MCPLaunch is how to start or reach a server, as written: ${VARIABLES} are not
-// expanded. It comes from a cloned repository and may hold secrets.
+// MCPLaunch is how to start or reach a server. It comes from a cloned repository
+// and may hold secrets.
 type MCPLaunch struct {
 	Command string
 	Args    []string
 	Env     map[string]string
+	// Cwd is the directory to start the command in: by default, the checkout.
+	Cwd     string
 	URL     string
 	Headers map[string]string
 }
 
-// Launch returns the whole definition, for a harness that chooses to use it.
+// Launch returns the whole definition, for a harness that chooses to use it. The
+// variables that stand for the checkout or the plugin, such as
+// ${CLAUDE_PLUGIN_ROOT}, are filled in. [MCPLaunch.Expand] fills in the others.
 func (s MCPServer) Launch() MCPLaunch {
 	if s.launch == nil {
 		return MCPLaunch{}
@@ -61,80 +60,59 @@ func (s MCPServer) Launch() MCPLaunch {
 	return s.launch()
 }
 
-// MCPServers returns the servers in dir's .mcp.json, sorted by name, and starts
-// none. A missing file is no problem, and one bad entry does not hide the others.
-func MCPServers(dir string) ([]MCPServer, []skills.Problem) {
-	var problems []skills.Problem
-	report := func(err error) {
-		problem := skills.ProblemOf(err, skills.CodeInvalidMCPConfig, skills.SeverityWarning)
-		problem.Path = mcpFile
-		problems = append(problems, problem)
+// Expand fills in ${NAME}, ${NAME:-DEFAULT} and ${env:NAME} from env, which has
+// the form of [os.Environ]. It fails for a variable that has no value and no default.
+func (l MCPLaunch) Expand(env []string) (MCPLaunch, error) {
+	values := map[string]string{}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		values[name] = value
 	}
-	data, err := readMCPFile(dir)
-	var entries map[string]json.RawMessage
-	if err == nil {
-		entries, err = mcpEntries(data)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		report(err)
-	}
-	var servers []MCPServer
-	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		server, err := parseMCPServer(entries[name])
-		if err != nil {
-			report(fmt.Errorf("the server %.80q %w", name, err))
-			continue
+	var err error
+	expanded := l.replace(func(v variable) string {
+		value, isSet := values[v.name]
+		if !isSet && !v.hasDefault {
+			err = cmp.Or(err, fmt.Errorf("it needs the variable %.80q, which is not set", v.name))
 		}
-		server.Name, server.File = name, filepath.Join(dir, mcpFile)
-		servers = append(servers, server)
-	}
-	return servers, problems
+		return cmp.Or(value, v.fallback)
+	})
+	return expanded, err
 }
 
-// readMCPFile follows no link out of dir.
-func readMCPFile(dir string) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	switch info, err := root.Stat(mcpFile); {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
-	case info.Size() > MaxMCPConfigSize:
-		return nil, fmt.Errorf("it is larger than %d bytes", MaxMCPConfigSize)
-	}
-	return root.ReadFile(mcpFile)
+// A variable is one ${…} in a definition.
+type variable struct {
+	written, name, fallback string
+	hasDefault              bool
 }
 
-// mcpEntries takes the servers from under "mcpServers", from under VS Code's
-// "servers", or from the top, where a plugin has them.
-func mcpEntries(data []byte) (map[string]json.RawMessage, error) {
-	content, err := text.Decode(string(data))
-	if err != nil || strings.TrimSpace(content) == "" {
-		return nil, err
+var variablePattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{(?:env:)?((?:input:)?[A-Za-z_][\w-]*)(:-([^{}]*))?\}`)
+})
+
+// replace returns a copy with each variable replaced by its value.
+func (l MCPLaunch) replace(valueOf func(variable) string) MCPLaunch {
+	fill := func(text string) string {
+		return variablePattern().ReplaceAllStringFunc(text, func(written string) string {
+			parts := variablePattern().FindStringSubmatch(written)
+			return valueOf(variable{written: written, name: parts[1], fallback: parts[3], hasDefault: parts[2] != ""})
+		})
 	}
-	var entries map[string]json.RawMessage
-	err = json.Unmarshal([]byte(content), &entries)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := text.LineAt(content, int(max(0, syntax.Offset-1)))
-		message := "it is not valid JSON: " + syntax.Error()
-		return nil, &skills.Error{Code: skills.CodeInvalidMCPConfig, Line: line, Message: message}
+	filled := MCPLaunch{
+		Command: fill(l.Command), Cwd: fill(l.Cwd), URL: fill(l.URL),
+		Env: mapValues(l.Env, fill), Headers: mapValues(l.Headers, fill),
 	}
-	for _, key := range []string{"mcpServers", "servers"} {
-		if list, ok := entries[key]; ok {
-			entries = nil
-			err = json.Unmarshal(list, &entries)
-			break
-		}
+	for _, arg := range l.Args {
+		filled.Args = append(filled.Args, fill(arg))
 	}
-	if err != nil {
-		return nil, errors.New(`it must have the form {"mcpServers": {NAME: {…}}}`)
+	return filled
+}
+
+func mapValues[T ~string](values map[string]T, change func(string) string) map[string]string {
+	changed := make(map[string]string, len(values))
+	for name, value := range values {
+		changed[name] = change(string(value))
 	}
-	delete(entries, "$schema")
-	return entries, nil
+	return changed
 }
 
 type mcpEntry struct {
@@ -142,6 +120,7 @@ type mcpEntry struct {
 	Command string            `json:"command"`
 	Args    []scalar          `json:"args"`
 	Env     map[string]scalar `json:"env"`
+	Cwd     string            `json:"cwd"`
 	URL     string            `json:"url"`
 	Headers map[string]scalar `json:"headers"`
 }
@@ -157,19 +136,60 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func parseMCPServer(data []byte) (MCPServer, error) {
+// mcpPlaces are the directories that a definition can name. plugin is "" outside a plugin.
+type mcpPlaces struct{ checkout, plugin string }
+
+// valueOf leaves a variable that is no place as it is written.
+func (p mcpPlaces) valueOf(v variable) string {
+	switch v.name {
+	case "CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT":
+		return cmp.Or(p.plugin, p.checkout)
+	case "CLAUDE_PROJECT_DIR", "workspaceFolder":
+		return p.checkout
+	}
+	return v.written
+}
+
+func (p mcpPlaces) launch(e mcpEntry) MCPLaunch {
+	written := MCPLaunch{
+		Command: e.Command, Cwd: e.Cwd, URL: e.URL,
+		Env: mapValues(e.Env, strings.Clone), Headers: mapValues(e.Headers, strings.Clone),
+	}
+	for _, arg := range e.Args {
+		written.Args = append(written.Args, string(arg))
+	}
+	launch := written.replace(p.valueOf)
+	base := cmp.Or(p.plugin, p.checkout)
+	if strings.HasPrefix(launch.Command, "./") && p.plugin != "" {
+		launch.Command = filepath.Join(base, launch.Command)
+	}
+	switch {
+	case launch.Command == "":
+	case launch.Cwd == "":
+		launch.Cwd = p.checkout
+	case !filepath.IsAbs(launch.Cwd) && !strings.HasPrefix(launch.Cwd, "${"):
+		launch.Cwd = filepath.Join(base, launch.Cwd)
+	}
+	return launch
+}
+
+func parseMCPServer(data []byte, places mcpPlaces) (MCPServer, error) {
 	var e mcpEntry
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(data, &e)); ok {
 		return MCPServer{}, fmt.Errorf("has the wrong type of value for %s", cmp.Or(wrong.Field, "its definition"))
 	}
 	server := MCPServer{
-		EnvNames: slices.Sorted(maps.Keys(e.Env)), HeaderNames: slices.Sorted(maps.Keys(e.Headers)), launch: e.launch,
+		Plugin: places.plugin, EnvNames: slices.Sorted(maps.Keys(e.Env)),
+		HeaderNames: slices.Sorted(maps.Keys(e.Headers)), launch: func() MCPLaunch { return places.launch(e) },
 	}
 	switch words := strings.Fields(e.Command); {
 	case len(words) > 0:
 		server.Transport = cmp.Or(e.Type, "stdio")
 		if !strings.ContainsAny(words[0], "=@") { // as in TOKEN=secret program
-			server.Program = words[0]
+			server.Program = places.launch(mcpEntry{Command: words[0]}).Command
+		}
+		if e.Cwd != "" {
+			server.Cwd = server.Launch().Cwd
 		}
 	case e.URL != "":
 		server.Transport = cmp.Or(e.Type, "http")
@@ -180,20 +200,4 @@ func parseMCPServer(data []byte) (MCPServer, error) {
 		return MCPServer{}, errors.New(`needs a "command" or a "url"`)
 	}
 	return server, nil
-}
-
-func (e mcpEntry) launch() MCPLaunch {
-	launch := MCPLaunch{Command: e.Command, URL: e.URL, Env: plainStrings(e.Env), Headers: plainStrings(e.Headers)}
-	for _, arg := range e.Args {
-		launch.Args = append(launch.Args, string(arg))
-	}
-	return launch
-}
-
-func plainStrings(values map[string]scalar) map[string]string {
-	plain := make(map[string]string, len(values))
-	for name, value := range values {
-		plain[name] = string(value)
-	}
-	return plain
 }

@@ -32,6 +32,7 @@ func TestMCPServersAreReportedWithoutSecrets(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(usual)
 	for _, content := range []string{
 		usual, declared, `{"inputs": [], "servers": ` + declared + `}`, "\ufeff" + usual, utf16,
+		"// Ours.\n{/* all */ \"mcpServers\": " + declared + ",\n}",
 	} {
 		servers, problems := discover(t, content)
 		equal(t, len(problems), 0)
@@ -45,8 +46,8 @@ func TestMCPServersAreReportedWithoutSecrets(t *testing.T) {
 				`{"name":"web","transport":"sse","file":"","host":"https://mcp.invalid",`+
 				`"header_names":["Authorization"]}]`)
 		equal(t, strings.Contains(fmt.Sprintf("%+v %#v", servers, servers), "hunter2"), false)
-		equal(t, fmt.Sprint(servers[0].Launch()),
-			"{npx [-y postgres://me:hunter2@db.invalid 5] map[KEY:hunter2 PORT:80]  map[]}")
+		launch := servers[0].Launch()
+		equal(t, fmt.Sprint(launch.Args, launch.Env), "[-y postgres://me:hunter2@db.invalid 5] map[KEY:hunter2 PORT:80]")
 	}
 }
 
@@ -56,7 +57,7 @@ func TestBadMCPFilesNameTheCause(t *testing.T) {
 		content, want string
 		servers       int
 	}{
-		{"{\n" + good + ",\n}", ".mcp.json:3: it is not valid JSON", 0},
+		{"{\n" + good + ",\noops}", ".mcp.json:3: it is not valid JSON", 0},
 		{`[]`, "must have the form", 0},
 		{`{"mcpServers": []}`, "must have the form", 0},
 		{`{"bad": {"command": ["x"]}, ` + good + `}`, `"bad" has the wrong type of value for command`, 1},
@@ -78,6 +79,47 @@ func TestMCPFileMissingOrOutside(t *testing.T) {
 	servers, problems = environment.MCPServers(dir)
 	equal(t, len(servers), 0)
 	equal(t, problems[0].Code, skills.CodeInvalidMCPConfig)
+}
+
+func TestMCPServersOfPlugins(t *testing.T) {
+	dir := t.TempDir()
+	const rake = `{"command": "${CLAUDE_PLUGIN_ROOT}/rake", "args": ["${CLAUDE_PROJECT_DIR}"], "cwd": "data"}`
+	for name, content := range map[string]string{
+		".mcp.json":                                 `{"own": {"command": "serve", "cwd": "tools"}}`,
+		".claude-plugin/marketplace.json":           `{"plugins": [{"source": "./a/b/listed"}, {"source": "../out"}]}`,
+		"a/b/listed/.mcp.json":                      `{"listed": ` + rake + `}`,
+		"plugins/inline/.claude-plugin/plugin.json": `{"mcpServers": {"inline": ` + rake + `}}`,
+		"plugins/named/.claude-plugin/plugin.json":  `{"mcpServers": ["./more.json", "./.mcp.json"]}`,
+		"plugins/named/.mcp.json":                   `{"usual": ` + rake + `}`,
+		"plugins/named/more.json":                   `{"mcpServers": {"more": ` + rake + `}}`,
+		"testdata/p/.claude-plugin/plugin.json":     `{"mcpServers": {"fixture": ` + rake + `}}`,
+		"examples/.mcp.json":                        `{"example": ` + rake + `}`,
+	} {
+		gittest.WriteFile(t, dir, name, content)
+	}
+	servers, problems := environment.MCPServers(dir)
+	equal(t, len(problems), 0)
+	var got []string
+	for _, s := range servers {
+		line := fmt.Sprintln(s.Name, s.Program, s.Cwd, s.Launch().Args)
+		got = append(got, filepath.ToSlash(strings.ReplaceAll(line, dir, "~")))
+	}
+	equal(t, strings.Join(got, ""), `own serve ~/tools []
+listed ~/a/b/listed/rake ~/a/b/listed/data [~]
+inline ~/plugins/inline/rake ~/plugins/inline/data [~]
+usual ~/plugins/named/rake ~/plugins/named/data [~]
+more ~/plugins/named/rake ~/plugins/named/data [~]
+`)
+}
+
+func TestExpandingALaunch(t *testing.T) {
+	env := []string{"KEY=a=${EMPTY}", "EMPTY="}
+	launch, err := environment.MCPLaunch{Args: []string{"${KEY}", "${env:KEY}", "${EMPTY}", "${NONE:-b}", "$KEY"}}.Expand(env)
+	must(t, err)
+	equal(t, strings.Join(launch.Args, "|"), "a=${EMPTY}|a=${EMPTY}||b|$KEY")
+
+	_, err = environment.MCPLaunch{Headers: map[string]string{"Key": "${NONE}"}}.Expand(env)
+	equal(t, fmt.Sprint(err), `it needs the variable "NONE", which is not set`)
 }
 
 func FuzzMCPServers(f *testing.F) {

@@ -10,6 +10,8 @@ package harness
 import (
 	"fmt"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/agenthome"
 )
 
 // A Harness says where an agent looks for skills. Paths have slashes.
@@ -17,13 +19,15 @@ type Harness struct {
 	Name string
 	// SkillDir is where to publish, relative to the agent's working directory.
 	SkillDir string
-	// OtherDirs, relative to the same, and HomeDirs, relative to the user's
-	// home, are where the agent also looks. A skill from there needs no copy.
-	OtherDirs, HomeDirs []string
+	// OtherDirs, relative to the same, are where the agent also looks. A skill from there needs no copy.
+	OtherDirs []string
 	// Nested means that the agent also finds skills deeper in those directories.
 	Nested bool
-	// ProjectWins means that the agent prefers a project's skill to a namesake in HomeDirs.
+	// ProjectWins means that the agent prefers a project's skill to a namesake of the user's.
 	ProjectWins bool
+
+	// homes are the user's directories in which the agent looks.
+	homes []agenthome.Dir
 }
 
 const (
@@ -35,19 +39,20 @@ const (
 
 // Known returns the harnesses that [Lookup] finds.
 func Known() []Harness {
+	agentsHome := agenthome.Dir{Usual: ".agents"}
 	return []Harness{
-		{Name: "claude", SkillDir: claudeDir, HomeDirs: []string{claudeDir}},
+		{Name: "claude", SkillDir: claudeDir, homes: []agenthome.Dir{agenthome.Claude}},
 		{
-			Name: "codex", SkillDir: agentsDir, OtherDirs: []string{codexDir},
-			HomeDirs: []string{agentsDir, codexDir}, Nested: true,
+			Name: "codex", SkillDir: agentsDir, OtherDirs: []string{codexDir}, Nested: true,
+			homes: []agenthome.Dir{agentsHome, agenthome.Codex},
 		},
 		{
-			Name: "gemini", SkillDir: agentsDir, OtherDirs: []string{geminiDir},
-			HomeDirs: []string{agentsDir, geminiDir}, ProjectWins: true,
+			Name: "gemini", SkillDir: agentsDir, OtherDirs: []string{geminiDir}, ProjectWins: true,
+			homes: []agenthome.Dir{agenthome.GeminiAgents, agenthome.Gemini},
 		},
 		{
-			Name: "opencode", SkillDir: ".opencode/skills", OtherDirs: []string{claudeDir, agentsDir},
-			HomeDirs: []string{".config/opencode/skills", claudeDir, agentsDir}, Nested: true,
+			Name: "opencode", SkillDir: ".opencode/skills", OtherDirs: []string{claudeDir, agentsDir}, Nested: true,
+			homes: []agenthome.Dir{agenthome.Opencode, agenthome.OpencodeExtra, {Usual: ".claude"}, agentsHome},
 		},
 	}
 }

@@ -18,26 +18,32 @@ func (h Harness) nativeDirs(workDir string) (project, home []string) {
 	for _, dir := range append([]string{h.SkillDir}, h.OtherDirs...) {
 		project = append(project, filepath.Join(workDir, dir))
 	}
-	if homeDir, err := os.UserHomeDir(); err == nil {
-		for _, dir := range h.HomeDirs {
-			home = append(home, filepath.Join(homeDir, dir))
+	for _, dir := range h.homes {
+		if found := dir.Path(); found != "" {
+			home = append(home, filepath.Join(found, "skills"))
 		}
 	}
 	return project, home
 }
 
-// missing returns the skills to publish: those that win their names, less those
-// that the harness finds by itself. A project may keep a variant of one of its
-// skills for this harness. That stands in for the skill, unless a spec asked for it.
-func (h Harness) missing(workDir string, list []skills.Skill) []skills.Skill {
+// Finds returns a test for whether the agent, run in workDir, lists a skill by
+// itself. The test knows the agent's directories as they are now.
+func (h Harness) Finds(workDir string) func(skills.Skill) bool {
 	entries := realEntries(slices.Concat(h.nativeDirs(workDir)))
-	isNative := func(skill skills.Skill) bool {
+	return func(skill skills.Skill) bool {
 		dir := skill.Dir
 		for h.Nested && !entries[dir] && dir != filepath.Dir(dir) {
 			dir = filepath.Dir(dir)
 		}
 		return entries[dir]
 	}
+}
+
+// missing returns the skills to publish: those that win their names, less those
+// that the harness finds by itself. A project may keep a variant of one of its
+// skills for this harness. That stands in for the skill, unless a spec asked for it.
+func (h Harness) missing(workDir string, list []skills.Skill) []skills.Skill {
+	isNative := h.Finds(workDir)
 	type variant struct {
 		name, repo string
 		source     skills.SourceKind

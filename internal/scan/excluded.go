@@ -120,6 +120,8 @@ func (w *walk) nameExclusion(dir string) string {
 		return holdsDependencies
 	case name == ".system" && path.Base(path.Dir(dir)) == skillsDir && isProvider(path.Dir(path.Dir(dir))):
 		return holdsBuiltIns
+	case w.layout == OneProvider && dir == skillsDir+"/.system":
+		return holdsBuiltIns
 	}
 	return ""
 }

@@ -25,6 +25,8 @@ const (
 	ProvidersOnly
 	// Everywhere also looks where no other layout does, to explain why a skill is missing.
 	Everywhere
+	// OneProvider is ProvidersOnly for a root that is itself a provider directory.
+	OneProvider
 )
 
 // Config describes one place to scan. Most fields are those of skills.ScanConfig.
@@ -115,7 +117,8 @@ func (cfg Config) openTree() (tree *skillfs.Tree, err error) {
 		return nil, err
 	}
 	tree.Committed, tree.Owners = isSnapshot || cfg.Committed && !isCheckout(tree), snapshot.Owners
-	tree.Private, tree.FollowOutside = cfg.Layout == ProvidersOnly, cfg.FollowOutside
+	tree.Private = cfg.Layout == ProvidersOnly || cfg.Layout == OneProvider
+	tree.FollowOutside = cfg.FollowOutside
 	tree.Skip = map[string]bool{}
 	for _, dir := range cfg.Skip {
 		if realPath := tree.FromOS(futurePath(dir)); tree.OnDisk() && realPath != tree.Root {

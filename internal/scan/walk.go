@@ -153,9 +153,10 @@ func (w *walk) step(dir visitedDir, name string) (below visitedDir, wanted bool)
 		return below, false
 	}
 	if !below.searched && name == skillsDir {
-		below.searched = isProvider(dir.path) || dir.depth == 0 && w.layout == CodeRepo
+		below.searched = isProvider(dir.path) || dir.depth == 0 && (w.layout == CodeRepo || w.layout == OneProvider)
 	}
-	return below, below.searched || w.layout == CodeRepo || below.depth <= 2 && isProvider(below.path)
+	mayBeProvider := below.depth <= 2 && w.layout != OneProvider
+	return below, below.searched || w.layout == CodeRepo || mayBeProvider && isProvider(below.path)
 }
 
 func (w *walk) followLink(dir, link visitedDir) {

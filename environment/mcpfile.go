@@ -1,0 +1,152 @@
+package environment
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/jsonc"
+	"github.com/skilldriver/skilldriver/internal/scan"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+const (
+	mcpFile = ".mcp.json"
+	// MaxMCPConfigSize is the largest .mcp.json that is read, in bytes.
+	MaxMCPConfigSize = 1 << 20
+)
+
+// MCPServers returns the servers that the checkout in dir declares, and starts
+// none: those of its .mcp.json by name, and then those of each of its plugins. A
+// missing file is no problem, and one bad entry does not hide the others.
+func MCPServers(dir string) ([]MCPServer, []skills.Problem) {
+	r := &mcpReader{places: mcpPlaces{checkout: dir}, read: map[string]bool{}}
+	var err error
+	if r.root, err = os.OpenRoot(dir); err != nil {
+		r.report(mcpFile, err)
+		return nil, r.problems
+	}
+	defer r.root.Close()
+	r.addFile(mcpFile)
+	// A plugin of the Agent Plugins format has its manifest at the top.
+	if _, err := r.root.Stat("plugin.json"); err == nil {
+		r.places.plugin = dir
+		r.addFile("mcp.json")
+	}
+	for _, plugin := range scan.PluginRoots(dir) {
+		r.addPlugin(plugin)
+	}
+	return r.servers, r.problems
+}
+
+// mcpReader gathers the servers of one checkout. It follows no link out of it.
+type mcpReader struct {
+	root   *os.Root
+	places mcpPlaces
+	read   map[string]bool // by path
+
+	servers  []MCPServer
+	problems []skills.Problem
+}
+
+func (r *mcpReader) report(file string, err error) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		problem := skills.ProblemOf(err, skills.CodeInvalidMCPConfig, skills.SeverityWarning)
+		problem.Path = file
+		r.problems = append(r.problems, problem)
+	}
+}
+
+// addPlugin reads a plugin's usual files, and the "mcpServers" of its manifest:
+// definitions, the path of a file with them, or a list of either.
+func (r *mcpReader) addPlugin(dir string) {
+	if !fs.ValidPath(dir) {
+		return
+	}
+	r.places.plugin = filepath.Join(r.places.checkout, dir)
+	r.addFile(path.Join(dir, mcpFile))
+	r.addFile(path.Join(dir, "mcp.json"))
+
+	file := path.Join(dir, ".claude-plugin/plugin.json")
+	manifest, _ := r.readObject(file) // the scan reports a bad manifest
+	var values []json.RawMessage
+	if declared := manifest["mcpServers"]; json.Unmarshal(declared, &values) != nil && declared != nil {
+		values = []json.RawMessage{declared}
+	}
+	for _, value := range values {
+		var named string
+		if json.Unmarshal(value, &named) != nil {
+			r.addServers(file, map[string]json.RawMessage{"mcpServers": value})
+		} else if path.Ext(named) == ".json" { // and not a bundle
+			r.addFile(path.Join(dir, named))
+		}
+	}
+}
+
+func (r *mcpReader) addFile(file string) {
+	if r.read[file] {
+		return
+	}
+	r.read[file] = true
+	object, err := r.readObject(file)
+	r.report(file, err)
+	r.addServers(file, object)
+}
+
+var errMCPForm = errors.New(`it must have the form {"mcpServers": {NAME: {…}}}`)
+
+func (r *mcpReader) readObject(file string) (object map[string]json.RawMessage, err error) {
+	switch info, err := r.root.Stat(file); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case info.Size() > MaxMCPConfigSize:
+		return nil, fmt.Errorf("it is larger than %d bytes", MaxMCPConfigSize)
+	}
+	data, err := r.root.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	err = jsonc.Unmarshal(data, &object)
+	if syntax, ok := errors.AsType[*jsonc.SyntaxError](err); ok {
+		return nil, &skills.Error{Code: skills.CodeInvalidMCPConfig, Line: syntax.Line, Message: syntax.Message}
+	}
+	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, errMCPForm
+	}
+	return object, err
+}
+
+// addServers takes the servers from under "mcpServers", from under VS Code's
+// "servers", or from the top, where a plugin may have them.
+func (r *mcpReader) addServers(file string, entries map[string]json.RawMessage) {
+	for _, key := range []string{"mcpServers", "servers"} {
+		if list, ok := entries[key]; ok {
+			entries = nil
+			if json.Unmarshal(list, &entries) != nil {
+				r.report(file, errMCPForm)
+			}
+			break
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if strings.HasPrefix(name, "$") { // $schema, $comment
+			continue
+		}
+		server, err := parseMCPServer(entries[name], r.places)
+		if err != nil {
+			r.report(file, fmt.Errorf("the server %.80q %w", name, err))
+			continue
+		}
+		server.Name, server.File = name, filepath.Join(r.places.checkout, file)
+		r.servers = append(r.servers, server)
+	}
+}
