@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -20,6 +21,9 @@ type Call struct {
 	Dir  string
 	Args []string
 	Env  []string // added to the environment
+	// Stdin may be nil. If Stdout is set, it gets the output, and none is returned.
+	Stdin  io.Reader
+	Stdout io.Writer
 }
 
 // HasGit reports whether git is installed.
@@ -71,13 +75,17 @@ func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 func gitCommand(ctx context.Context, env []string, call Call) *exec.Cmd {
 	cmd := proc.Command(ctx, "git", call.Args...)
 	cmd.Dir, cmd.Env = call.Dir, slices.Concat(env, call.Env)
+	cmd.Stdin, cmd.Stdout = call.Stdin, call.Stdout
 	return cmd
 }
 
 func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	var stdout bytes.Buffer
 	var stderr proc.Tail
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stderr = &stderr
+	if cmd.Stdout == nil {
+		cmd.Stdout = &stdout
+	}
 	err := proc.Run(cmd)
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay): // a credential daemon or an ssh master keeps the output open
