@@ -10,6 +10,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -72,23 +73,29 @@ func (s *content) Document(ctx context.Context) (*skills.Document, error) {
 }
 
 func (s *content) Files(ctx context.Context) (files []skills.File, err error) {
-	err = s.read(ctx, func(t *tx, body int64) {
-		file := skills.File{Path: skills.MainFile, Size: int64(len(t.mainFile(body))), ModTime: s.skill.UpdatedAt}
-		files = append(files, file)
-		t.each([]any{&file.Path, &file.Size, &file.Executable}, func() { files = append(files, file) },
-			`SELECT path, length(data), executable FROM files WHERE body = ?`, body)
-	})
-	slices.SortFunc(files, func(a, b skills.File) int { return strings.Compare(a.Path, b.Path) })
-	return files, err
+	err = s.read(ctx, func(t *tx, body int64) { files = s.storedFiles(t, body) })
+	return slices.DeleteFunc(files, func(file skills.File) bool { return skillfs.IsOutside(file.Path) }), err
 }
 
 func (s *content) Open(ctx context.Context, path string) (io.ReadCloser, error) {
+	if skillfs.IsOutside(path) {
+		return nil, s.errNoFile(path)
+	}
+	return s.openStored(ctx, path)
+}
+
+func (s *content) errNoFile(path string) error {
+	return skills.Errorf(skills.CodeFileNotFound, "the skill %q has no file %q", s.skill.ID, path)
+}
+
+// openStored also opens the files outside the skill.
+func (s *content) openStored(ctx context.Context, path string) (io.ReadCloser, error) {
 	var data []byte
 	err := s.read(ctx, func(t *tx, body int64) {
 		if path == skills.MainFile {
 			data = []byte(t.mainFile(body))
 		} else if !t.get([]any{&data}, `SELECT data FROM files WHERE body = ? AND path = ?`, body, path) {
-			t.fail(skills.Errorf(skills.CodeFileNotFound, "the skill %q has no file %q", s.skill.ID, path))
+			t.fail(s.errNoFile(path))
 		}
 	})
 	if err != nil {

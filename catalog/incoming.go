@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/document"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -22,6 +23,7 @@ type incoming struct {
 	valid   bool
 	content string
 	files   []feed.File
+	layout  layout
 }
 
 // checkSkill checks one skill. A skill that cannot be served as its publisher
@@ -37,7 +39,8 @@ func checkSkill(from *feed.Skill) incoming {
 		skill = &skills.Skill{ID: idPrefix + from.ID}
 		extra.fault = faultOf(from, "is not served", err)
 	} else {
-		in.valid, in.content, in.files = true, from.Content, from.Files
+		in.valid, in.content, in.files = true, from.Content, allFiles(from)
+		in.layout = layoutOf(from)
 		in.record.opening = openingOf(doc.Body, openingSize)
 		if err := in.addFlow(from, skill); err != nil {
 			extra.fault = faultOf(from, "is served without its steps", err)
@@ -73,14 +76,15 @@ func describe(from *feed.Skill) (*skills.Skill, *skills.Document, error) {
 		}
 	}
 	skill := &skills.Skill{
-		ID:          idPrefix + from.ID,
-		Name:        cmp.Or(name, doc.Name),
-		Description: cmp.Or(strings.TrimSpace(from.Description), doc.Description),
-		Tags:        from.Tags,
-		Version:     cmp.Or(from.Version, doc.Version),
-		UpdatedAt:   from.UpdatedAt,
-		Origin:      skills.Origin{Publisher: from.Source},
-		ModelHidden: doc.ModelHidden,
+		ID:           idPrefix + from.ID,
+		Name:         cmp.Or(name, doc.Name),
+		Description:  cmp.Or(strings.TrimSpace(from.Description), doc.Description),
+		Tags:         from.Tags,
+		Version:      cmp.Or(from.Version, doc.Version),
+		UpdatedAt:    from.UpdatedAt,
+		Origin:       skills.Origin{Publisher: from.Source},
+		ModelHidden:  doc.ModelHidden || slices.ContainsFunc(from.Files, forbidsImplicitUse),
+		PersonHidden: doc.PersonHidden,
 	}
 	if len(skill.Tags) == 0 {
 		skill.Tags = doc.Tags
@@ -118,22 +122,32 @@ func openingOf(body string, size int) string {
 
 // checkFiles refuses files that could not be written below one directory.
 func checkFiles(from *feed.Skill) error {
-	if len(from.Files) == 0 {
+	if len(from.Files) == 0 && from.Outside == nil {
 		return nil
 	}
-	if len(from.Files) >= feed.MaxSkillFiles {
+	files := allFiles(from)
+	if len(files) >= feed.MaxSkillFiles {
 		return skills.Errorf(skills.CodeTooLarge, "it has more than %d files", feed.MaxSkillFiles)
 	}
 	size := len(from.Content)
 	paths := []string{skills.MainFile, skills.FlowFile}
-	for _, file := range from.Files {
+	for _, file := range files {
 		paths = append(paths, file.Path)
 		size += len(file.Data)
 	}
 	if size > feed.MaxSkillBytes {
 		return skills.Errorf(skills.CodeTooLarge, "its files are larger than %d MiB", feed.MaxSkillBytes>>20)
 	}
-	return skillfs.CheckPaths(paths)
+	if from.Outside == nil {
+		return skillfs.CheckPaths(paths)
+	}
+	firstOutside := len(paths) - len(from.Outside.Files)
+	own, outside := paths[:firstOutside], paths[firstOutside:]
+	return cmp.Or(skillfs.CheckPaths(own), skillfs.CheckOutside(from.Outside.Dir, own, outside))
+}
+
+func forbidsImplicitUse(file feed.File) bool {
+	return file.Path == document.PolicyFile && document.ForbidsImplicitUse(file.Data)
 }
 
 // addFlow stores a flow template's lists as its flow file. A broken flow is

@@ -113,6 +113,7 @@ func (s *stage) store(t *tx, in incoming) {
 	if in.valid {
 		in.record.body, _ = t.exec(insertBody, s.generation, in.record.summary, in.record.opening, in.content)
 		s.lastBody = in.record.body
+		s.size += int64(t.insertLayout(in.record.body, in.layout))
 	}
 	for _, file := range in.files {
 		t.exec(insertFile, in.record.body, file.Path, file.Executable, file.Data)

@@ -20,6 +20,7 @@ const (
 	flagModelHidden
 	flagUpdatedAt
 	flagPrecedence
+	flagPersonHidden
 )
 
 var errDamaged = errors.New("its data is damaged; delete the file, and sync again")
@@ -43,6 +44,9 @@ func packSummary(s *skills.Skill, extra extras) []byte {
 	}
 	if s.ModelHidden {
 		flags |= flagModelHidden
+	}
+	if s.PersonHidden {
+		flags |= flagPersonHidden
 	}
 	if !s.UpdatedAt.IsZero() {
 		flags |= flagUpdatedAt
@@ -137,6 +141,7 @@ func (u *unpacker) summary(packed string, s *skills.Skill) extras {
 	s.Tags, s.Tools = u.list(), u.list()
 	flags, seconds, nanoseconds := u.number(), u.number(), u.number()
 	s.Source, s.Kind, s.ModelHidden = skills.SourceCatalog, skills.KindKnowledge, flags&flagModelHidden != 0
+	s.PersonHidden = flags&flagPersonHidden != 0
 	if flags&flagFlow != 0 {
 		s.Kind = skills.KindFlowTemplate
 	}
