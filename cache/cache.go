@@ -121,7 +121,11 @@ func (d *Dir) makeArea(name string) error {
 	if err != nil {
 		return err
 	}
-	return os.MkdirAll(filepath.Join(d.StorePath(), name), 0o755)
+	mode := fs.FileMode(0o755)
+	if name == string(Runs) {
+		mode = 0o700 // also in a shared cache
+	}
+	return os.MkdirAll(filepath.Join(d.StorePath(), name), mode)
 }
 
 func (d *Dir) writeTag() error {

@@ -6,26 +6,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/collection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/snapshot"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/skills"
 )
-
-// A revisionCopy is an open snapshot, and what this process knows of it.
-type revisionCopy struct {
-	*snapshot.Snapshot
-	revision source.Revision
-	// delivered holds the lock entries' digests and locators as the fetcher gave
-	// them, by the path of SKILL.md. It is nil if only the cache speaks for the files.
-	delivered map[string]LockedSkill
-}
-
-func (c *revisionCopy) has(t *target) bool {
-	return !slices.ContainsFunc(t.selectors(c.revision), func(selector string) bool {
-		_, matched := c.Match(selector)
-		return !matched
-	})
-}
 
 // load gives the targets their files at a revision: from the cache, or else from the host.
 func (j *job) load(ctx context.Context, revision source.Revision, targets []*target, hasFallback bool) {
@@ -72,7 +57,7 @@ func (j *job) loadCached(ctx context.Context, revision source.Revision, targets 
 	keys = append([]string{j.snapshotKey(j.query(revision, targets))}, keys...)
 	for _, old := range j.previous.copies {
 		if old.revision == revision {
-			keys = append(keys, old.Key())
+			keys = append(keys, old.key)
 		}
 	}
 	for i, key := range keys {
@@ -81,11 +66,20 @@ func (j *job) loadCached(ctx context.Context, revision source.Revision, targets 
 			targets = withoutCopy(targets)
 		}
 	}
+	j.rebuild(ctx, revision, targets, false)
+	// A skill that is named now may have come as a part of a collection.
+	if targets = withoutCopy(targets); len(targets) > 0 && collection.IsCached(ctx, j.Cache, j.location.Key) {
+		j.rebuild(ctx, revision, targets, true)
+	}
+}
+
+// rebuild serves the targets from what the fetcher has cached.
+func (j *job) rebuild(ctx context.Context, revision source.Revision, targets []*target, asTree bool) {
 	if len(targets) == 0 {
 		return
 	}
 	query := j.query(revision, targets)
-	query.CachedOnly = true
+	query.CachedOnly, query.AsTree = true, asTree
 	delivery, reply := j.host.fetcher.Fetch(ctx, query)
 	if reply.Err == nil {
 		_ = j.store(ctx, query, delivery, targets) // the targets keep their first failure
@@ -109,7 +103,9 @@ func (j *job) query(revision source.Revision, targets []*target) source.Query {
 	for _, t := range targets {
 		query.Selectors = append(query.Selectors, t.selectors(revision)...)
 		for _, pin := range t.pins {
-			query.Locators[pin.Path] = pin.Locator
+			if pin.Locator != "" {
+				query.Locators[pin.Path] = pin.Locator
+			}
 		}
 	}
 	slices.Sort(query.Selectors)
@@ -120,16 +116,26 @@ func (j *job) query(revision source.Revision, targets []*target) source.Query {
 // reuse gives a snapshot to the targets that it has, if it exists, is intact and
 // can be trusted. That of the previous result will do if the cache has none.
 func (j *job) reuse(ctx context.Context, revision source.Revision, key string, targets []*target) {
-	c := &revisionCopy{revision: revision}
-	at := slices.IndexFunc(j.previous.copies, func(old *revisionCopy) bool { return old.Key() == key })
-	if at >= 0 && j.previous.copies[at].Intact() {
-		c.Snapshot, c.delivered = j.previous.copies[at].Share(), j.previous.copies[at].delivered
-	} else if c.Snapshot = snapshot.Open(ctx, j.Cache, key); c.Snapshot == nil {
-		return
+	c := &revisionCopy{key: key, revision: revision}
+	at := slices.IndexFunc(j.previous.copies, func(old *revisionCopy) bool { return old.key == key })
+	old := &revisionCopy{}
+	if at >= 0 {
+		old = j.previous.copies[at]
+	}
+	switch {
+	case old.collection != nil && !old.collection.Withheld:
+		old.collection.Serve(j.dial(j.query(revision, nil)))
+		c.collection, c.delivered = old.collection, old.delivered
+	case old.snapshot != nil && old.snapshot.Intact():
+		c.snapshot, c.delivered = old.snapshot.Share(), old.delivered
+	default:
+		if c.snapshot = snapshot.Open(ctx, j.Cache, key); c.snapshot == nil {
+			return
+		}
 	}
 	held := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !c.has(t) })
 	if len(held) == 0 || !c.vouchedFor(held) {
-		_ = c.Close()
+		_ = c.storage().Close()
 		return
 	}
 	j.assign(c, held)
@@ -149,6 +155,9 @@ func (j *job) store(ctx context.Context, query source.Query, delivery *source.De
 	if delivery.Release != nil {
 		defer delivery.Release()
 	}
+	if delivery.Tree != nil {
+		return j.openCollection(ctx, query, delivery.Tree, targets)
+	}
 	if len(delivery.Matches) == 0 {
 		return nil
 	}
@@ -159,10 +168,10 @@ func (j *job) store(ctx context.Context, query source.Query, delivery *source.De
 	if err != nil {
 		return skills.Errorf(skills.CodeCacheFailed, "the skills cannot be stored: %w", err)
 	}
-	stored := &revisionCopy{Snapshot: snap, revision: query.Revision}
+	stored := &revisionCopy{key: snap.Key(), snapshot: snap, revision: query.Revision}
 	if query.ForLock {
 		if stored.delivered, err = lockEntries(snap, delivery); err != nil {
-			_ = stored.Close()
+			_ = snap.Close()
 			return skills.Errorf(skills.CodeLockMismatch, "the skills cannot be verified: %w", err)
 		}
 	}
@@ -174,7 +183,7 @@ func (j *job) store(ctx context.Context, query source.Query, delivery *source.De
 func (j *job) cacheWarning(served []*revisionCopy) []skills.Problem {
 	fault := cmp.Or(j.host.saveFault, j.cacheFault)
 	for _, c := range served {
-		fault = cmp.Or(fault, c.Uncached())
+		fault = cmp.Or(fault, c.storage().Uncached())
 	}
 	if fault == nil || j.Cache == nil {
 		return nil

@@ -31,7 +31,10 @@ type Config struct {
 	MaxStale time.Duration
 	// Timeout bounds the requests for one source. Zero means [DefaultTimeout].
 	Timeout time.Duration
-	Logger  *slog.Logger
+	// AllFiles fetches all the files of a large collection before its skills are
+	// listed. Otherwise they follow at a skill's first load, or by [Result.Complete].
+	AllFiles bool
+	Logger   *slog.Logger
 
 	timeouts timeouts
 }

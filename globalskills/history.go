@@ -47,7 +47,7 @@ func (h history) revisions() []source.Revision {
 }
 
 func (h *history) confirm(served *revisionCopy) {
-	newest := confirmation{Revision: served.revision, At: h.Updated, Snapshots: []string{served.Key()}}
+	newest := confirmation{Revision: served.revision, At: h.Updated, Snapshots: []string{served.key}}
 	var older []confirmation
 	for _, old := range h.Revisions {
 		if old.ID != newest.ID {
@@ -55,7 +55,7 @@ func (h *history) confirm(served *revisionCopy) {
 			continue
 		}
 		for _, key := range old.Snapshots {
-			if key != served.Key() && len(newest.Snapshots) < maxRemembered {
+			if key != served.key && len(newest.Snapshots) < maxRemembered {
 				newest.Snapshots = append(newest.Snapshots, key)
 			}
 		}

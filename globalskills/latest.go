@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/collection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/freshness"
 )
@@ -63,16 +64,44 @@ func (j *job) findLastGood(ctx context.Context) {
 			waiting = append(waiting, t)
 		}
 	}
+	if len(waiting) == 0 {
+		return
+	}
 	candidates := j.history.Revisions
 	if len(candidates) == 0 && j.location.Fixed.ID != "" {
 		// A spec with another ref may have brought this revision into the cache.
 		candidates = []confirmation{{Revision: j.location.Fixed}}
 	}
+	// A collection that lacks some skills' files is the last resort.
+	partial := map[*target]target{}
 	for _, candidate := range candidates {
+		if len(partial) == len(waiting) && !collection.WasWhole(ctx, j.Cache, j.location.Key, candidate.ID) {
+			continue
+		}
 		j.loadCached(ctx, candidate.Revision, waiting, candidate.Snapshots)
 		for _, t := range waiting {
 			t.confirmed = candidate.At
+			_, hasNewer := partial[t]
+			switch {
+			case t.copy == nil:
+			case t.copy.lacksSkillsOf(t) && !hasNewer:
+				partial[t], t.copy = *t, nil
+			case t.copy.lacksSkillsOf(t), hasNewer && j.isExpired(t):
+				t.copy = nil
+			default:
+				delete(partial, t)
+			}
 		}
-		waiting = withoutCopy(waiting)
+		if waiting = withoutCopy(waiting); len(waiting) == 0 {
+			return
+		}
 	}
+	for t, newest := range partial {
+		*t = newest
+	}
+}
+
+func (j *job) isExpired(t *target) bool {
+	past := freshness.History{HasCopy: true, Confirmed: t.confirmed}
+	return freshness.Policy{MaxStale: j.MaxStale}.Decide(freshness.Outage, past, time.Now()) == Expired
 }

@@ -82,7 +82,7 @@ func namingKit(t *testing.T) *world {
 // forgeManifest has a snapshot's manifest agree with whatever files it has now.
 // Added files are said to be the skill's if claimAll is set.
 func (w *world) forgeManifest(served *revisionCopy, main string, claimAll bool) {
-	root := served.FS().Dir
+	root := served.snapshot.FS().Dir
 	var files []map[string]any
 	var positions []int
 	for i, name := range slices.Sorted(slices.Values(filesUnder(w.t, root))) {
@@ -93,14 +93,14 @@ func (w *world) forgeManifest(served *revisionCopy, main string, claimAll bool) 
 			positions = append(positions, i)
 		}
 	}
-	data, err := sealed.Encode(served.Key(), map[string]any{
+	data, err := sealed.Encode(served.key, map[string]any{
 		"matches": map[string]source.Match{main: {Paths: []string{main}}},
 		"files":   files,
 		"skills":  map[string][]int{main: positions},
 	})
 	must(w.t, err)
 	overwrite(w.t, filepath.Join(root, "../manifest"), string(data))
-	forged := snapshot.Open(w.t.Context(), w.cfg.Cache, served.Key())
+	forged := snapshot.Open(w.t.Context(), w.cfg.Cache, served.key)
 	if forged == nil {
 		w.t.Fatal("the forged manifest does not pass for a real one")
 	}
@@ -123,7 +123,7 @@ func TestLockedStartUndoesEditsThatTheManifestAgreesWith(t *testing.T) {
 			edit()
 			w.forgeManifest(got.copies[0], s+"deploy/SKILL.md", claimAll)
 			got = w.fetch(deploy).has("deploy", "").reads("../rules.md", "rules").took(0)
-			if files := filesUnder(t, got.copies[0].FS().Dir); len(files) != 2 {
+			if files := filesUnder(t, got.copies[0].snapshot.FS().Dir); len(files) != 2 {
 				t.Fatalf("the cache has %q", files)
 			}
 		}

@@ -1,13 +1,16 @@
 package globalskills
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/snapshot"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/freshness"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -64,29 +67,66 @@ func (c *revisionCopy) digest(main string) string {
 	if c.delivered != nil {
 		return c.delivered[main].Digest
 	}
-	return c.Digest(main)
+	return c.snapshot.Digest(main)
 }
 
 // vouchedFor reports whether the copy may be served under the targets' pins, if they have any.
 //
 // The manifest alone proves nothing to a locked start, since whoever can edit
 // the files can rewrite it too. So either this process had the files from the
-// fetcher, or the pins' digests must account for every one of them.
+// fetcher, or the pins' digests must account for every one of them. No digest
+// covers the order of namesakes, so that takes the fetcher. So do the owners of
+// files, but only once they matter; see confirmOwners.
 func (c *revisionCopy) vouchedFor(targets []*target) bool {
 	if c.delivered != nil {
 		return true
 	}
 	var mains []string
+	pathOf := map[string]string{} // by name
 	for _, t := range targets {
 		for _, pin := range t.pins {
-			match, _ := c.Match(pin.Path)
-			if !slices.Equal(match.Paths, []string{pin.Path}) || c.Digest(pin.Path) != pin.Digest {
+			if c.snapshot == nil || c.snapshot.Digest(pin.Path) != pin.Digest {
 				return false
 			}
-			mains = append(mains, pin.Path)
+			match, _ := c.snapshot.Match(pin.Path)
+			name := skills.FoldName(pin.Name)
+			hasNamesake := cmp.Or(pathOf[name], pin.Path) != pin.Path
+			if hasNamesake || !slices.Equal(match.Paths, []string{pin.Path}) {
+				return false
+			}
+			mains, pathOf[name] = append(mains, pin.Path), pin.Path
 		}
 	}
-	return mains == nil || c.HoldsOnly(mains)
+	return mains == nil || c.snapshot.HoldsOnly(mains)
+}
+
+// confirmOwners returns a call that asks the fetcher whose the files of a query are.
+// It reaches the host only if the fetcher's own cache cannot tell.
+func (j *job) confirmOwners(query source.Query) func(context.Context) (map[string][]skillfs.Owner, error) {
+	cfg, location := j.Config, j.location
+	return func(ctx context.Context) (map[string][]skillfs.Owner, error) {
+		h := newHost(cfg, location, source.Reply{})
+		defer h.fetcher.Close()
+		ctx, cancel := h.withDeadline(ctx)
+		defer cancel()
+		query := query
+		query.ForLock, query.CachedOnly = false, cfg.Host.Offline && !h.fetcher.IsLocal()
+		delivery, reply := h.fetcher.Fetch(ctx, query)
+		if reply.Outcome != freshness.Outage {
+			h.remember(ctx, reply)
+		}
+		if reply.Err == nil && delivery.Release != nil {
+			defer delivery.Release()
+		}
+		if reply.Err == nil && len(delivery.Matches) < len(query.Selectors) {
+			reply.Err = errors.New("the cache lacks a part of it")
+		}
+		if reply.Err != nil {
+			return nil, skills.Errorf(skills.CodeFetchFailed,
+				"the skill's files cannot be checked against the locked revision: %w", reply.Err)
+		}
+		return snapshot.OwnersOf(delivery), nil
+	}
 }
 
 // checkPins keeps the loaded skills whose content is what the lock says, and gives a problem for each other pin.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/collection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/skills"
@@ -21,6 +22,8 @@ type Result struct {
 	// had. If the specs have different revisions, it is the first.
 	Commit string
 
+	// collections are those of the copies.
+	collections []*collection.Collection
 	// These let a refresh do without the cache.
 	copies         []*revisionCopy
 	history        history
@@ -115,7 +118,7 @@ func (r *Result) Expires() (first time.Time) {
 func (r *Result) Close() error {
 	var errs []error
 	for _, c := range r.copies {
-		errs = append(errs, c.Close())
+		errs = append(errs, c.storage().Close())
 	}
 	r.copies = nil
 	return errors.Join(errs...)

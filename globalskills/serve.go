@@ -2,11 +2,11 @@ package globalskills
 
 import (
 	"context"
-	"maps"
 	"path"
 	"slices"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -26,14 +26,25 @@ func (j *job) serve(ctx context.Context) *Result {
 	}
 	for _, c := range j.copies {
 		if scans[c] == nil {
-			_ = c.Close() // what cannot be removed now, a prune removes
+			_ = c.storage().Close() // what cannot be removed now, a prune removes
 		}
 	}
 	if len(result.copies) > 0 {
 		result.Commit = result.copies[0].revision.ID
 	}
 
-	all := newCollector(j.previous.Set)
+	unchanged := j.previous.Set
+	for _, c := range result.copies {
+		if c.collection == nil {
+			continue
+		}
+		result.collections = append(result.collections, c.collection)
+		if !slices.Contains(j.previous.collections, c.collection) {
+			unchanged = nil // its skills read from a collection that is about to be closed
+		}
+	}
+
+	all := newCollector(unchanged)
 	for i, t := range j.targets {
 		var chosen []*skills.Skill
 		var problems []skills.Problem
@@ -58,7 +69,7 @@ func (j *job) specResult(t *target, status Status, chosen []*skills.Skill, probl
 	}
 	result := newSpecResult(t.spec, status, chosen, problems)
 	if status.Serves() {
-		match, _ := t.copy.Match(t.specAt(t.copy.revision).Skill)
+		match, _ := t.copy.storage().Match(t.specAt(t.copy.revision).Skill)
 		result.PassedOver = match.PassedOver
 	}
 	if status == Stale && j.MaxStale > 0 {
@@ -75,31 +86,44 @@ type scannedCopy struct {
 
 // scan loads the skills that the targets match in a copy.
 func (j *job) scan(ctx context.Context, c *revisionCopy) *scannedCopy {
-	only := map[string]bool{}
-	for _, t := range j.targets {
-		if t.copy != c {
-			continue
-		}
-		paths, _ := t.matches()
-		for _, main := range paths {
-			only[main] = true
-		}
+	scanned := &scannedCopy{}
+	if c.collection != nil {
+		scanned.Set = c.collection.Set
+	} else {
+		scanned.Set = j.scanSnapshot(ctx, c)
 	}
-	prefix := j.Name()
-	if c.revision.Ref != "" {
-		prefix += "@" + c.revision.Ref
-	}
-	scanned := &scannedCopy{position: make(map[string]int, len(only))}
-	if len(only) > 0 {
-		scanned.Set = skills.Scan(ctx, skills.ScanConfig{
-			FS: c.FS(), Only: slices.Sorted(maps.Keys(only)), IDPrefix: prefix,
-			Origin: skills.Origin{Source: skills.SourceGlobal, Repo: j.Name(), Commit: c.revision.ID},
-		})
-	}
+	scanned.position = make(map[string]int, len(scanned.All()))
 	for i, skill := range scanned.All() {
 		scanned.position[skill.Path] = i
 	}
 	return scanned
+}
+
+func (j *job) scanSnapshot(ctx context.Context, c *revisionCopy) *skills.Set {
+	served := slices.DeleteFunc(slices.Clone(j.targets), func(t *target) bool { return t.copy != c })
+	cfg, files := j.scanConfig(c.revision), c.snapshot.FS()
+	for _, t := range served {
+		paths, _ := t.matches()
+		cfg.Only = append(cfg.Only, paths...)
+	}
+	if len(cfg.Only) == 0 {
+		return nil
+	}
+	if j.Lock != nil && c.delivered == nil {
+		files.Confirm = j.confirmOwners(j.query(c.revision, served))
+	}
+	slices.Sort(cfg.Only)
+	cfg.FS, cfg.Only = files, slices.Compact(cfg.Only)
+	return skills.Scan(ctx, cfg)
+}
+
+func (j *job) scanConfig(revision source.Revision) skills.ScanConfig {
+	prefix := j.Name()
+	if revision.Ref != "" {
+		prefix += "@" + revision.Ref
+	}
+	origin := skills.Origin{Source: skills.SourceGlobal, Repo: j.Name(), Commit: revision.ID}
+	return skills.ScanConfig{IDPrefix: prefix, Origin: origin}
 }
 
 // at returns the skills at these paths, in order of precedence.
@@ -117,7 +141,7 @@ func (s *scannedCopy) at(paths []string) []*skills.Skill {
 // matches returns what the target's selectors came to in its copy.
 func (t *target) matches() (paths []string, problems []skills.Problem) {
 	for _, selector := range t.selectors(t.copy.revision) {
-		match, _ := t.copy.Match(selector)
+		match, _ := t.copy.storage().Match(selector)
 		paths = append(paths, match.Paths...)
 		problems = append(problems, match.Problems...)
 	}

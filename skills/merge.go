@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -54,14 +53,20 @@ func (e *mergedEntry) underOwnID() *Skill {
 
 func mergeSets(ctx context.Context, sets []*Set) *mergedList {
 	entries := entriesOf(sets)
-	takenIDs := map[string]bool{}
+	var groups [][]mergedEntry // of namesakes
+	var offsets []int
 	for start, end := 0, 0; start < len(entries); start = end {
 		for end < len(entries) && entries[end].key.Name == entries[start].key.Name {
 			end++
 		}
 		if end-start > 1 {
-			arrangeNamesakes(ctx, entries[start:end], start, takenIDs)
+			groups, offsets = append(groups, entries[start:end]), append(offsets, start)
 		}
+	}
+	joinTwins(ctx, groups)
+	takenIDs := map[string]bool{}
+	for i, group := range groups {
+		arrangeNamesakes(group, offsets[i], takenIDs)
 	}
 	m := &mergedList{sets: sets, entries: entries}
 	for i := range entries {
@@ -100,25 +105,19 @@ func entriesOf(sets []*Set) []mergedEntry {
 }
 
 // arrangeNamesakes takes the entries of one name, in order of precedence. It
-// joins the copies of a skill in a family, gives different skills different
+// lists the copies in each family, gives different skills different
 // ids, and orders the group by id. The group starts at offset in the listing.
-func arrangeNamesakes(ctx context.Context, group []mergedEntry, offset int, takenIDs map[string]bool) {
+func arrangeNamesakes(group []mergedEntry, offset int, takenIDs map[string]bool) {
 	type copyID struct {
-		original *mergedEntry
-		id       string
+		family *family
+		id     string
 	}
 	listedID := map[copyID]string{}
-	twins := newTwinFinder(ctx)
 	for i := range group {
 		e := &group[i]
 		e.hasNamesake = true
-		original := twins.original(e)
-		if original != e {
-			original.family = cmp.Or(original.family, &family{})
-			e.family = original.family
-		}
-		same := copyID{original, e.skill.ID}
-		if listedID[same] == "" {
+		same := copyID{e.family, e.skill.ID}
+		if e.family == nil || listedID[same] == "" {
 			listedID[same] = freeID(e, takenIDs)
 		}
 		e.key.ID = listedID[same]

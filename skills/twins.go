@@ -1,55 +1,63 @@
 package skills
 
 import (
-	"bytes"
 	"context"
-	"io"
 	"slices"
 	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/scan"
 )
 
-// A twinFinder recognises, among namesakes, the same skill reached twice: by a
+// This file recognises, among namesakes, the same skill reached twice: by a
 // link, through two subscriptions, or as a copy whose whole directory is equal.
 // Line endings do not count, since git may have changed them in a checkout.
-type twinFinder struct {
-	ctx context.Context
-	// byDescription lists the different skills so far.
-	byDescription map[string][]*twinCandidate
+
+// joinTwins puts the copies of each skill in a family. Each group is the entries
+// of one name, in order of precedence.
+func joinTwins(ctx context.Context, groups [][]mergedEntry) {
+	var outliner scan.Outliner
+	parallel.Each(len(groups), func(g int) {
+		different := map[string][]*twinCandidate{} // by description
+		for i := range groups[g] {
+			next := newTwinCandidate(ctx, &groups[g][i], &outliner)
+			earlier := different[next.skill.Description]
+			at := slices.IndexFunc(earlier, next.same)
+			if at < 0 {
+				different[next.skill.Description] = append(earlier, next)
+				continue
+			}
+			if earlier[at].family == nil {
+				earlier[at].family = &family{}
+			}
+			next.family = earlier[at].family
+		}
+	})
 }
 
-// A twinCandidate is read only as far as a comparison needs. A digest is "" if
-// the skill cannot be read.
+// A twinCandidate is read only as far as a comparison needs, and nothing is downloaded for it.
 type twinCandidate struct {
 	*mergedEntry
-	mainDigest, wholeDigest func() string
+	scanned  *scan.Content // nil for other content
+	outliner *scan.Outliner
+	main     *twinFile
+	// files fails if the skill cannot be listed.
+	files func() ([]*twinFile, error)
 }
 
-func newTwinFinder(ctx context.Context) *twinFinder {
-	return &twinFinder{ctx: ctx, byDescription: map[string][]*twinCandidate{}}
-}
-
-// original returns the earlier entry that e repeats, or else e.
-func (t *twinFinder) original(e *mergedEntry) *mergedEntry {
-	candidate := &twinCandidate{
-		mergedEntry: e,
-		mainDigest:  t.lazyDigest(mainFileOnly{withoutCR{e.skill.Content}}),
-		wholeDigest: t.lazyDigest(withoutCR{e.skill.Content}),
+func newTwinCandidate(ctx context.Context, e *mergedEntry, outliner *scan.Outliner) *twinCandidate {
+	content := e.skill.Content
+	c := &twinCandidate{mergedEntry: e, outliner: outliner, main: contentFile(ctx, content, File{Path: MainFile})}
+	if scanned, isScanned := content.(scannedContent); isScanned {
+		c.scanned = scanned.Content
 	}
-	description := e.skill.Description
-	for _, earlier := range t.byDescription[description] {
-		if earlier.same(candidate) {
-			return earlier.mergedEntry
+	c.files = sync.OnceValues(func() ([]*twinFile, error) {
+		if c.scanned != nil {
+			return scannedFiles(ctx, c.scanned, outliner)
 		}
-	}
-	t.byDescription[description] = append(t.byDescription[description], candidate)
-	return e
-}
-
-func (t *twinFinder) lazyDigest(content Content) func() string {
-	return sync.OnceValue(func() string {
-		digest, _ := Digest(t.ctx, content) // a skill that cannot be read is nobody's twin
-		return digest
+		return contentFiles(ctx, content)
 	})
+	return c
 }
 
 func (a *twinCandidate) same(b *twinCandidate) bool {
@@ -61,45 +69,23 @@ func (a *twinCandidate) same(b *twinCandidate) bool {
 		return true // a catalog has one entry for each subscription
 	case a.skill.Dir != "" && a.skill.Dir == b.skill.Dir:
 		return true
-	case a.mainDiffers(b):
+	case a.scanned == nil || b.scanned == nil:
+		return a.main.sameBytes(b.main) && a.sameFiles(b)
+	case a.scanned.MainDiffers(b.scanned):
 		return false
+	case a.scanned == b.scanned:
+		return true
 	}
-	return a.wholeDigest() != "" && a.wholeDigest() == b.wholeDigest()
+	id := a.outliner.FolderID(a.scanned)
+	return id != "" && id == b.outliner.FolderID(b.scanned) || a.sameFiles(b)
 }
 
-// mainDiffers compares the two SKILL.md files. A scan has summed them already.
-func (a *twinCandidate) mainDiffers(b *twinCandidate) bool {
-	first, firstScanned := a.skill.Content.(scannedContent)
-	second, secondScanned := b.skill.Content.(scannedContent)
-	if firstScanned && secondScanned {
-		return first.MainDiffers(second.Content)
-	}
-	return a.mainDigest() != b.mainDigest()
-}
-
-// mainFileOnly is a skill without its supporting files.
-type mainFileOnly struct{ Content }
-
-func (mainFileOnly) Files(context.Context) ([]File, error) { return []File{{Path: MainFile}}, nil }
-
-// withoutCR is a skill whose files have no carriage returns.
-type withoutCR struct{ Content }
-
-func (c withoutCR) Open(ctx context.Context, path string) (io.ReadCloser, error) {
-	file, err := c.Content.Open(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	return crDropper{file}, nil
-}
-
-type crDropper struct{ io.ReadCloser }
-
-func (r crDropper) Read(p []byte) (int, error) {
-	n, err := r.ReadCloser.Read(p)
-	if bytes.IndexByte(p[:n], '\r') < 0 {
-		return n, err
-	}
-	kept := slices.DeleteFunc(p[:n], func(b byte) bool { return b == '\r' })
-	return len(kept), err
+// sameFiles compares all but the bytes of SKILL.md. A skill that cannot be read is nobody's twin.
+func (a *twinCandidate) sameFiles(b *twinCandidate) bool {
+	first, firstErr := a.files()
+	second, secondErr := b.files()
+	samePlace := func(x, y *twinFile) bool { return x.path == y.path && x.executable == y.executable }
+	sameBytes := func(x, y *twinFile) bool { return x.path == MainFile || x.sameBytes(y) }
+	return firstErr == nil && secondErr == nil &&
+		slices.EqualFunc(first, second, samePlace) && slices.EqualFunc(first, second, sameBytes)
 }

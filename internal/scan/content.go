@@ -18,6 +18,7 @@ import (
 type Content struct {
 	Folder *skillfs.Folder
 	main   mainFile
+	files  filesSource
 }
 
 // mainFile is SKILL.md as a scan read it.
@@ -117,7 +118,11 @@ func (c *Content) SearchText(context.Context) string {
 
 // List implements [skillfs.Lister].
 func (c *Content) List(ctx context.Context, options skillfs.Options) (*skillfs.Listing, error) {
-	listing, err := skillfs.NewReader(c.Folder.Tree).List(ctx, c.Folder, options)
+	reader, err := c.reader(ctx, options.Withhold != nil)
+	if err != nil {
+		return nil, err
+	}
+	listing, err := reader.List(ctx, c.Folder, options)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +135,11 @@ func (c *Content) List(ctx context.Context, options skillfs.Options) (*skillfs.L
 // Find implements [skillfs.Lister].
 func (c *Content) Find(ctx context.Context, name string) (skillfs.File, error) {
 	options := skillfs.Options{Outside: true, Owners: true}
-	file, err := skillfs.NewReader(c.Folder.Tree).Find(ctx, c.Folder, name, options)
+	reader, err := c.reader(ctx, true)
+	if err != nil {
+		return skillfs.File{}, err
+	}
+	file, err := reader.Find(ctx, c.Folder, name, options)
 	c.describeAsScanned(&file)
 	return file, err
 }
@@ -148,7 +157,11 @@ func (c *Content) Open(ctx context.Context, name string) (io.ReadCloser, error) 
 		raw, err := c.raw()
 		return io.NopCloser(strings.NewReader(raw)), err
 	}
-	file, err := skillfs.NewReader(c.Folder.Tree).Find(ctx, c.Folder, name, skillfs.Options{})
+	reader, err := c.reader(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	file, err := reader.Find(ctx, c.Folder, name, skillfs.Options{})
 	if err != nil {
 		return nil, err
 	}

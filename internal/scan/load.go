@@ -64,7 +64,7 @@ func (s *Scanner) load(w *walk, dirty changes) ([]*Skill, []problem.Problem) {
 			best = append(best, c)
 		}
 	}
-	dropTexts := w.OnDisk() && len(best) > maxKeptTexts
+	dropTexts := (w.OnDisk() || s.files.partial != nil) && len(best) > maxKeptTexts
 	results := make([]*loadedDir, len(best))
 	parallel.Each(len(best), func(i int) { results[i] = s.loadDir(w, best[i], dirty, dropTexts) })
 
@@ -149,7 +149,7 @@ func (s *Scanner) loadDir(w *walk, c candidate, dirty changes, dropText bool) *l
 		return before
 	}
 
-	content := &Content{Folder: folder}
+	content := &Content{Folder: folder, files: s.files}
 	if dirty.all && last != nil && len(before.problems) == 0 && last.isUntouched() {
 		content.main = last.main
 	} else {

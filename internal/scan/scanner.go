@@ -56,6 +56,8 @@ type Snapshot struct {
 	Owners map[string][]skillfs.Owner
 	// Ranks holds [Order.Rank], by the path of SKILL.md.
 	Ranks map[string]int
+	// Confirm, if set, gives the owners in place of Owners when a file may be withheld because of them.
+	Confirm func(context.Context) (map[string][]skillfs.Owner, error)
 }
 
 // Open implements [fs.FS].
@@ -63,7 +65,8 @@ func (s Snapshot) Open(name string) (fs.File, error) { return os.DirFS(s.Dir).Op
 
 // Scanner scans one place again and again, reading only what has changed. It is not safe for concurrent use.
 type Scanner struct {
-	cfg Config
+	cfg   Config
+	files filesSource
 
 	reader *skillfs.Reader
 	loaded map[string]*loadedDir // by real directory
@@ -73,7 +76,7 @@ type Scanner struct {
 }
 
 // New returns a scanner that has read nothing yet.
-func New(cfg Config) *Scanner { return &Scanner{cfg: cfg} }
+func New(cfg Config) *Scanner { return &Scanner{cfg: cfg, files: filesSourceOf(cfg.FS)} }
 
 // Scan returns the skills in order of precedence. It reads again what lies at or
 // below the changed OS paths, or everything if changed is nil. A skill that has
@@ -105,7 +108,10 @@ func (s *Scanner) Scan(ctx context.Context, changed []string) ([]*Skill, []probl
 
 func (cfg Config) openTree() (tree *skillfs.Tree, err error) {
 	snapshot, isSnapshot := cfg.FS.(Snapshot)
+	partial, isPartial := cfg.FS.(Partial)
 	switch {
+	case isPartial:
+		tree = skillfs.NewTree(partial.FS)
 	case isSnapshot:
 		tree, err = skillfs.DiskTree(snapshot.Dir, nil)
 	case cfg.FS != nil:

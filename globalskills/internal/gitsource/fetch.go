@@ -11,17 +11,13 @@ import (
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
-	"github.com/skilldriver/skilldriver/skills"
 )
-
-// maxRounds bounds the batches of blobs for one query. Each link that leads to another costs one.
-const maxRounds = 48
 
 // Fetch builds the skills from git objects, which the commit's id vouches for:
 // from cached ones as far as they go, and else from the host's.
-func (f *fetcher) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {
+func (f *downloader) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {
 	commit, _ := gitwire.ParseHash(query.Revision.ID)
-	d := &download{fetcher: f, query: query, commit: commit, objects: f.objectsOf(query.Revision.ID)}
+	d := &download{fetcher: f.fetcher, query: query, commit: commit, objects: f.objectsOf(query.Revision.ID)}
 	delivery, err := d.run(ctx)
 	if err != nil {
 		d.store.Close()
@@ -29,12 +25,19 @@ func (f *fetcher) Fetch(ctx context.Context, query source.Query) (*source.Delive
 	}
 	// The objects are saved while the caller stores the files.
 	var saving sync.WaitGroup
-	if !query.CachedOnly && f.Cache != nil {
+	hasNews := d.asked || delivery.Tree == nil
+	if hasNews && !query.CachedOnly && f.Cache != nil {
 		saving.Go(func() { d.save(ctx) })
+	}
+	keepsStore := delivery.Tree != nil && d.gotAll
+	if keepsStore {
+		f.keepWhole(&d.store)
 	}
 	delivery.Release = func() {
 		saving.Wait()
-		d.store.Close()
+		if !keepsStore {
+			d.store.Close()
+		}
 	}
 	if !d.asked {
 		return delivery, source.Reply{}
@@ -49,6 +52,8 @@ type download struct {
 	commit  gitwire.Hash
 	objects objectEntry
 	asked   bool
+	// gotAll is set if the host sent the blobs along with the trees.
+	gotAll bool
 
 	store   gitwire.Store
 	tree    *gitwire.Tree
@@ -62,8 +67,11 @@ func (d *download) run(ctx context.Context) (*source.Delivery, error) {
 	if err := d.openTree(ctx); err != nil {
 		return nil, err
 	}
+	if selection.WantsTree(d.tree, d.query) {
+		return d.deliverTree(), nil
+	}
 	tree := &selection.Tree{FS: d.tree, Name: d.repo.Name, Committed: true, Partial: d, Headers: d.headers}
-	for range maxRounds {
+	for range selection.MaxRounds {
 		d.missing = nil
 		delivery, err := tree.Select(ctx, d.query)
 		if err != nil || len(d.missing) == 0 || d.query.CachedOnly {
@@ -73,8 +81,7 @@ func (d *download) run(ctx context.Context) (*source.Delivery, error) {
 			return nil, err
 		}
 	}
-	return nil, skills.Errorf(skills.CodeTooLarge,
-		"the repo's links lead to further links more than %d times over", maxRounds)
+	return nil, selection.ErrTooManyRounds()
 }
 
 func (d *download) openTree(ctx context.Context) (err error) {
@@ -89,7 +96,9 @@ func (d *download) openTree(ctx context.Context) (err error) {
 	if err := d.ask(ctx); err != nil {
 		return err
 	}
+	before := d.store.BlobBytes()
 	d.tree, err = d.remote.FetchTree(ctx, d.commit, &d.store)
+	d.gotAll = d.store.BlobBytes() > before
 	return err
 }
 

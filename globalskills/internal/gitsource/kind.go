@@ -36,7 +36,7 @@ func (Kind) Locate(text string, spec skills.Spec, host githost.Config) (source.L
 	}
 	location := source.Location{Name: repo.Name, URL: repo.URL, Key: repo.Key()}
 	location.Open = func(settings source.Settings) source.Fetcher {
-		return &fetcher{Settings: settings, repo: repo, spec: spec}
+		return &downloader{fetcher: &fetcher{Settings: settings, repo: repo, spec: spec}}
 	}
 	ref := spec.WithRefs(nil).Ref
 	if commit, isCommit := gitwire.ParseHash(ref); isCommit {

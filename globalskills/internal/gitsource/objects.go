@@ -49,7 +49,7 @@ func (o objectEntry) load(ctx context.Context, store *gitwire.Store) headers {
 
 func (o objectEntry) read(dir string, store *gitwire.Store) (ids []gitwire.Hash, known headers) {
 	// Whatever is missing or damaged is fetched again, so no error matters here.
-	if file, err := sealed.OpenRegular(filepath.Join(dir, archiveFile)); err == nil {
+	if file, _, err := sealed.OpenRegular(filepath.Join(dir, archiveFile)); err == nil {
 		ids, _ = store.Load(file)
 		_ = file.Close()
 	}

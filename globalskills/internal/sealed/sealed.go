@@ -11,11 +11,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 )
 
 // Format is part of every cache key and seal. It must change with the stored
 // formats, and whenever a spec would select other files than before.
-const Format = "3"
+const Format = "4"
 
 const maxFileBytes = 1 << 30
 
@@ -40,7 +41,7 @@ func Decode[T any](key string, data []byte) (value T, err error) {
 
 // ReadFile decodes a file.
 func ReadFile[T any](key, name string) (value T, err error) {
-	file, err := OpenRegular(name)
+	file, _, err := OpenRegular(name)
 	if err != nil {
 		return value, err
 	}
@@ -53,12 +54,15 @@ func ReadFile[T any](key, name string) (value T, err error) {
 }
 
 // OpenRegular opens a file of the cache, but does not wait on a pipe that was put in its place.
-func OpenRegular(name string) (*os.File, error) {
-	info, err := os.Lstat(name)
-	if err != nil || !info.Mode().IsRegular() {
-		return nil, errors.Join(ErrDamaged, err)
+func OpenRegular(name string) (file *os.File, size int64, err error) {
+	if file, err = os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err != nil {
+		return nil, 0, err
 	}
-	return os.Open(name)
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return nil, 0, errors.Join(ErrDamaged, err, file.Close())
+	}
+	return file, info.Size(), nil
 }
 
 func checksumLine(key string, body []byte) []byte {

@@ -29,14 +29,13 @@ func newManifest(delivery *source.Delivery) (manifest, []source.File, error) {
 		Matches: delivery.Matches,
 		Skills:  map[string][]int{},
 		Ranks:   map[string]int{},
-		Owners:  map[string][]skillfs.Owner{},
+		Owners:  OwnersOf(delivery),
 	}
 	byPath := map[string]source.File{}
 	for main, skill := range delivery.Skills {
 		m.Ranks[main] = skill.Rank
 		for _, file := range skill.Files {
 			byPath[file.Path] = file
-			m.addOwners(file)
 		}
 	}
 	paths := slices.Sorted(maps.Keys(byPath))
@@ -58,12 +57,19 @@ func newManifest(delivery *source.Delivery) (manifest, []source.File, error) {
 	return m, files, err
 }
 
-func (m manifest) addOwners(file source.File) {
-	for _, owner := range file.Owners {
-		if !slices.Contains(m.Owners[file.Path], owner) {
-			m.Owners[file.Path] = append(m.Owners[file.Path], owner)
+// OwnersOf returns the owners of the delivered files, by path.
+func OwnersOf(delivery *source.Delivery) map[string][]skillfs.Owner {
+	owners := map[string][]skillfs.Owner{}
+	for _, skill := range delivery.Skills {
+		for _, file := range skill.Files {
+			for _, owner := range file.Owners {
+				if !slices.Contains(owners[file.Path], owner) {
+					owners[file.Path] = append(owners[file.Path], owner)
+				}
+			}
 		}
 	}
+	return owners
 }
 
 func (m manifest) sameFiles(other manifest) bool {

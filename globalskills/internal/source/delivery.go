@@ -17,6 +17,8 @@ type Query struct {
 	Previous string
 	// CachedOnly forbids requests. The delivery then lacks the selectors that would need one.
 	CachedOnly bool
+	// AsTree asks a [Downloader] for its tree, however few skills are selected.
+	AsTree bool
 	// ForLock says that a lock is being made or checked; see [Skill.Digested].
 	ForLock bool
 	// Locators holds what a lock kept of [Skill.Locator], by the path of SKILL.md.
@@ -28,6 +30,8 @@ type Query struct {
 // A Delivery is the answer to a [Query]. The fetcher vouches that its files are
 // those of the revision, also where it took them from its own cache.
 type Delivery struct {
+	// Tree, if set, stands in for the matches and the skills.
+	Tree *Tree
 	// Matches holds what each selector came to.
 	Matches map[string]Match
 	// Failures holds the selectors that failed on their own, as when a skill lies on another host.
