@@ -1,0 +1,172 @@
+// Package skillcopy writes a skill's files to disk, and later tells which of
+// them someone has edited, so that removing a copy loses nobody's work.
+package skillcopy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+)
+
+// Sums tells what was written, by each file's path. The values are opaque, and can be stored.
+type Sums map[string]string
+
+// Write makes a new, writable file at path.Join(dir, file.Path) for each file.
+func Write(ctx context.Context, root *os.Root, dir string, files []skillfs.File) (Sums, error) {
+	sums, made := make(Sums, len(files)), "."
+	for _, file := range files {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		name := path.Join(dir, file.Path)
+		if parent := path.Dir(name); parent != made {
+			if err := root.MkdirAll(parent, 0o755); err != nil {
+				return nil, err
+			}
+			made = parent
+		}
+		sum, err := writeFile(root, name, file)
+		if err != nil {
+			return nil, err
+		}
+		sums[name] = sum
+	}
+	return sums, nil
+}
+
+func writeFile(root *os.Root, name string, file skillfs.File) (sum string, err error) {
+	from, err := file.Open()
+	if err != nil {
+		return "", err
+	}
+	defer from.Close()
+	mode := fs.FileMode(0o644)
+	if file.Executable {
+		mode = 0o755
+	}
+	to, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return "", err
+	}
+	sum, err = copyAndSum(to, from)
+	return sum, errors.Join(err, to.Close())
+}
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+type buffer [64 << 10]byte
+
+// copyAndSum uses a CRC: it has to notice an edit, not a forgery, and must cost little beside the copy.
+func copyAndSum(to io.Writer, from io.Reader) (string, error) {
+	space := buffers.Get().(*buffer)
+	defer buffers.Put(space)
+	crc := crc32.NewIEEE()
+	// A file's own WriteTo would allocate a buffer.
+	size, err := io.CopyBuffer(io.MultiWriter(to, crc), struct{ io.Reader }{from}, space[:])
+	return fmt.Sprintf("%d:%08x", size, crc.Sum32()), err
+}
+
+// Sum returns the value that [Sums] would have for these bytes.
+func Sum(content io.Reader) (string, error) { return copyAndSum(io.Discard, content) }
+
+// Edited returns the sorted paths of the regular files that hold other bytes than were written.
+func (s Sums) Edited(root *os.Root) []string {
+	var edited []string
+	for name, written := range s {
+		if IsRegular(root, name) && sumAt(root, name) != written {
+			edited = append(edited, name)
+		}
+	}
+	slices.Sort(edited)
+	return edited
+}
+
+// sumAt returns "" for a file that cannot be read, which so counts as edited.
+func sumAt(root *os.Root, name string) string {
+	file, err := root.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	sum, err := Sum(file)
+	if err != nil {
+		return ""
+	}
+	return sum
+}
+
+// IsRegular reports whether name is a regular file, and no link to one.
+func IsRegular(root *os.Root, name string) bool {
+	info, err := root.Lstat(name)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// Added returns the sorted paths of the regular files that were not written. It
+// passes over installed dependencies, Python's byte code and skilldriver's own files.
+func (s Sums) Added(root *os.Root) []string {
+	var added []string
+	// What cannot be listed cannot be kept either.
+	_ = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil
+		}
+		generated := skillfs.IsDebris(entry.Name()) || skillfs.NamesDependencies(name) || entry.Name() == "__pycache__"
+		_, written := s[name]
+		switch {
+		case generated && entry.IsDir():
+			return fs.SkipDir
+		case !generated && !written && entry.Type().IsRegular():
+			added = append(added, name)
+		}
+		return nil
+	})
+	return added
+}
+
+// KeptDir is where [Keep] puts files. Git ignores it, and no scan or agent looks for skills there.
+const KeptDir = skillfs.PrivatePrefix + "kept"
+
+// Keep copies the named files of a skill's copy into a new directory
+// workDir/KeptDir/LABEL-TIME, and returns that. label must be a plain file name.
+func Keep(from *os.Root, names []string, workDir, label string) (string, error) {
+	work, err := os.OpenRoot(workDir)
+	if err != nil {
+		return "", err
+	}
+	defer work.Close()
+	dir := path.Join(KeptDir, label+time.Now().UTC().Format("-20060102-150405.000000"))
+	if err := work.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	if ignore := path.Join(KeptDir, ".gitignore"); !skillfs.Exists(filepath.Join(workDir, ignore)) {
+		if err := work.WriteFile(ignore, []byte("*\n"), 0o644); err != nil {
+			return "", err
+		}
+	}
+	_, err = Write(context.Background(), work, dir, FilesIn(from, names))
+	return filepath.Join(workDir, dir), err
+}
+
+// FilesIn describes files of a copy, so that [Write] can copy them elsewhere.
+func FilesIn(root *os.Root, names []string) []skillfs.File {
+	files := make([]skillfs.File, len(names))
+	for i, name := range names {
+		info, err := root.Lstat(name)
+		files[i] = skillfs.File{
+			Path: name, Executable: err == nil && skillfs.IsExecutable(info.Mode()),
+			Opener: func() (io.ReadCloser, error) { return root.Open(name) },
+		}
+	}
+	return files
+}
