@@ -47,6 +47,7 @@ func (r *Run) followChanges() {
 	for {
 		s := r.current()
 		watching.set(r, s)
+		r.completeFetches(s)
 		if s.Refresh != interval {
 			stopRefreshing()
 			interval = s.Refresh

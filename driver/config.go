@@ -77,7 +77,8 @@ type Config struct {
 
 	// Watch follows edits to local skills until Close.
 	Watch bool
-	// Follow runs each of the Sources that is a [Follower] until Close.
+	// Follow runs each of the Sources that is a [Follower] until Close. It also
+	// downloads the files of large collections, which otherwise come as skills are loaded.
 	Follow bool
 	// Refresh, if not 0, is the interval at which [Run.Refresh] is called.
 	Refresh time.Duration

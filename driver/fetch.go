@@ -25,6 +25,8 @@ type fetch struct {
 	result *globalskills.Result
 	// expired is set once the result is a stale copy that has outlived MaxStale.
 	expired atomic.Bool
+	// completing is set once the download of the remaining files has begun.
+	completing atomic.Bool
 }
 
 func (f *fetch) isServed() bool { return f.result != nil && !f.expired.Load() }
@@ -120,7 +122,8 @@ func (r *Run) fetchAll(ctx context.Context, s, previous *state) error {
 			group.Go(func() error { return r.fetchFirst(ctx, s, f) })
 		default:
 			group.Go(func() error {
-				f.result = globalskills.Refresh(ctx, r.fetchConfig(s.settings), f.Request, previous.resultOf(f.Request))
+				cfg := r.configFor(s.settings, f.Request)
+				f.result = globalskills.Refresh(ctx, cfg, f.Request, previous.resultOf(f.Request))
 				return nil
 			})
 		}
@@ -130,7 +133,7 @@ func (r *Run) fetchAll(ctx context.Context, s, previous *state) error {
 
 func (r *Run) fetchFirst(ctx context.Context, s *state, f *fetch) error {
 	step := r.steps.begin(StepFetch, f.Name())
-	result := globalskills.Fetch(ctx, r.fetchConfig(s.settings), f.Request)
+	result := globalskills.Fetch(ctx, r.configFor(s.settings, f.Request), f.Request)
 	step.end(result.Err())
 	r.update(func() { f.result = result })
 	for _, m := range f.matches() {
