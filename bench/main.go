@@ -34,6 +34,7 @@ type group struct {
 
 var groups = []group{
 	{"fetch", fetchMethod, raceFetch},
+	{"collection", collectionMethod, raceWholeCollection},
 	{"environment", environmentMethod, raceEnvironment},
 	{"local", localMethod, raceLocal},
 	{"checkout", checkoutMethod, raceCheckout},

@@ -24,7 +24,7 @@ func openAPI(l *lab, s start) (_ session, err error) {
 	api := &apiSession{ctx: l.ctx, started: time.Now()}
 	cfg := driver.Config{
 		WorkDir: s.workDir, CacheDir: s.cacheDir, NoHome: true, Watch: true,
-		Host: githost.Config{Base: s.gitBase}, GlobalSkills: s.skills, LockFile: s.lock,
+		Host: githost.Config{Base: s.gitBase}, GlobalSkills: s.skills, LockFile: s.lock, Dirs: s.dirs,
 		Environment: environment.Config{Repos: s.repos},
 	}
 	if s.catalog != "" {

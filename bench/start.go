@@ -11,6 +11,7 @@ type start struct {
 	workDir, cacheDir string
 	gitBase, lock     string
 	skills, repos     []string
+	dirs              []string
 	catalog, registry string
 }
 
@@ -31,6 +32,7 @@ func (s start) flags() []string {
 	add("--git-base", s.gitBase)
 	add("--lock", s.lock)
 	add("--skill", s.skills...)
+	add("--dir", s.dirs...)
 	add("--repo", s.repos...)
 	return append(args, s.catalogFlags()...)
 }
