@@ -76,7 +76,7 @@ type Config struct {
 
 	// GitToken goes only to the host of GitBase, and GitHubToken only to github.com.
 	GitToken      Secret `env:"SKILLDRIVER_GIT_TOKEN"`
-	GitHubToken   Secret `env:"GITHUB_TOKEN,GH_TOKEN"`
+	GitHubToken   Secret `env:"GH_TOKEN,GITHUB_TOKEN"`
 	RegistryToken Secret `env:"SKILLDRIVER_REGISTRY_TOKEN"`
 	// HTTPToken is the bearer token that callers over HTTP must send. It is read only at the start.
 	HTTPToken Secret `env:"SKILLDRIVER_HTTP_TOKEN"`

@@ -26,6 +26,8 @@ const DefaultBase = gitremote.DefaultBase
 //	// Env replaces the process's environment, for finding git's settings
 //	// and for running git and ssh.
 //	Env []string
+//	// Sources, if set, says which sources may be asked at all.
+//	Sources *SourcePolicy
 //
 // Token is called once for each fetch or clone, possibly from several
 // goroutines. What it returns is sent to the host in the Repo's URL, which is
@@ -51,6 +53,16 @@ type Repo = gitremote.Repo
 // scheme, host and port of base, and githubToken only to https://github.com.
 func HostTokens(base, baseToken, githubToken string) func(context.Context, Repo) (string, error) {
 	return gitremote.HostTokens(base, baseToken, githubToken)
+}
+
+// A SourcePolicy says which repos, sites and registries may be asked at all. Others
+// get no request, and an error with the code source_denied. Nil allows all.
+type SourcePolicy = gitremote.SourcePolicy
+
+// NewSourcePolicy takes patterns such as acme/* and git.example.com/*. A source
+// must match a pattern of every list in allow, and none in deny.
+func NewSourcePolicy(allow [][]string, deny []string) (*SourcePolicy, error) {
+	return gitremote.NewSourcePolicy(allow, deny)
 }
 
 // The kinds of failure; test for them with [errors.Is].

@@ -9,6 +9,7 @@ import (
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/freshness"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 )
 
 // timeouts say how long a host may keep a start waiting.
@@ -91,7 +92,12 @@ func (h *host) checkAccess(ctx context.Context, hasFallback bool) {
 
 func (h *host) forQuestion(ctx context.Context, hasFallback bool) (context.Context, context.CancelFunc) {
 	if limit := h.cfg.timeouts.quickAnswer; hasFallback && limit < time.Until(h.deadline) {
-		return context.WithTimeoutCause(ctx, limit, timedOut(limit))
+		ctx, cancel := h.withDeadline(ctx)
+		ctx, stopClock := gitremote.WithAnswerTimeout(ctx, limit, timedOut(limit))
+		return ctx, func() {
+			stopClock()
+			cancel()
+		}
 	}
 	return h.withDeadline(ctx)
 }

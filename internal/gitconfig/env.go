@@ -57,14 +57,16 @@ func (e Env) ExpandHome(path string) string {
 	return strings.TrimSuffix(home, "/") + "/" + rest
 }
 
-// SettingVariables returns the variables that give git one more setting than e does.
-func (e Env) SettingVariables(key, value string) []string {
+// SettingVariables returns the variables that give git these settings, after those that e gives it.
+func (e Env) SettingVariables(settings Settings) []string {
+	var variables []string
 	count := e.configCount()
-	return []string{
-		"GIT_CONFIG_KEY_" + strconv.Itoa(count) + "=" + key,
-		"GIT_CONFIG_VALUE_" + strconv.Itoa(count) + "=" + value,
-		"GIT_CONFIG_COUNT=" + strconv.Itoa(count+1),
+	for _, setting := range settings {
+		n := strconv.Itoa(count)
+		variables = append(variables, "GIT_CONFIG_KEY_"+n+"="+setting.Key, "GIT_CONFIG_VALUE_"+n+"="+setting.Value)
+		count++
 	}
+	return append(variables, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
 }
 
 func (e Env) configCount() int {

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 )
 
 // A repository's configuration may have come with a download, so reading is bounded.
@@ -20,8 +19,8 @@ const (
 )
 
 // Load returns the configuration outside any repository: the system's and the
-// user's files with what they include, and GIT_CONFIG_COUNT. With an error it
-// still returns all the settings that it could read.
+// user's files with what they include, GIT_CONFIG_COUNT and GIT_CONFIG_PARAMETERS.
+// With an error it still returns all the settings that it could read.
 func Load(env Env) (Settings, error) {
 	l := loader{env: env}
 	return l.load()
@@ -86,6 +85,7 @@ func (l *loader) load() (Settings, error) {
 		}
 	}
 	l.readVariables()
+	l.readParameters()
 	return l.settings, l.err
 }
 
@@ -114,13 +114,11 @@ func (l *loader) readFile(file string, depth int) {
 
 func (l *loader) readVariables() {
 	for i := range l.env.configCount() {
-		key := l.env.Get("GIT_CONFIG_KEY_" + strconv.Itoa(i))
-		first, last := strings.Index(key, "."), strings.LastIndex(key, ".")
-		if first < 0 {
+		key, isKey := canonicalKey(l.env.Get("GIT_CONFIG_KEY_" + strconv.Itoa(i)))
+		if !isKey {
 			l.fail(fmt.Errorf("GIT_CONFIG_COUNT is set, but GIT_CONFIG_KEY_%d is not a key", i))
 			return
 		}
-		key = strings.ToLower(key[:first]) + key[first:last] + strings.ToLower(key[last:])
 		l.add(Setting{key, l.env.Get("GIT_CONFIG_VALUE_" + strconv.Itoa(i))}, "", 0)
 	}
 }

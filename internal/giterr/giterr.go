@@ -21,6 +21,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/problem"
 )
 
 // The kinds of failure that package githost exports and describes.
@@ -56,6 +57,15 @@ func Outcome(err error) freshness.Outcome {
 		return freshness.Gone
 	}
 	return freshness.Outage
+}
+
+// IsRefusal reports whether the host has refused access.
+func IsRefusal(err error) bool { return Outcome(err) == freshness.Refused }
+
+// IsForbidden reports whether the source policy forbade the request. That is no verdict of the host.
+func IsForbidden(err error) bool {
+	coded, ok := errors.AsType[*problem.Error](err)
+	return ok && coded.Code == problem.SourceDenied
 }
 
 // IsLocal reports whether err has none of the kinds, and so comes from this
@@ -101,7 +111,7 @@ func InPlaceOfRefs(err error) error {
 // Transient marks err, such as a pack that ends early, as an [ErrUnreachable]
 // that [Retry] repeats. An error that has a kind already keeps it.
 func Transient(err error) error {
-	if err == nil || errors.As(err, new(*failure)) || errors.Is(err, context.Canceled) {
+	if err == nil || errors.As(err, new(*failure)) || errors.Is(err, context.Canceled) || IsForbidden(err) {
 		return err
 	}
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
@@ -128,7 +138,9 @@ func FromStatus(status int, header http.Header, cause error) error {
 	switch {
 	case throttled, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status >= 500:
 		f.transient = true
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+	case status == http.StatusForbidden && busyOrBroken.In(cause.Error()): // a throttle that only its words show
+	// Azure DevOps sends its sign-in page with 203.
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNonAuthoritativeInfo:
 		f.cause, f.refusal = afterRefs(cause), refusal(ErrDenied, cause)
 	case status == http.StatusNotFound, status == http.StatusGone:
 		f.cause, f.refusal = afterRefs(cause), refusal(ErrMissing, cause)

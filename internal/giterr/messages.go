@@ -32,7 +32,9 @@ var (
 		"repository not found", "/' not found", "does not appear to be a git repository", "could not be found",
 		"no such repository",
 	}
-	noDirectory = Meaning{"' does not exist"}
+	loginRejected = Meaning{"authentication failed for"}
+	redirect      = Meaning{"url returned error: 30"}
+	noDirectory   = Meaning{"' does not exist"}
 
 	// busyOrBroken turns a refusal into an outage, so no phrase may fit one such as "temporarily suspended".
 	busyOrBroken = Meaning{
@@ -71,11 +73,8 @@ var (
 	advice = Meaning{"hint:", "please make sure you have", "and the repository exists", "failed to clone"}
 )
 
-// The phrases that a status and a URL follow.
-const (
-	beforeStatus      = "The requested URL returned error: "
-	beforeRejectedURL = "Authentication failed for '"
-)
+// beforeStatus is the phrase that an HTTP status follows.
+const beforeStatus = "The requested URL returned error: "
 
 // In reports whether text has one of the phrases.
 func (m Meaning) In(text string) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,14 +83,37 @@ func IsUnclear(err error) bool {
 	return ok && f.unclear
 }
 
-// RejectedURL returns the URL for which git says that the host did not take the login, or "".
-func RejectedURL(err error) string {
-	if !errors.Is(err, ErrDenied) {
+// FailedURL returns the HTTP URL that git says it could not read, or "".
+func FailedURL(err error) string {
+	if err == nil {
 		return ""
 	}
-	_, rest, _ := strings.Cut(err.Error(), beforeRejectedURL)
-	url, _, _ := strings.Cut(rest, "'")
-	return url
+	line := regexp.MustCompile(`(?m)^fatal: [A-Za-z ]+ '(https?://[^']+)'`)
+	if match := line.FindStringSubmatch(wordsOf(err)); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// IsRedirect reports whether git failed because it was not to follow a redirect.
+func IsRedirect(err error) bool { return redirect.In(wordsOf(err)) }
+
+// IsLoginRejected reports whether git says that the host did not know its login.
+func IsLoginRejected(err error) bool { return loginRejected.In(wordsOf(err)) }
+
+func wordsOf(err error) string {
+	if process, ok := errors.AsType[*processError](err); ok {
+		return process.words
+	}
+	return ""
+}
+
+// Quoting adds a host's words to cause, as one printable line.
+func Quoting(cause error, words string) error {
+	if summary := summarize(words); summary != "" {
+		return fmt.Errorf("%w: %s", cause, summary)
+	}
+	return cause
 }
 
 // FromSSH classifies the early end of an ssh process, whose exit is nil for the status 0.
@@ -137,8 +161,8 @@ func fromHost(kind error, words string) error {
 
 // A processError shows what a process said, and still tells its exit status.
 type processError struct {
-	summary string
-	exit    error
+	words, summary string
+	exit           error
 }
 
 func (p *processError) Error() string { return p.summary }
@@ -152,14 +176,14 @@ func withWords(words string, exit error) error {
 	if cannotWrite.In(words) {
 		summary += " (is there no space left on the disk, or no right to write there?)"
 	}
-	return &processError{summary, exit}
+	return &processError{words, summary, exit}
 }
 
 // summarize makes one printable line of a program's complaints.
 func summarize(words string) string {
 	const maxLines = 6
 	printable := func(r rune) rune {
-		if unicode.IsControl(r) {
+		if unicode.In(r, unicode.Cc, unicode.Cf) {
 			return ' '
 		}
 		return r

@@ -28,7 +28,17 @@ type Config struct {
 	Offline bool
 	// Env replaces the process's environment.
 	Env []string
+	// Sources, if set, says which sources may be asked at all.
+	Sources *SourcePolicy
 }
+
+// CheckRepo returns an error with the code source_denied unless Sources lets git
+// ask the repo at this URL, after insteadOf. It makes no request.
+func (c Config) CheckRepo(repoURL string) error { return c.Sources.checkRepo(c, repoURL) }
+
+// CheckURL is CheckRepo for a URL of any scheme that is asked as it stands: a
+// site, an OCI artifact, a redirect's target.
+func (c Config) CheckURL(rawURL string) error { return c.Sources.checkURL(c, rawURL) }
 
 func (c Config) env() gitconfig.Env {
 	if c.Env != nil {

@@ -16,14 +16,14 @@ import (
 	"github.com/skilldriver/skilldriver/internal/giterr"
 )
 
-// firstLogin prefers a password in the URL to the token. A user name alone is
+// typedOrToken prefers a password in the URL to the token. A user name alone is
 // tried too, since GitHub takes a token in that place.
-func (e *Endpoint) firstLogin(ctx context.Context, name string) (*url.Userinfo, error) {
+func (e *Endpoint) typedOrToken(ctx context.Context) (*url.Userinfo, error) {
 	typed := e.address.login
 	if _, hasPassword := typed.Password(); hasPassword || e.config.Token == nil {
 		return typed, nil
 	}
-	token, err := e.config.Token(ctx, Repo{Name: name, URL: e.URL})
+	token, err := e.config.Token(ctx, Repo{Name: e.name, URL: e.URL})
 	if err == nil && strings.ContainsFunc(token, unicode.IsControl) {
 		err = errors.New("the token holds a line break or another control character")
 	}
@@ -33,12 +33,17 @@ func (e *Endpoint) firstLogin(ctx context.Context, name string) (*url.Userinfo, 
 	case token == "":
 		return typed, nil
 	}
-	return url.UserPassword(cmp.Or(typed.Username(), tokenUser(e.address.host)), token), nil
+	return url.UserPassword(cmp.Or(typed.Username(), e.tokenUser(token)), token), nil
 }
 
 // tokenUser is the user name that a host expects beside a token. Most take any.
-func tokenUser(host string) string {
-	switch host = strings.ToLower(host); {
+func (e *Endpoint) tokenUser(token string) string {
+	host := strings.ToLower(e.address.host)
+	switch {
+	case strings.HasPrefix(token, "glcbt-"), token == e.env.Get("CI_JOB_TOKEN"):
+		return "gitlab-ci-token"
+	case strings.HasPrefix(token, "ATAT"): // an Atlassian API token
+		return "x-bitbucket-api-token-auth"
 	case host == "bitbucket.org":
 		return "x-token-auth"
 	case strings.HasPrefix(host, "gitlab."):
@@ -64,6 +69,9 @@ func (e *Endpoint) Credential() string {
 	case e.IsHTTP():
 		parts = append(e.helperIdentity(), e.login.String(), e.tlsFile("GIT_SSL_CERT", "sslcert"))
 		parts = append(parts, e.extraHeaders()...)
+		if files := e.netrcLogin(e.address.host).String() + e.cookieFile(); files != "" {
+			parts = append(parts, files)
+		}
 	case e.address.scheme == "ssh":
 		// SSH_AUTH_SOCK does not count, as the same agent has a new socket in each session.
 		parts = []string{e.address.user, cmp.Or(e.sshCommand(), e.env.Get("GIT_SSH")), strconv.Itoa(os.Getuid())}

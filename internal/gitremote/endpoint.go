@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"sync"
 	"sync/atomic"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
@@ -25,23 +26,56 @@ type Endpoint struct {
 	settings gitconfig.Settings
 	sshDir   string
 
-	login         *url.Userinfo // from the URL or the token function; tried first
-	tokenErr      error
-	loginRejected atomic.Bool // the system's git tried login in vain
-	http          *transport
+	// The rest is for HTTP.
+	name     string
+	login    *url.Userinfo // from the URL or the token function; tried first
+	tokenErr error
+	gitLogin atomic.Int32 // the first way of logging in that the system's git has not tried in vain
+	host     *sharedHost
+	release  func() // gives up host; may be nil
+	memory   *memory
+	http     *transport
 }
 
 // Open reads git's settings and asks for the token. It makes no request and
-// starts no process. It fails only for a bad URL or configuration: see
-// [Endpoint.Unavailable]. Close the result.
+// starts no process. It fails only for a bad URL or configuration, or for a source
+// that may not be asked: see [Endpoint.Unavailable]. Close the result.
 func Open(ctx context.Context, config Config, repo Repo) (*Endpoint, error) {
-	e, err := route(config, repo)
-	if err == nil && e.IsHTTP() {
-		e.login, e.tokenErr = e.firstLogin(ctx, repo.Name)
-		e.http = newTransport(e)
+	if err := config.CheckRepo(repo.URL); err != nil {
+		return nil, err
 	}
-	return e, err
+	e, err := route(config, repo)
+	if err != nil || !e.IsHTTP() {
+		return e, err
+	}
+	e.host = shareHost(e)
+	e.release = sync.OnceFunc(e.host.release)
+	e.logIn(ctx)
+	return e, nil
 }
+
+func (e *Endpoint) logIn(ctx context.Context) {
+	e.login, e.tokenErr = e.typedOrToken(ctx)
+	e.http = newTransport(e)
+}
+
+// Renewed returns an HTTP endpoint with a new token, and with e's settings and
+// connection. It lasts until e is closed.
+func (e *Endpoint) Renewed(ctx context.Context) *Endpoint {
+	next := e.sibling()
+	next.logIn(ctx)
+	return next
+}
+
+func (e *Endpoint) sibling() *Endpoint {
+	return &Endpoint{
+		URL: e.URL, config: e.config, address: e.address, env: e.env, settings: e.settings,
+		name: e.name, host: e.host, memory: e.memory,
+	}
+}
+
+// NeedsToken reports whether the endpoint has, or could not get, a login that git would not find by itself.
+func (e *Endpoint) NeedsToken() bool { return e.login != nil || e.tokenErr != nil }
 
 // Rewritten returns repo with the URL that git's insteadOf makes of it, if that is valid.
 func Rewritten(config Config, repo Repo) Repo {
@@ -56,7 +90,7 @@ func route(config Config, repo Repo) (*Endpoint, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the URL of %s is not valid: %w", repo.Name, err)
 	}
-	e := &Endpoint{config: config, env: config.env()}
+	e := &Endpoint{config: config, env: config.env(), name: repo.Name, memory: &memory{}}
 	if e.settings, err = gitconfig.Load(e.env); err != nil {
 		return nil, err
 	}
@@ -85,8 +119,10 @@ func (e *Endpoint) AsGitIn(workTree string) *Endpoint {
 	if e.address.scheme != "ssh" {
 		return e
 	}
-	settings, _ := gitconfig.LoadFor(e.env, workTree) // git reports a bad file
-	return &Endpoint{URL: e.URL, config: e.config, address: e.address, env: e.env, settings: settings, sshDir: workTree}
+	inTree := e.sibling()
+	inTree.sshDir = workTree
+	inTree.settings, _ = gitconfig.LoadFor(e.env, workTree) // git reports a bad file
+	return inTree
 }
 
 // IsHTTP reports whether the repository is reached over HTTP or HTTPS.
@@ -95,9 +131,9 @@ func (e *Endpoint) IsHTTP() bool { return e.address.scheme == "http" || e.addres
 // IsLocal reports whether the repository is a directory of this machine.
 func (e *Endpoint) IsLocal() bool { return e.address.scheme == "file" }
 
-// Close closes idle connections.
+// Close ends the connections that no other endpoint shares. It can be called again.
 func (e *Endpoint) Close() {
-	if e.http != nil {
-		e.http.network.CloseIdleConnections()
+	if e.release != nil {
+		e.release()
 	}
 }

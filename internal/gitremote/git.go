@@ -2,6 +2,7 @@ package gitremote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,8 +47,8 @@ func OfflineGit(ctx context.Context, config Config, call Call) (string, error) {
 }
 
 // Git is like [OfflineGit] for a command that speaks to this repository's host.
-// The token travels in git's environment. If the host refuses it, the error is
-// one that [giterr.Retry] repeats, and later calls use git's own credentials.
+// The token travels in git's environment. If the host refuses it, git runs again with
+// its own credentials. For a call with Stdin, that is left to [giterr.Retry].
 func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	if err := e.Unavailable(); err != nil {
 		return "", err
@@ -55,21 +56,40 @@ func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	if e.config.Offline { // a local repository, whose submodules may not be
 		return OfflineGit(ctx, e.config, call)
 	}
-	usesLogin := e.login != nil && !e.loginRejected.Load()
-	if usesLogin {
-		call = e.withLogin(call)
-	} else {
-		call = e.withUser(call)
+	var noAccess error // the host knew the token, and refused it; this says more than a later failure
+	for {
+		way, header := e.gitLoginFor(ctx)
+		followed := e.wasRedirected()
+		cmd := gitCommand(ctx, e.networkEnv(call.Dir), e.withLogin(call, way, header))
+		proc.Tether(cmd) // git's transport helpers do not end with git
+		out, err := output(ctx, cmd)
+		isOwn := (Repo{URL: giterr.FailedURL(err)}).Key() == (Repo{URL: e.URL}).Key() // and not a submodule's
+		if isOwn && giterr.IsRedirect(err) && e.config.Sources != nil && !followed {
+			if err := e.judgeRedirect(ctx); err != nil {
+				return "", err
+			}
+		}
+		mayMend := isOwn && (e.giveUp(way, err) || !followed && e.wasRedirected())
+		switch {
+		case !mayMend && isOwn:
+			return "", cmp.Or(noAccess, err)
+		case !mayMend:
+			return out, err
+		case call.Stdin != nil:
+			return "", giterr.Retryable(err)
+		case giterr.IsRefusal(err) && !giterr.IsLoginRejected(err):
+			noAccess = err
+		}
 	}
-	cmd := gitCommand(ctx, e.networkEnv(call.Dir), call)
-	proc.Tether(cmd) // git's transport helpers do not end with git
-	out, err := output(ctx, cmd)
-	// The login that was rejected may be a submodule's.
-	if usesLogin && (Repo{URL: giterr.RejectedURL(err)}).Key() == (Repo{URL: e.URL}).Key() {
-		e.loginRejected.Store(true)
-		return "", giterr.Retryable(err)
+}
+
+// judgeRedirect follows the host's redirect in process, where the source policy sees each step.
+func (e *Endpoint) judgeRedirect(ctx context.Context) error {
+	answer, err := e.Do(ctx, Request{})
+	if err != nil {
+		return giterr.InPlaceOfRefs(err)
 	}
-	return out, err
+	return answer.Close()
 }
 
 func gitCommand(ctx context.Context, env []string, call Call) *exec.Cmd {

@@ -5,40 +5,74 @@ import (
 	"context"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/proc"
 )
 
-// askHelpers gets a login from git's credential helpers or its askpass program,
-// or returns nil. It never has them store or erase one.
-func (e *Endpoint) askHelpers(ctx context.Context, target address) *url.Userinfo {
-	user := ""
-	if target.origin() == e.address.origin() {
-		user = e.helperUser()
+// helperLogin gets a login from git's credential helpers or its askpass program, if
+// they have one. They are asked once for all the repositories that are alike to them.
+func (t *transport) helperLogin(ctx context.Context, target address, challenges []string) login {
+	t.mu.Lock()
+	answer, asked := t.helped[target.origin()]
+	t.mu.Unlock()
+	e := t.endpoint
+	if asked {
+		return answer
 	}
+	extendTimeouts(ctx, helperTimeout)
+	defer extendTimeouts(ctx, 0)
+	answer = e.host.askOnce(ctx, e.helperScope(target), func() login { return e.askHelpers(ctx, target, challenges) })
+	if ctx.Err() == nil {
+		t.mu.Lock()
+		t.helped[target.origin()] = answer
+		t.mu.Unlock()
+	}
+	return answer
+}
+
+// helperScope is equal for the repositories that helpers cannot tell apart. Git tells
+// them no path, unless useHttpPath is set, but it may choose them by the path.
+func (e *Endpoint) helperScope(target address) string {
+	scope := target.origin() + " " + e.helperUser()
+	for _, setting := range e.settings {
+		rest, isCredential := strings.CutPrefix(setting.Key, "credential.")
+		hasPath := strings.Contains(strings.NewReplacer("://", "", "/.", ".").Replace(rest), "/")
+		if isCredential && (hasPath || strings.HasSuffix(rest, "usehttppath")) {
+			return scope + " " + target.path
+		}
+	}
+	return scope
+}
+
+// askHelpers never has the helpers store or erase a login. See git-credential(1).
+func (e *Endpoint) askHelpers(ctx context.Context, target address, challenges []string) login {
 	if !HasGit() {
-		return e.askProgram(ctx, target)
+		return basicLogin(e.askProgram(ctx, target))
 	}
-	question := "url=" + target.String() + "\n"
-	if user != "" {
+	// Git before 2.46 ignores the capability, which lets a helper answer with a scheme such as Bearer.
+	question := "capability[]=authtype\nurl=" + target.String() + "\n"
+	if user := e.helperUser(); user != "" && target.origin() == e.address.origin() {
 		question += "username=" + user + "\n"
 	}
+	for _, challenge := range challenges {
+		question += "wwwauth[]=" + challenge + "\n"
+	}
 	// The root directory is in no repository, whose settings could name a helper.
-	call := Call{Dir: string(os.PathSeparator), Args: []string{"credential", "fill"}}
-	cmd := gitCommand(ctx, e.config.childEnv(), call)
-	cmd.Stdin = strings.NewReader(question)
-	answer, err := output(ctx, cmd)
+	call := Call{Dir: string(os.PathSeparator), Args: []string{"credential", "fill"}, Stdin: strings.NewReader(question)}
+	answer, err := output(ctx, gitCommand(ctx, e.config.childEnv(), call))
 	if err != nil {
-		return nil
+		return login{}
 	}
 	fields := map[string]string{}
 	for line := range strings.SplitSeq(answer, "\n") {
 		key, value, _ := strings.Cut(line, "=")
 		fields[key] = value
 	}
-	return url.UserPassword(fields["username"], fields["password"])
+	if secret := fields["credential"]; secret != "" {
+		return login{header: fields["authtype"] + " " + secret, secret: secret}
+	}
+	return basicLogin(url.UserPassword(fields["username"], fields["password"]))
 }
 
 // helperUser is the name in https://NAME@host. It is told to helpers only: an
@@ -68,29 +102,4 @@ func (e *Endpoint) askProgram(ctx context.Context, target address) *url.Userinfo
 		answers = append(answers, strings.TrimSuffix(line, "\r"))
 	}
 	return url.UserPassword(answers[0], answers[1])
-}
-
-// loginHelper is a credential helper that answers from its environment, with
-// the shell's built-in printf.
-const loginHelper = `!f() { test "$1" != get || ` +
-	`printf 'username=%s\npassword=%s\n' "$SKILLDRIVER_LOGIN_USER" "$SKILLDRIVER_LOGIN_PASSWORD"; }; f`
-
-// withLogin gives the system's git the first login, for this origin only. The
-// user's helpers are switched off there, or git would have them store it.
-func (e *Endpoint) withLogin(call Call) Call {
-	scope := "credential." + e.address.origin()
-	password, _ := e.login.Password()
-	call.Args = slices.Concat([]string{"-c", scope + ".helper=", "-c", scope + ".helper=" + loginHelper}, call.Args)
-	call.Env = slices.Concat(call.Env, []string{
-		"SKILLDRIVER_LOGIN_USER=" + e.login.Username(), "SKILLDRIVER_LOGIN_PASSWORD=" + password,
-	})
-	return call
-}
-
-// withUser tells git's helpers the URL's user name, if it has one.
-func (e *Endpoint) withUser(call Call) Call {
-	if user := e.helperUser(); user != "" {
-		call.Env = slices.Concat(call.Env, e.env.SettingVariables("credential."+e.address.origin()+".username", user))
-	}
-	return call
 }

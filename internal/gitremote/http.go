@@ -8,13 +8,19 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/url"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/giterr"
+)
+
+// What follows a repository's URL in the two requests of a fetch, and the types of their answers.
+const (
+	InfoRefs          = "/info/refs?service=git-upload-pack"
+	UploadPack        = "/git-upload-pack"
+	AdvertisementType = "application/x-git-upload-pack-advertisement"
+	ResultType        = "application/x-git-upload-pack-result"
 )
 
 const (
@@ -23,11 +29,19 @@ const (
 	userAgent = "git/2.0 (skilldriver)"
 )
 
-// A Request is a POST if it has a body, and else a GET.
+// A Request is a POST to [UploadPack] if it has a body, and else a GET of [InfoRefs].
 type Request struct {
-	Service string // what follows the repository's URL, such as "/git-upload-pack"
-	Header  http.Header
-	Body    []byte
+	Header http.Header
+	Body   []byte
+}
+
+func (r Request) asksForRefs() bool { return r.Body == nil }
+
+func (r Request) service() string {
+	if r.asksForRefs() {
+		return InfoRefs
+	}
+	return UploadPack
 }
 
 // Do sends a request to an HTTP repository. It authenticates, follows redirects,
@@ -41,58 +55,36 @@ func (e *Endpoint) Do(ctx context.Context, request Request) (io.ReadCloser, erro
 	if err != nil {
 		return nil, giterr.Transient(err)
 	}
-	if resp.StatusCode != http.StatusOK {
-		discard(resp)
-		return nil, giterr.FromStatus(resp.StatusCode, resp.Header, describe(resp))
+	if request.asksForRefs() && !hasType(resp, AdvertisementType) {
+		return nil, notSmart(resp)
 	}
 	return classifiedBody{resp.Body}, nil
-}
-
-func describe(resp *http.Response) error {
-	return fmt.Errorf("%s answered %d %s", resp.Request.URL.Host, resp.StatusCode, http.StatusText(resp.StatusCode))
-}
-
-type classifiedBody struct{ io.ReadCloser }
-
-func (b classifiedBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	if errors.Is(err, io.EOF) {
-		return n, err
-	}
-	return n, giterr.Transient(err)
-}
-
-// discard closes a response such that its connection can be used again.
-func discard(resp *http.Response) {
-	_, _ = io.CopyN(io.Discard, resp.Body, 64<<10)
-	resp.Body.Close()
 }
 
 // transport keeps each secret to the origin that it was given for.
 type transport struct {
 	endpoint         *Endpoint
-	network          *http.Transport
 	headers          http.Header // git's http.extraHeader, for the endpoint's own origin
+	cookies          http.CookieJar
 	followsRedirects bool
 
-	// Only a request that succeeds changes base and logins: a host may refuse
+	// Only a request that succeeds changes base and accepted: a host may refuse
 	// one kind of request whatever the login, and grant the next.
-	mu           sync.Mutex
-	base         string                   // where redirects said that the repository is
-	logins       map[string]*url.Userinfo // what to send first, by origin; nil is no login
-	helperLogins map[string]*url.Userinfo // what git's credential helpers said, by origin
+	mu       sync.Mutex
+	base     string           // where the repository was found; "" until then
+	accepted map[string]login // what to send first, by origin
+	helped   map[string]login // what git's credential helpers said, by origin
 }
 
 func newTransport(e *Endpoint) *transport {
 	follow, isSet := e.httpSetting("followredirects")
 	t := &transport{
 		endpoint:         e,
-		network:          newNetwork(e),
 		headers:          http.Header{},
+		cookies:          readCookies(e.cookieFile()),
 		followsRedirects: !isSet || gitconfig.IsTrue(follow),
-		base:             e.URL,
-		logins:           map[string]*url.Userinfo{e.address.origin(): e.login},
-		helperLogins:     map[string]*url.Userinfo{},
+		accepted:         map[string]login{},
+		helped:           map[string]login{},
 	}
 	for _, line := range e.extraHeaders() {
 		if name, value, ok := strings.Cut(line, ":"); ok {
@@ -102,21 +94,38 @@ func newTransport(e *Endpoint) *transport {
 	return t
 }
 
+// roundTrip returns an answer with the status 200.
 func (t *transport) roundTrip(ctx context.Context, request Request) (*http.Response, error) {
-	t.mu.Lock()
-	base := t.base
-	t.mu.Unlock()
+	base := t.firstBase(request)
 	for range maxRedirects + 1 {
 		resp, err := t.authenticate(ctx, base, request)
-		if err != nil || resp.StatusCode/100 != 3 || !t.followsRedirects {
+		if err != nil || resp.StatusCode == http.StatusOK {
 			return resp, err
 		}
 		discard(resp)
-		if base, err = movedBase(resp, request.Service); err != nil {
+		if base, err = movedBase(resp, request.service()); err != nil {
+			return nil, err
+		}
+		if err := t.endpoint.config.CheckURL(base); err != nil {
 			return nil, err
 		}
 	}
 	return nil, permanent(fmt.Errorf("more than %d redirects", maxRedirects))
+}
+
+// firstBase skips a redirect that is known. The request for the refs never
+// does, so it corrects a memory that has become wrong.
+func (t *transport) firstBase(request Request) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	url := t.endpoint.URL
+	switch {
+	case t.base != "":
+		return t.base
+	case !request.asksForRefs() && !strings.HasSuffix(url, ".git") && t.endpoint.Habits().AddsSuffix:
+		return url + ".git"
+	}
+	return url
 }
 
 func permanent(err error) error { return giterr.New(giterr.ErrUnreachable, err) }
@@ -132,8 +141,8 @@ func movedBase(resp *http.Response, service string) (string, error) {
 	if to.Scheme != "https" && to.Scheme != resp.Request.URL.Scheme {
 		return "", permanent(fmt.Errorf("refusing a redirect from %s to %s", resp.Request.URL.Scheme, to.Scheme))
 	}
-	base, ok := strings.CutSuffix(to.String(), service)
-	if !ok {
+	base, isSameService := strings.CutSuffix(to.String(), service)
+	if !isSameService || strings.Contains(base, "?") {
 		// This is how a host that wants a sign-in page visited refuses.
 		cause := fmt.Errorf("redirected to the web page %s%s", to.Host, to.EscapedPath())
 		return "", giterr.FromStatus(http.StatusForbidden, nil, cause)
@@ -141,78 +150,41 @@ func movedBase(resp *http.Response, service string) (string, error) {
 	return base, nil
 }
 
-// authenticate sends a request until the host takes a login or none is left.
-// After the token comes no login, since an expired token must not hide a public
-// repository, and then whatever git's helpers know.
-func (t *transport) authenticate(ctx context.Context, base string, request Request) (resp *http.Response, err error) {
-	target, err := parseAddress(base)
-	if err != nil {
-		return nil, permanent(fmt.Errorf("redirected to a bad URL: %w", err))
-	}
-	t.mu.Lock()
-	first := t.logins[target.origin()]
-	t.mu.Unlock()
-	candidates := []func() *url.Userinfo{
-		func() *url.Userinfo { return first },
-		func() *url.Userinfo { return nil },
-		func() *url.Userinfo { return t.helperLogin(ctx, target) },
-	}
-	var tried []*url.Userinfo
-	for _, candidate := range candidates {
-		login := candidate()
-		if slices.Contains(tried, login) {
-			continue
-		}
-		tried = append(tried, login)
-		if resp, err = t.send(ctx, base, target, request, login); err != nil {
-			return nil, err
-		}
-		if resp.StatusCode == http.StatusOK {
-			t.mu.Lock()
-			t.base, t.logins[target.origin()] = base, login
-			t.mu.Unlock()
-		}
-		if resp.StatusCode != http.StatusUnauthorized {
-			return resp, nil
-		}
-		discard(resp)
-	}
-	return resp, ctx.Err()
-}
-
-// helperLogin asks git's helpers once for each origin.
-func (t *transport) helperLogin(ctx context.Context, target address) *url.Userinfo {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if login, asked := t.helperLogins[target.origin()]; asked {
-		return login
-	}
-	login := t.endpoint.askHelpers(ctx, target)
-	if ctx.Err() == nil {
-		t.helperLogins[target.origin()] = login
-	}
-	return login
-}
-
+// send returns an answer with the status 200, or a redirect that may be followed.
 func (t *transport) send(
-	ctx context.Context, base string, target address, request Request, login *url.Userinfo,
+	ctx context.Context, base string, target address, request Request, as login,
 ) (*http.Response, error) {
-	method := http.MethodGet
-	if request.Body != nil {
-		method = http.MethodPost
+	method := http.MethodPost
+	if request.asksForRefs() {
+		method = http.MethodGet
 	}
-	req, err := http.NewRequestWithContext(ctx, method, base+request.Service, bytes.NewReader(request.Body))
+	req, err := http.NewRequestWithContext(ctx, method, base+request.service(), bytes.NewReader(request.Body))
 	if err != nil {
 		return nil, permanent(err)
 	}
 	req.Header.Set("User-Agent", userAgent)
+	if !request.asksForRefs() {
+		req.Header.Set("Content-Type", "application/x-git-upload-pack-request")
+		req.Header.Set("Accept", ResultType)
+		// Without a value this is not sent. It has net/http try again if the host closed an idle connection.
+		req.Header["Idempotency-Key"] = nil
+	}
 	maps.Copy(req.Header, request.Header)
-	if login != nil {
-		password, _ := login.Password()
-		req.SetBasicAuth(login.Username(), password)
+	if as.header != "" {
+		req.Header.Set("Authorization", as.header)
+	}
+	for _, cookie := range t.cookies.Cookies(req.URL) {
+		req.AddCookie(cookie)
 	}
 	if target.origin() == t.endpoint.address.origin() {
 		maps.Copy(req.Header, t.headers)
 	}
-	return t.network.RoundTrip(req)
+	resp, err := t.endpoint.host.roundTrip(req, t.endpoint.Habits().HTTP1)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode == http.StatusOK || resp.StatusCode/100 == 3 && t.followsRedirects {
+		return resp, nil
+	}
+	return nil, failureOf(resp, as)
 }

@@ -71,7 +71,7 @@ func reach(ctx context.Context, host Config, name string) error {
 func listRefs(ctx context.Context, e *Endpoint) error {
 	var answer io.ReadCloser
 	if e.IsHTTP() {
-		body, err := e.Do(ctx, Request{Service: "/info/refs?service=git-upload-pack"})
+		body, err := e.Do(ctx, Request{})
 		if err != nil {
 			return err
 		}

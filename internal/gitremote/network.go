@@ -34,7 +34,9 @@ func newNetwork(e *Endpoint) *http.Transport {
 		ResponseHeaderTimeout: stallTimeout,
 		IdleConnTimeout:       stallTimeout,
 		ForceAttemptHTTP2:     version != "HTTP/1.1",
-		ReadBufferSize:        64 << 10,
+		// A connection that has died in silence must not take the retries with it.
+		HTTP2:          &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 10 * time.Second},
+		ReadBufferSize: 64 << 10,
 	}
 }
 

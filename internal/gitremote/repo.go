@@ -107,8 +107,14 @@ func (a address) join(name string) (address, error) {
 	if len(segments) < 2 || len(name) > maxAddress {
 		return a, errors.New("write OWNER/REPO, a clone URL, or a path that starts with / or ./")
 	}
+	// Azure DevOps allows spaces, and takes NAME.git for another repository.
+	isAzure := segments[len(segments)-2] == "_git" || strings.HasPrefix(a.host, "ssh.dev.azure.")
+	marks, suffix := "._-~+", ".git"
+	if isAzure {
+		marks, suffix = marks+" ()", ""
+	}
 	for _, s := range segments {
-		if strings.Trim(s, ".") == "" || s[0] == '-' || !isWord(s, "._-~+") {
+		if strings.Trim(s, ".") == "" || s[0] == '-' || !isWord(s, marks) {
 			return a, errors.New("an owner or repo is letters, digits and . _ - ~ +, and does not start with a dash")
 		}
 	}
@@ -116,7 +122,7 @@ func (a address) join(name string) (address, error) {
 		a.path = "/"
 	}
 	plain := path.Join(a.path, path.Join(segments...))
-	a.path = plain + ".git"
+	a.path = plain + suffix
 	if a.scheme == "file" {
 		if _, err := os.Stat(a.path); err != nil {
 			a.path = plain // git tries it with .git as well

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 func (e *Endpoint) sshCommand() string {
@@ -46,5 +48,5 @@ func (e *Endpoint) sshArgs() []string {
 		path = path[1:]
 	}
 	destination := strings.TrimPrefix(e.address.user+"@"+e.address.host, "@")
-	return append(args, destination, "git-upload-pack '"+strings.ReplaceAll(path, "'", `'\''`)+"'")
+	return append(args, destination, "git-upload-pack "+gitsyntax.ShellQuote(path))
 }

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"time"
 
 	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 )
 
 // do runs an operation, and again after a transient failure. The first try
@@ -39,15 +39,17 @@ func (r *Remote) do(ctx context.Context, operation func(*advertisement) error) e
 	return giterr.Retry(ctx, try)
 }
 
-// isLocalFault reports whether an error comes from a limit or from this machine's disk.
+// isLocalFault reports whether an error comes from a limit, the source policy or this machine's disk.
 func isLocalFault(err error) bool {
-	return errors.Is(err, ErrTooLarge) || errors.Is(err, errStorage) || errors.As(err, new(*fs.PathError))
+	isLimit := errors.Is(err, ErrTooLarge) || giterr.IsForbidden(err)
+	return isLimit || errors.Is(err, errStorage) || errors.As(err, new(*fs.PathError))
 }
 
 func (r *Remote) readHost(in *bufio.Reader) error {
 	host, err := readAdvertisement(in)
 	if err == nil {
 		r.host = host
+		r.endpoint.Learn(func(habits *gitremote.Habits) { habits.Version0 = !host.version2 })
 	}
 	return err
 }
@@ -69,15 +71,13 @@ func (r *Remote) exchange(ctx context.Context, host *advertisement, request *mes
 func (r *Remote) withIdleTimeout(
 	ctx context.Context, send func(context.Context, bodyReader) error, read answerReader,
 ) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	onRead := func() {}
 	if silence := r.Silence; silence > 0 {
-		timer := time.AfterFunc(silence, func() {
-			cancel(fmt.Errorf("%w: the host sent nothing for %s", giterr.ErrTimeout, silence))
-		})
-		defer timer.Stop()
-		onRead = func() { timer.Reset(silence) }
+		cause := fmt.Errorf("%w: the host sent nothing for %s", giterr.ErrTimeout, silence)
+		var cancel context.CancelFunc
+		ctx, cancel = gitremote.WithAnswerTimeout(ctx, silence, cause)
+		defer cancel()
+		onRead = func() { gitremote.RestartTimeout(ctx) }
 	}
 	err := send(ctx, func(response io.Reader) error {
 		return read(bufio.NewReader(activityReader{response, onRead}))

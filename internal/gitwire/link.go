@@ -26,16 +26,12 @@ type bodyReader func(io.Reader) error
 type httpLink struct{ endpoint *gitremote.Endpoint }
 
 func (l httpLink) advertisement(ctx context.Context, read bodyReader) error {
-	request := gitremote.Request{Service: "/info/refs?service=git-upload-pack", Header: http.Header{}}
+	request := gitremote.Request{Header: http.Header{}}
 	return giterr.InPlaceOfRefs(l.send(ctx, request, true, read))
 }
 
 func (l httpLink) exchange(ctx context.Context, version2 bool, body []byte, read bodyReader) error {
-	request := gitremote.Request{Service: "/git-upload-pack", Body: body, Header: http.Header{
-		"Content-Type": {"application/x-git-upload-pack-request"},
-		"Accept":       {"application/x-git-upload-pack-result"},
-	}}
-	return l.send(ctx, request, version2, read)
+	return l.send(ctx, gitremote.Request{Body: body, Header: http.Header{}}, version2, read)
 }
 
 func (l httpLink) send(ctx context.Context, request gitremote.Request, version2 bool, read bodyReader) error {

@@ -48,7 +48,7 @@ func Open(ctx context.Context, host gitremote.Config, repo gitremote.Repo) (*Rem
 // New prepares to speak to an endpoint. It makes no request.
 func New(endpoint *gitremote.Endpoint) *Remote {
 	if endpoint.IsHTTP() {
-		return &Remote{endpoint: endpoint, link: httpLink{endpoint}, guess: true}
+		return &Remote{endpoint: endpoint, link: httpLink{endpoint}, guess: !endpoint.Habits().Version0}
 	}
 	return &Remote{endpoint: endpoint, link: &streamLink{endpoint: endpoint}, awaitsVerdict: true}
 }

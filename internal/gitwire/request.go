@@ -63,7 +63,11 @@ func (a *advertisement) fetchMessage(request packRequest) *message {
 	if a.version2 {
 		return a.command("fetch", append(lines, "ofs-delta", "no-progress", "done"))
 	}
-	for _, feature := range []string{"side-band-64k", "ofs-delta", "no-progress", "shallow", "filter"} {
+	// Some hosts insist on the first two. Neither changes the answer to a request without a have.
+	features := []string{
+		"multi_ack_detailed", "thin-pack", "side-band-64k", "ofs-delta", "no-progress", "shallow", "filter",
+	}
+	for _, feature := range features {
 		if a.has(feature) && (feature != "filter" || filtered) {
 			lines[0] += " " + feature
 		}

@@ -29,14 +29,17 @@ type fetcher struct {
 func replyOf(err error) source.Reply { return source.Reply{Outcome: giterr.Outcome(err), Err: err} }
 
 // connect makes no request.
-func (f *fetcher) connect(ctx context.Context, silence time.Duration) (err error) {
+func (f *fetcher) connect(ctx context.Context, silence time.Duration) error {
 	if f.remote == nil {
-		f.remote, err = gitwire.Open(ctx, f.Host, f.repo)
+		endpoint, err := gitremote.Open(ctx, f.Host, f.repo)
+		if err != nil {
+			return err
+		}
+		endpoint.UseMemory(f.Cache)
+		f.remote = gitwire.New(endpoint)
 	}
-	if err == nil {
-		f.remote.Silence = silence
-	}
-	return err
+	f.remote.Silence = silence
+	return nil
 }
 
 func (f *fetcher) Credential(ctx context.Context) string {

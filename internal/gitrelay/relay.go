@@ -1,0 +1,128 @@
+// Package gitrelay lets the git of a child process fetch from private
+// repositories whose token the child must not have.
+//
+// A server on loopback passes git-upload-pack requests on, with a fresh token,
+// for the repositories that were added and for callers that know its key. The
+// child's git finds it through GIT_EXEC_PATH: see helper.sh.
+package gitrelay
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/skilldriver/skilldriver/internal/gitremote"
+)
+
+// A Relay serves from its first [Relay.Add] until it is closed. It is safe for concurrent use.
+type Relay struct {
+	makeDir func(context.Context) (string, error)
+	key     string
+
+	mu       sync.Mutex
+	starting sync.Once
+	startErr error
+	dir      string
+	listener net.Listener
+	server   *http.Server // nil until a repository needs it
+	serving  sync.WaitGroup
+	routes   map[string]*route // by routeName
+	closed   bool
+}
+
+// New returns a relay that calls makeDir, when a repository needs it, for an empty
+// directory. The caller removes that after Close.
+func New(makeDir func(context.Context) (string, error)) *Relay {
+	return &Relay{makeDir: makeDir, key: rand.Text(), routes: map[string]*route{}}
+}
+
+// Add lets children fetch a repository. It does nothing if their git has all that
+// skilldriver's has: over SSH, or without a token.
+//
+// Git's settings are read now and never again, because a child could write
+// some that send the token elsewhere.
+func (r *Relay) Add(ctx context.Context, host gitremote.Config, repo gitremote.Repo) error {
+	if host.Offline || !gitremote.HasGit() {
+		return nil
+	}
+	endpoint, err := gitremote.Open(ctx, host, repo)
+	if err != nil {
+		return err
+	}
+	url := strings.TrimSuffix(endpoint.URL, ".git")
+	_, hostAndPath, _ := strings.Cut(url, "://")
+	name := routeName(hostAndPath)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed || r.routes[name] != nil || !endpoint.NeedsToken() {
+		endpoint.Close()
+		return nil
+	}
+	r.routes[name] = &route{first: endpoint, latest: endpoint}
+	r.starting.Do(func() { r.startErr = r.start(ctx, host) })
+	if r.startErr != nil {
+		return r.startErr
+	}
+	return r.list(url)
+}
+
+func routeName(hostAndPath string) string { return "/" + strings.ToLower(hostAndPath) }
+
+func (r *Relay) start(ctx context.Context, host gitremote.Config) (err error) {
+	if r.dir, err = r.makeDir(ctx); err != nil {
+		return err
+	}
+	if r.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
+		return err
+	}
+	if err := r.writeExecPath(ctx, host); err != nil {
+		r.listener.Close()
+		return err
+	}
+	silent := slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+	r.server = &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, ErrorLog: silent}
+	r.serving.Go(func() { _ = r.server.Serve(r.listener) }) // it ends with Close
+	return nil
+}
+
+// keyVariable has the port in its name, so that a run within a run has both keys. It
+// has none of the words, such as KEY, for which some agents withhold a variable.
+func (r *Relay) keyVariable() string {
+	return "GIT_RELAY_" + strconv.Itoa(r.listener.Addr().(*net.TCPAddr).Port)
+}
+
+// Env returns the variables for a child, or nil if no repository needs the relay.
+// Other users cannot read a process's environment, so the key is there alone.
+func (r *Relay) Env() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.server == nil || r.closed {
+		return nil
+	}
+	return []string{"GIT_EXEC_PATH=" + r.dir, r.keyVariable() + "=" + r.key}
+}
+
+// Close ends the fetches that are under way.
+func (r *Relay) Close() {
+	r.mu.Lock()
+	wasClosed := r.closed
+	r.closed = true
+	r.mu.Unlock()
+	if wasClosed {
+		return
+	}
+	if r.server != nil {
+		_ = r.server.Close() // a listener that cannot be closed is of no more use either
+	}
+	r.serving.Wait()
+	for _, route := range r.routes {
+		route.first.Close()
+	}
+}
