@@ -57,6 +57,7 @@ func (r *Run) clone(ctx context.Context, cfg *settings, repo *environmentRepo) e
 	}
 	dir := &directory{config: checkoutScan(checkout, cacheStore(r.cache))}
 	r.update(func() { repo.checkout, repo.dir, repo.problems = &checkout, dir, checkout.Problems })
+	r.relayLater(ctx, checkout)
 	r.scanDirectory(ctx, dir)
 	return nil
 }

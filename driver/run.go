@@ -41,6 +41,8 @@ type Run struct {
 	exporting sync.Mutex
 	exported  *cache.Entry
 
+	relaying relayState
+
 	reconciling sync.Mutex
 
 	mu                               sync.Mutex
@@ -140,6 +142,7 @@ func (r *Run) release() error {
 	if r.stopSetup != nil {
 		r.stopSetup()
 	}
+	r.relaying.close()
 	r.trimCache(context.Background())
 	r.exporting.Lock()
 	defer r.exporting.Unlock()

@@ -98,7 +98,7 @@ func (r *Run) setUp(ctx context.Context, prepareSources func()) error {
 	}
 
 	step := r.steps.begin(StepSetup, "")
-	variables := []string{SkillsDirVariable + "=" + dir}
+	variables := append(r.GitEnv(ctx), SkillsDirVariable+"="+dir)
 	r.stopSetup, err = environment.RunSetup(ctx, r.config.WorkDir, r.config.Environment, variables)
 	step.end(err)
 	if err != nil {
