@@ -14,6 +14,8 @@ type Explanation struct {
 	Query string `json:"query"`
 	Found bool   `json:"found"`
 	Skill *Skill `json:"skill,omitempty"`
+	// Digest is the [Digest] of the skill, by which a registry can block it.
+	Digest string `json:"digest,omitempty"`
 	// AlsoAt lists the other places at which the same skill was reached.
 	AlsoAt []Origin `json:"also_at,omitempty"`
 	// Shadows lists the different skills that lose their name to this one.
@@ -56,6 +58,7 @@ func (v *View) Why(ref string) Explanation {
 func (v *View) describe(e *Explanation, i int) {
 	skill := v.skill(i)
 	e.Skill, e.AlsoAt = &skill, v.otherPlaces(i)
+	e.Digest, _ = Digest(v.perCaller.ctx, v.entries[i].skill.Content) // a skill that cannot be read has none
 	if e.Found && skill.ShadowedBy == "" {
 		start, end := v.namesakes(v.entries[i].key.Name)
 		for other := start; other < end; other++ {
@@ -106,6 +109,8 @@ func (m *mergedList) otherPlaces(i int) []Origin {
 // isAbout reports whether the problem is about this skill or its source.
 func isAbout(p Problem, s *Skill) bool {
 	switch {
+	case p.Code == CodeBlocked:
+		return strings.HasPrefix(p.Message, blockedPrefix(s.ID))
 	case p.Path != "":
 		return p.Repo == s.Repo && s.Path != "" && skillfs.Within(p.Path, path.Dir(s.Path))
 	case p.Spec != "":
@@ -119,7 +124,7 @@ func isAbout(p Problem, s *Skill) bool {
 // mayExplainAbsence reports whether the problem could be why nothing answers to spec.
 func mayExplainAbsence(p Problem, spec Spec) bool {
 	inOtherRepo := p.Repo != "" && !spec.InRepo(p.Repo)
-	if spec.Skill == "" || inOtherRepo {
+	if spec.Skill == "" || inOtherRepo || p.Code == CodeBlocked {
 		return false
 	}
 	name := FoldName(path.Base(spec.Dir()))

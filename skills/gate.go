@@ -20,6 +20,9 @@ type Rule struct {
 	// AllCopies hides a skill under every id if the rule hides it under one.
 	// Otherwise a caller gets the best copy that it may see.
 	AllCopies bool
+
+	// isBlock makes a problem of each skill that the rule hides.
+	isBlock bool
 }
 
 // VisibleRule returns a rule that hides each skill for which visible is false.
@@ -58,11 +61,9 @@ func newManagerRules(rules []Rule, reserved []string) *managerRules {
 	return set
 }
 
-// sameAs reports whether the two were made of the very same list of rules, and
-// of equal names. Functions cannot be compared.
+// sameAs reports whether the two were made of the very same list of rules, and of equal names.
 func (s *managerRules) sameAs(other *managerRules) bool {
-	sameList := len(s.given) == len(other.given) && (len(s.given) == 0 || &s.given[0] == &other.given[0])
-	return sameList && slices.Equal(s.reserved, other.reserved)
+	return sameRules(s.given, other.given) && slices.Equal(s.reserved, other.reserved)
 }
 
 // A gate applies some rules to one listing. It is the only caller of a rule.
@@ -123,6 +124,8 @@ type fixedGate struct {
 	from *managerRules
 	// hidden tells for each entry whether it is hidden. It gives nil if none is.
 	hidden func() []bool
+	// blocked has a problem for each skill that a block hides.
+	blocked func() []Problem
 }
 
 func newFixedGate(listing *mergedList, rules *managerRules) *fixedGate {
@@ -141,6 +144,7 @@ func newFixedGate(listing *mergedList, rules *managerRules) *fixedGate {
 		}
 		return hidden
 	})
+	g.blocked = sync.OnceValue(g.blockProblems)
 	return g
 }
 

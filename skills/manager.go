@@ -24,6 +24,7 @@ type Manager struct {
 	merging sync.Mutex
 	merged  atomic.Pointer[mergedList]
 	fixed   atomic.Pointer[fixedGate]
+	joined  atomic.Pointer[joinedRules]
 	// index is the newest search index, whose segments the next one reuses.
 	index atomic.Pointer[rank.Index[*Skill]]
 }
@@ -64,11 +65,12 @@ func (m *Manager) SetRules(rules ...Rule) {
 	m.changes.Notify()
 }
 
-// HasRules reports whether the manager has any [Rule].
+// HasRules reports whether the manager, or one of its sources, has any [Rule].
 func (m *Manager) HasRules() bool {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	return len(m.currentRules().given) > 0
+	sources, rules := m.sources, m.currentRules()
+	m.mu.Unlock()
+	return len(m.withRulesOf(sources, rules).given) > 0
 }
 
 // currentRules needs m.mu.
@@ -137,6 +139,7 @@ func (m *Manager) View(ctx context.Context, filter Filter) *View {
 		}
 		sets[i] = set
 	}
+	rules = m.withRulesOf(sources, rules)
 	view.mergedList = m.merge(ctx, sets)
 	view.fixed = m.fixedGate(view.mergedList, rules)
 	view.perCaller = &gate{ctx: ctx, listing: view.mergedList, rules: rules.perCaller}

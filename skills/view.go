@@ -215,13 +215,13 @@ func (v *View) needsTools(s *Skill) string {
 	return "its flow needs tools that the agent does not have: " + strings.Join(v.missingTools(s), ", ")
 }
 
-// Problems returns what the sources could not load, and a warning for each
-// skill that a spec selected and that loses its name. The sources' problems are
+// Problems returns what the sources could not load, each blocked skill, and a warning
+// for each skill that a spec selected and that loses its name. The first two are
 // not filtered, and may name skills that the caller cannot see.
 func (v *View) Problems() []Problem {
 	problems := slices.Clone(v.failures)
 	for _, set := range v.sets {
 		problems = append(problems, set.Problems()...)
 	}
-	return append(problems, v.shadowWarnings()...)
+	return slices.Concat(problems, v.fixed.blocked(), v.shadowWarnings())
 }

@@ -34,7 +34,7 @@ func writeExplanation(w io.Writer, e skills.Explanation) {
 		fmt.Fprintf(w, "%s is not available.\n", e.Query)
 	}
 	if e.Skill != nil {
-		lines = facts(*e.Skill)
+		lines = append(facts(*e.Skill), fact{"digest", e.Digest})
 	}
 	for _, origin := range e.AlsoAt {
 		lines = append(lines, fact{"also at", describeOrigin(origin)})
