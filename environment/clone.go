@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/giterr"
 )
@@ -15,91 +17,112 @@ const origin = "origin"
 // cloneWithGit builds a partial clone in the stage, from the mirror's objects
 // as far as they go.
 func (j *job) cloneWithGit(ctx context.Context, stage *stage) error {
-	mirror := j.openMirror(ctx, stage.seed())
+	mirror := j.openMirror(ctx)
 	defer mirror.close()
 	j.step("fetch")
-	if err := j.fetchHistory(ctx, stage, mirror); err != nil {
+	var state *manifest
+	err := j.outage
+	if j.online() {
+		state, err = j.cloneFromHost(ctx, stage, mirror)
+	}
+	if !j.online() || j.enterOutage(ctx, err) {
+		stage.clear()
+		state, err = j.newAssembly(stage, mirror).fromCache(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	if j.online() {
-		j.recordGrant()
+	j.result.Method = MethodGit
+	if mirror.held != nil {
+		j.result.Method = MethodCached
 	}
 	dir := stage.checkout()
-	known, head, err := j.checkOutFresh(ctx, dir)
-	switch {
-	case err != nil && j.outage != nil:
-		return fmt.Errorf("%w, and the cache does not have this revision", j.outage)
-	case mirror.seeded != nil && j.enterOutage(ctx, err):
-		// The host gave the history and failed before the files: start again without it.
-		if err := os.RemoveAll(stage.seed()); err != nil {
+	if state.LacksTrees {
+		if err := os.WriteFile(filepath.Join(dir, ".git", treesMarker), nil, 0o644); err != nil {
 			return err
 		}
-		return j.cloneWithGit(ctx, stage)
-	case err != nil:
-		return err
 	}
+	j.checkSparsePaths(dir)
 	j.complete(ctx, dir, "")
 	if j.online() {
-		j.saveMirror(ctx, mirror, dir, known, head)
+		j.saveMirror(ctx, mirror, dir, state)
 	}
 	return ctx.Err()
 }
 
-func (j *job) fetchHistory(ctx context.Context, stage *stage, mirror *mirror) error {
-	j.result.Method = MethodGit
-	if mirror.seeded == nil {
-		if j.outage != nil {
-			return j.withoutCopy(ctx, "the repository is not in the cache")
+// cloneFromHost leaves to git clone whatever an assembly cannot do. git also has
+// the last word on a host that failed, as it knows more ways to reach one.
+func (j *job) cloneFromHost(ctx context.Context, stage *stage, mirror *mirror) (*manifest, error) {
+	if j.canAssemble() {
+		state, err := j.newAssembly(stage, mirror).fromHost(ctx)
+		if !errors.As(err, new(wireError)) || errors.Is(err, giterr.ErrTimeout) || ctx.Err() != nil {
+			return state, err
 		}
+		j.Logger.DebugContext(ctx, "falling back to git clone", "repo", j.repo.Name, "error", err)
+		stage.clear()
+	}
+	if err := j.cloneHistory(ctx, stage, mirror); err != nil {
+		return nil, err
+	}
+	j.recordGrant()
+	state, err := j.checkOutClone(ctx, stage.checkout())
+	if err == nil && mirror.held != nil {
+		state.LacksTrees = mirror.held.LacksTrees
+	}
+	return state, err
+}
+
+func (j *job) cloneHistory(ctx context.Context, stage *stage, mirror *mirror) error {
+	if j.repo.Depth > 0 {
+		mirror.held = nil // git takes no shallow repository for a reference
+	}
+	if mirror.held != nil {
+		j.copyMirror(ctx, mirror, stage.seed())
+	}
+	if mirror.held == nil {
 		return j.cloneRemote(ctx, stage)
 	}
-	j.result.Method = MethodCached
-	if j.online() {
-		err := j.withLivenessProbe(ctx, func(ctx context.Context) error { return j.cloneWarm(ctx, stage) })
-		if giterr.IsLocal(err) && ctx.Err() == nil { // the seed may be at fault, as when the repository was made anew
-			j.Logger.DebugContext(ctx, "cloning without the cache", "repo", j.repo.Name, "error", err)
-			mirror.seeded, j.result.Method = nil, MethodGit
-			return j.cloneRemote(ctx, stage)
-		}
-		if !j.enterOutage(ctx, err) {
+	err := j.withLivenessProbe(ctx, func(ctx context.Context) error { return j.cloneWarm(ctx, stage, mirror.held) })
+	if giterr.IsLocal(err) && ctx.Err() == nil { // the seed may be at fault, as when the repository was made anew
+		j.Logger.DebugContext(ctx, "cloning without the cache", "repo", j.repo.Name, "error", err)
+		mirror.held = nil
+		return j.cloneRemote(ctx, stage)
+	}
+	return err
+}
+
+// cloneRemote clones commits and trees.
+func (j *job) cloneRemote(ctx context.Context, stage *stage, options ...string) error {
+	args := append([]string{"clone", "--quiet", "--no-checkout", "--origin=" + origin}, options...)
+	if !j.endpoint.IsLocal() {
+		args = append(args, "--filter=blob:none")
+	}
+	if j.repo.Depth > 0 {
+		args = append(args, "--no-local", "--depth="+strconv.Itoa(j.repo.Depth))
+	}
+	if j.repo.Depth > 0 && j.repo.Ref != "" {
+		args = append(args, "--no-single-branch") // only the refs tell what sort of ref it is
+	}
+	args = append(args, "--", j.repo.URL, stage.checkout())
+	return giterr.Retry(ctx, func() error {
+		if err := os.RemoveAll(stage.checkout()); err != nil {
 			return err
 		}
-	}
-	if err := j.useCopy(ctx, mirror.seeded.Checked); err != nil {
+		_, err := j.git(ctx, stage.dir, args...)
 		return err
-	}
-	return j.cloneSeed(ctx, stage)
-}
-
-// cloneRemote clones commits and trees. With blob:none, and unlike with tree:0,
-// git log of a file needs no request.
-func (j *job) cloneRemote(ctx context.Context, stage *stage, options ...string) error {
-	if !j.endpoint.IsLocal() {
-		options = append(options, "--filter=blob:none")
-	}
-	return giterr.Retry(ctx, func() error { return j.clone(ctx, stage, j.repo.URL, options...) })
-}
-
-func (j *job) clone(ctx context.Context, stage *stage, from string, options ...string) error {
-	if err := os.RemoveAll(stage.checkout()); err != nil {
-		return err
-	}
-	args := append([]string{"clone", "--quiet", "--no-checkout", "--origin=" + origin}, options...)
-	_, err := j.git(ctx, stage.dir, append(args, "--", from, stage.checkout())...)
-	return err
+	})
 }
 
 // cloneWarm asks the host only for what the seed lacks, and then makes the
 // seed's packs the clone's own. git's --dissociate would pack them anew.
-func (j *job) cloneWarm(ctx context.Context, stage *stage) error {
-	if err := j.cloneRemote(ctx, stage, "--reference="+stage.seed()); err != nil {
-		return err
+func (j *job) cloneWarm(ctx context.Context, stage *stage, held *manifest) error {
+	err := errors.Join(os.MkdirAll(filepath.Join(stage.seed(), "refs"), 0o755), held.writeRefs(stage.seed(), target{}))
+	if err == nil {
+		err = j.cloneRemote(ctx, stage, "--reference="+stage.seed())
 	}
-	from, gitDir := packDir(stage.seed()), filepath.Join(stage.checkout(), ".git")
-	files, err := os.ReadDir(from)
-	for _, file := range files {
-		to := filepath.Join(packDir(gitDir), file.Name())
-		err = errors.Join(err, os.Rename(filepath.Join(from, file.Name()), to))
+	gitDir := filepath.Join(stage.checkout(), ".git")
+	if err == nil {
+		_, err = movePacks(packDir(stage.seed()), packDir(gitDir))
 	}
 	if err != nil {
 		return err
@@ -107,29 +130,15 @@ func (j *job) cloneWarm(ctx context.Context, stage *stage) error {
 	return os.Remove(filepath.Join(gitDir, "objects", "info", "alternates"))
 }
 
-// cloneSeed makes the same clone without the host.
-func (j *job) cloneSeed(ctx context.Context, stage *stage) error {
-	if err := j.clone(ctx, stage, stage.seed(), "--local"); err != nil {
-		return err
+// checkOutClone fills the work tree after git clone, and describes the clone.
+func (j *job) checkOutClone(ctx context.Context, dir string) (*manifest, error) {
+	known, err := j.knownRefs(ctx, dir, origin)
+	if err != nil {
+		return nil, err
 	}
-	settings := map[string]string{"url": j.repo.URL, "promisor": "true", "partialclonefilter": "blob:none"}
-	for name, value := range settings {
-		if _, err := j.git(ctx, stage.checkout(), "config", "--", "remote."+origin+"."+name, value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// checkOutFresh fills a new clone's work tree. It returns the remote's refs,
-// and the name of the one that is its HEAD.
-func (j *job) checkOutFresh(ctx context.Context, dir string) (known refs, head string, err error) {
-	if known, err = j.knownRefs(ctx, dir, origin); err != nil {
-		return nil, "", err
-	}
-	head, err = j.git(ctx, dir, "symbolic-ref", "--quiet", "HEAD")
+	head, err := j.git(ctx, dir, "symbolic-ref", "--quiet", "HEAD")
 	if err != nil && !saidNo(err) {
-		return nil, "", err
+		return nil, err
 	}
 	t, found := known.find(j.repo.Ref)
 	switch {
@@ -144,5 +153,34 @@ func (j *job) checkOutFresh(ctx context.Context, dir string) (known refs, head s
 		err = j.switchTo(ctx, dir, origin, t, "--discard-changes")
 	}
 	j.result.Commit = t.commit
-	return known, head, err
+	shallow, _ := os.ReadFile(filepath.Join(dir, ".git", "shallow")) // most clones have none
+	return &manifest{Head: head, Refs: known, Shallow: strings.Fields(string(shallow))}, err
+}
+
+// fromCache makes the last good copy, during an outage.
+func (a *assembly) fromCache(ctx context.Context) (*manifest, error) {
+	if a.mirror.held != nil {
+		if err := a.create(ctx); err != nil {
+			return nil, err
+		}
+	}
+	held := a.mirror.held
+	if held == nil {
+		return nil, a.withoutCopy(ctx, notCached)
+	}
+	if err := a.useCopy(ctx, held.Checked); err != nil {
+		return nil, err
+	}
+	t, err := held.resolve(a.repo.Ref)
+	if err == nil {
+		t, err = a.settle(ctx, t)
+	}
+	if err == nil {
+		a.step("checkout")
+		err = a.checkOut(ctx, t.commit)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w, and the cache does not have this revision", a.outage)
+	}
+	return held, a.finish(held, t)
 }

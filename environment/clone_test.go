@@ -57,7 +57,9 @@ func TestCloneIsPartialButLogNeedsNoHost(t *testing.T) {
 	r := newRig(t, gittest.Options{})
 	r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{}.Fill("old", 1, 1<<20)})
 	r.host.Push("acme/app", gittest.Commit{Remove: []string{"old"}, Executables: gittest.Files{"go.sh": "true"}})
-	equal(t, r.clone("acme/app", "one").Method, environment.MethodGit)
+	checkout := r.clone("acme/app", "one")
+	equal(t, checkout.Method, environment.MethodGit)
+	must(t, r.FetchTrees(t.Context(), checkout))
 	if moved := r.host.Stats("").Bytes; moved > 1<<16 {
 		t.Errorf("%d bytes moved for a deleted file", moved)
 	}

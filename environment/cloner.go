@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/skilldriver/skilldriver/cache"
@@ -16,7 +14,6 @@ import (
 	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitremote"
-	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -35,6 +32,10 @@ type Cloner struct {
 	// Progress, if set, is told as each step of a clone starts: "fetch",
 	// "checkout", "submodules" or "cache".
 	Progress func(repo Repo, step string)
+	// Preview, if set, is called when a clone proves to be large, beside that
+	// clone. scan then fetches and returns the skills that the checkout will have,
+	// for [skills.Pending]. Preview must return when ctx ends.
+	Preview func(ctx context.Context, scan func() (*skills.Set, error))
 }
 
 // A Method tells how a checkout came to be.
@@ -58,6 +59,16 @@ type Checkout struct {
 	Method Method `json:"method"`
 	// Problems are warnings, such as a submodule that could not be fetched.
 	Problems []skills.Problem `json:"problems,omitempty"`
+	// Instructions are the paths that [InstructionFiles] gave once setup had run. The driver fills them in.
+	Instructions []string `json:"instructions,omitempty"`
+}
+
+// ScanConfig says how the checkout's skills are found.
+func (c Checkout) ScanConfig() skills.ScanConfig {
+	return skills.ScanConfig{
+		Dir: c.Dir, Layout: skills.CodeRepo,
+		Origin: skills.Origin{Source: skills.SourceEnvironment, Repo: c.Name, Commit: c.Commit},
+	}
 }
 
 // Clone makes WorkDir/REPO a checkout of repo. It is safe to call in parallel,
@@ -68,10 +79,18 @@ type Checkout struct {
 // the ref, provided that it has no uncommitted or unpushed work. Anything else
 // in that place is an error.
 //
+// A new checkout has its files and all commits and tags. git fetches older trees
+// when it needs them, unless [Cloner.FetchTrees] has.
+//
 // The error's code is repo_denied if the host refused, and else clone_failed.
 func (c Cloner) Clone(ctx context.Context, repo Repo) (Checkout, error) {
+	return c.clone(ctx, &job{repo: repo})
+}
+
+func (c Cloner) clone(ctx context.Context, j *job) (Checkout, error) {
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	j := &job{Cloner: c, result: Checkout{Repo: repo}, repo: repo}
+	repo := j.repo
+	j.Cloner, j.result = c, Checkout{Repo: repo}
 	if err := j.run(ctx); err != nil {
 		code := skills.CodeCloneFailed
 		if giterr.Outcome(err) == freshness.Refused {
@@ -84,6 +103,8 @@ func (c Cloner) Clone(ctx context.Context, repo Repo) (Checkout, error) {
 	return j.result, nil
 }
 
+const notCached = "the repository is not in the cache"
+
 // A job is one call of Clone.
 type job struct {
 	Cloner
@@ -92,15 +113,15 @@ type job struct {
 	outage   error               // why the host is not asked any more
 	gitDir   string              // of a checkout that was there already
 	result   Checkout
+	// onlyCaching is true for Prepare, which throws the checkout away.
+	onlyCaching bool
 }
 
 func (j *job) run(ctx context.Context) (err error) {
-	if j.repo.Ref != "" {
-		if err := gitsyntax.CheckRef(j.repo.Ref); err != nil {
-			return err
-		}
-	}
 	// Repo's fields are open, so it may not have come from ParseRepos.
+	if err := j.repo.check(); err != nil {
+		return err
+	}
 	if _, err := j.Host.Repo(j.repo.URL); err != nil {
 		return err
 	}
@@ -160,42 +181,9 @@ func (j *job) build(ctx context.Context, stage *stage) (err error) {
 		err = j.cloneInProcess(ctx, stage.checkout())
 	}
 	if j.online() && j.enterOutage(ctx, err) {
-		return j.withoutCopy(ctx, "the repository is not in the cache")
+		return j.withoutCopy(ctx, notCached)
 	}
 	return err
-}
-
-// git runs git in dir. It reaches the host, as any command in a partial clone
-// may have to, unless there is an outage.
-func (j *job) git(ctx context.Context, dir string, args ...string) (string, error) {
-	call := gitremote.Call{
-		Dir: dir,
-		// Background maintenance would outlive us, in a directory that moves.
-		Args: append(strings.Fields("-c gc.auto=0 -c maintenance.auto=false -c checkout.workers=0"), args...),
-		// A damaged checkout must not be mistaken for the repository around it.
-		Env: []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)},
-	}
-	if j.result.Reused {
-		// Setup commands point hooks at the repository's own code, which must not see the token.
-		call.Args = append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, call.Args...)
-	}
-	if !j.online() {
-		return gitremote.OfflineGit(ctx, j.Host, call)
-	}
-	out, err := j.endpoint.Git(ctx, call)
-	return out, j.clarify(ctx, dir, err)
-}
-
-// gitRetry is git for a command that uses the network and can be repeated.
-func (j *job) gitRetry(ctx context.Context, dir string, args ...string) (out string, err error) {
-	if !j.online() {
-		return j.git(ctx, dir, args...)
-	}
-	err = giterr.Retry(ctx, func() error {
-		out, err = j.git(ctx, dir, args...)
-		return err
-	})
-	return out, err
 }
 
 func (j *job) step(name string) {

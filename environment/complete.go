@@ -38,6 +38,12 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 	j.step("submodules")
 	dir := filepath.Join(checkout, sub)
 	paths := j.gitlinks(ctx, dir)
+	if j.onlyCaching {
+		for _, name := range paths {
+			j.warn(skills.CodeSubmodule, name, "submodules are not cached, so an offline start will lack this one")
+		}
+		return
+	}
 	errs := make([]error, len(paths))
 	for i, name := range paths { // in turn, as each writes .git/config
 		_, errs[i] = j.git(ctx, dir, "--literal-pathspecs", "submodule", "--quiet", "init", "--", name)
@@ -66,7 +72,9 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 func (j *job) gitlinks(ctx context.Context, dir string) (paths []string) {
 	index, _ := j.git(ctx, dir, "ls-files", "-z", "--stage") // of a checkout that has just succeeded
 	for line := range strings.SplitSeq(index, "\x00") {
-		if _, name, _ := strings.Cut(line, "\t"); strings.HasPrefix(line, gitlinkMode) {
+		_, name, _ := strings.Cut(line, "\t")
+		// A sparse checkout has no directory for a submodule that it leaves out.
+		if strings.HasPrefix(line, gitlinkMode) && skillfs.Exists(filepath.Join(dir, name)) {
 			paths = append(paths, name)
 		}
 	}
@@ -86,7 +94,10 @@ func (j *job) reportPointers(checkout, sub string, names []string) {
 			pointers = append(pointers, path.Join(sub, name))
 		}
 	}
-	if len(pointers) > 0 {
+	if len(pointers) > 0 && j.onlyCaching {
+		j.warn(skills.CodeLFSPointer, pointers[0],
+			"Git LFS files are not cached, so an offline start will have pointers (%d in all)", len(pointers))
+	} else if len(pointers) > 0 {
 		j.warn(skills.CodeLFSPointer, pointers[0], "the file holds a Git LFS pointer and not its content (%d in all); "+
 			"run `git lfs install` and `git lfs pull`", len(pointers))
 	}

@@ -2,18 +2,24 @@
 // repositories, runs the setup commands, and finds the MCP servers that the
 // repositories declare.
 //
-// [ParseRepos] checks the names, [Cloner.Clone] makes or reuses one checkout,
-// [RunSetup] runs the commands, and [MCPServers] reads a checkout's .mcp.json.
+// [Config.Parse] checks the names, [Cloner.Clone] makes or reuses one checkout,
+// [Cloner.FetchTrees] completes its history, [RunSetup] runs the commands, and
+// [MCPServers] reads a checkout's .mcp.json.
 // Errors are [*skills.Error] values, and wrap the kinds of package githost.
 package environment
 
 import (
 	"fmt"
 	"io"
+	"io/fs"
+	"math"
 	"os"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
@@ -24,6 +30,11 @@ import (
 type Config struct {
 	// Repos are OWNER/REPO, clone URLs or local paths, each with an optional @REF.
 	Repos []string
+	// Depth, unless 0, makes new checkouts shallow, with this many commits of history.
+	Depth int
+	// Sparse are REPO:PATH pairs. A new checkout of such a repo has only these
+	// directories, the files of its root and its skills.
+	Sparse []string
 	// Setup are shell commands, run in order in the working directory.
 	Setup []string
 	// SetupTimeout bounds each command. Zero means [DefaultSetupTimeout].
@@ -37,6 +48,51 @@ type Repo struct {
 	githost.Repo
 	// Ref is a branch, tag, full ref or commit; empty for the remote's HEAD.
 	Ref string `json:"ref,omitempty"`
+	// Depth and Sparse are those of [Config], for this repository. Sparse has only the paths.
+	Depth  int      `json:"depth,omitempty"`
+	Sparse []string `json:"sparse,omitempty"`
+}
+
+func (r Repo) check() error {
+	if r.Depth < 0 || r.Depth > math.MaxInt32 {
+		return fmt.Errorf("the depth %d is not a number of commits; 0 means all", r.Depth)
+	}
+	for _, name := range r.Sparse {
+		if !fs.ValidPath(name) || name == "." || strings.ContainsFunc(name, unicode.IsControl) {
+			return fmt.Errorf("the sparse path %q is not a directory below the repository's root, such as src/api", name)
+		}
+	}
+	if r.Ref == "" {
+		return nil
+	}
+	return gitsyntax.CheckRef(r.Ref)
+}
+
+// Parse is [ParseRepos] for c.Repos, with each repo's depth and sparse paths.
+func (c Config) Parse(host githost.Config) ([]Repo, error) {
+	repos, err := ParseRepos(c.Repos, host)
+	if err != nil {
+		return nil, err
+	}
+	for _, pair := range c.Sparse {
+		colon := strings.LastIndex(pair, ":")
+		named, err := parseRepo(strings.TrimSpace(pair[:max(colon, 0)]), host)
+		at := slices.IndexFunc(repos, func(repo Repo) bool { return err == nil && repo.Key() == named.Key() })
+		if at < 0 {
+			return nil, skills.Errorf(skills.CodeInvalidSpec,
+				"--sparse %s names no repo of the environment; write OWNER/REPO:PATH, with a repo that --repo names",
+				gitsyntax.Redact(pair))
+		}
+		name := strings.Trim(filepath.ToSlash(strings.TrimSpace(pair[colon+1:])), "/")
+		repos[at].Sparse = append(repos[at].Sparse, path.Clean(name))
+	}
+	for i := range repos {
+		repos[i].Depth = c.Depth
+		if err := repos[i].check(); err != nil {
+			return nil, skills.Errorf(skills.CodeInvalidSpec, "%s: %w", repos[i].Name, err)
+		}
+	}
+	return repos, nil
 }
 
 // String gives NAME[@REF].
@@ -94,7 +150,7 @@ func parseRepo(text string, host githost.Config) (Repo, error) {
 	if ref == "HEAD" {
 		ref = ""
 	}
-	return Repo{repo, ref}, nil
+	return Repo{Repo: repo, Ref: ref}, nil
 }
 
 // isWebPage recognizes SCHEME://HOST/OWNER/REPO/tree/REF and its kin.

@@ -1,7 +1,6 @@
 package environment
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,28 +9,69 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
-
-	"github.com/natefinch/atomic"
 )
 
 const (
 	manifestName    = "manifest.json"
-	manifestVersion = 1
+	manifestVersion = 2 // version 1 lacks some fields, and reads as it is
 )
 
 var errNewerMirror = errors.New(
 	"a newer skilldriver cached this repository; upgrade, or use another cache directory")
 
-// A manifest lists a mirror's files, and the refs whose history they hold. It is
+// A manifest describes a clone. In a mirror it also lists the files. It is
 // written last, so a save that is cut short changes nothing.
 type manifest struct {
-	Version int                 `json:"version"`
-	Checked time.Time           `json:"checked"` // when the host last confirmed the refs
-	Head    string              `json:"head"`
-	Refs    refs                `json:"refs"`
-	Files   map[string]checksum `json:"files"`
+	Version int       `json:"version"`
+	Checked time.Time `json:"checked"` // when the host last confirmed the refs
+	Head    string    `json:"head"`
+	Refs    refs      `json:"refs"` // all their commits are there, down to Shallow
+	Shallow []string  `json:"shallow,omitempty"`
+	// LacksTrees is true unless each of those commits is known to have its trees.
+	LacksTrees bool `json:"lacks_trees,omitempty"`
+	// CheckedOut has a filesKey for each of the latest checkouts.
+	CheckedOut []string            `json:"checked_out,omitempty"`
+	Files      map[string]checksum `json:"files"`
+}
+
+// filesKey stands for the files of a commit that a checkout of repo has.
+func filesKey(repo Repo, commit string) string {
+	return strings.Join(append([]string{commit}, repo.Sparse...), "\n")
+}
+
+// hasFiles reports whether a checkout is sure to need no request. m may be nil.
+func (m *manifest) hasFiles(repo Repo, commit string) bool {
+	return m != nil && (slices.Contains(m.CheckedOut, commit) || slices.Contains(m.CheckedOut, filesKey(repo, commit)))
+}
+
+// checkedOutAt returns the commit that repo's ref had, or "" unless hasFiles holds for it.
+func (m *manifest) checkedOutAt(repo Repo) string {
+	if m == nil {
+		return ""
+	}
+	if t, _ := m.resolve(repo.Ref); m.hasFiles(repo, t.commit) {
+		return t.commit
+	}
+	return ""
+}
+
+// resolve returns the zero target for what can only be the start of a hash.
+func (m *manifest) resolve(ref string) (target, error) {
+	t, found := m.Refs.find(ref)
+	switch {
+	case ref == "":
+		return m.Refs.findDefault(m.Head)
+	case found:
+		return t, nil
+	case !mayBeHash(ref):
+		return t, errNoRef(ref)
+	case len(ref) == sha1Digits:
+		t.commit = strings.ToLower(ref)
+	}
+	return t, nil
 }
 
 // A checksum notices damage, at a small part of the cost of git's own check.
@@ -50,7 +90,7 @@ func readManifest(dir string) (*manifest, error) {
 	switch {
 	case m.Version > manifestVersion:
 		return nil, errNewerMirror
-	case err != nil || m.Version != manifestVersion || len(m.Files) == 0:
+	case err != nil || m.Version < 1 || len(m.Files) == 0:
 		return nil, errors.New(manifestName + " is not valid")
 	}
 	return &m, nil
@@ -61,7 +101,7 @@ func (m *manifest) write(dir string) error {
 	if err != nil {
 		return err
 	}
-	return atomic.WriteFile(filepath.Join(dir, manifestName), bytes.NewReader(data))
+	return replaceFile(filepath.Join(dir, manifestName), data)
 }
 
 // file works on a nil manifest too.
@@ -73,14 +113,13 @@ func (m *manifest) file(name string) (checksum, bool) {
 	return sum, ok
 }
 
-// gather lists the pack files in from, and copies those to dir that it does not
+// gather adds the pack files in from to the list, and copies those to dir that it does not
 // have already according to had.
 func (m *manifest) gather(from, dir string, had *manifest) error {
 	files, err := os.ReadDir(from)
 	if err != nil {
 		return err
 	}
-	m.Files = map[string]checksum{}
 	for _, file := range files {
 		if !isPackFile(file.Name()) {
 			continue
@@ -96,29 +135,16 @@ func (m *manifest) gather(from, dir string, had *manifest) error {
 	return nil
 }
 
-// seed makes a bare repository of the mirror in dir.
-func (m *manifest) seed(dir, seed string) error {
-	var packed strings.Builder
-	for name, hash := range m.Refs {
-		if !strings.HasSuffix(name, peeled) {
-			fmt.Fprintf(&packed, "%s %s\n", hash, name)
-		}
-	}
-	head := "ref: " + cmp.Or(m.Head, headsPrefix+"detached") + "\n"
-	err := errors.Join(
-		os.MkdirAll(packDir(seed), 0o755),
-		os.Mkdir(filepath.Join(seed, "refs"), 0o755),
-		os.WriteFile(filepath.Join(seed, "HEAD"), []byte(head), 0o644),
-		os.WriteFile(filepath.Join(seed, "packed-refs"), []byte(packed.String()), 0o644),
-	)
-	if err != nil {
+// copyPacks copies the packs of the mirror in dir, and checks them.
+func (m *manifest) copyPacks(dir, to string) error {
+	if err := os.MkdirAll(to, 0o777); err != nil {
 		return err
 	}
 	for name, want := range m.Files {
 		if !isPackFile(name) {
 			return fmt.Errorf("%q is not a pack's name", name)
 		}
-		if got, err := copyFile(dir, packDir(seed), name); err != nil || got != want {
+		if got, err := copyFile(dir, to, name); err != nil || got != want {
 			return cmp.Or(err, errors.New(name+" has changed"))
 		}
 	}

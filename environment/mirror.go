@@ -1,12 +1,15 @@
 package environment
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,60 +17,84 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// maxPacks is how many packs a mirror gathers before they are merged. A start
-// that finds new commits adds two.
-const maxPacks = 32
+const (
+	// maxPacks is how many packs a mirror gathers before they are merged. A start
+	// that finds new commits adds two or three.
+	maxPacks = 32
+	// maxCheckedOut is how many checkouts a manifest remembers.
+	maxCheckedOut = 64
+)
 
 // A mirror is the cache's copy of a repository's packs. Git never runs in it,
 // and it shares no file with a checkout: packs are copied in before an agent can
 // touch them, and copied out against their checksums.
 type mirror struct {
-	entry  *cache.Entry
-	found  *manifest // as read at the start, if it could be
-	seeded *manifest // the same, if the clone starts from it
-	off    bool      // neither read nor written
+	entry *cache.Entry
+	found *manifest // as read at the start, if it could be
+	held  *manifest // the same, unless the clone does without its packs
+	off   bool      // neither read nor written
 }
 
 func (m *mirror) close() { _ = m.entry.Close() }
 
-// openMirror copies the mirror, if there is a sound one, to a bare repository
-// in seed.
-func (j *job) openMirror(ctx context.Context, seed string) *mirror {
+// mirrorKey keeps shallow clones apart, as each has a history of its own.
+func (r Repo) mirrorKey() string {
+	if r.Depth > 0 {
+		return fmt.Sprintf("%s depth %d %s", r.Key(), r.Depth, r.Ref)
+	}
+	return r.Key()
+}
+
+func (j *job) openMirror(ctx context.Context) *mirror {
 	m := &mirror{off: j.Cache == nil || j.endpoint.IsLocal()}
 	if m.off {
 		return m
 	}
 	var err error
-	if m.entry, err = j.Cache.Use(ctx, cache.Mirrors, j.repo.Key()); err != nil {
+	if m.entry, err = j.Cache.Use(ctx, cache.Mirrors, j.repo.mirrorKey()); err != nil {
 		return m
 	}
-	if m.found, err = readManifest(m.entry.Path()); err == nil {
-		err = m.found.seed(m.entry.Path(), seed)
-	}
-	switch {
-	case err == nil:
-		m.seeded = m.found
-	case errors.Is(err, errNewerMirror):
+	if m.found, err = readManifest(m.entry.Path()); errors.Is(err, errNewerMirror) {
 		m.off = true
 		j.warn(skills.CodeCacheFailed, "", "%v", err)
-	default:
-		j.Logger.DebugContext(ctx, "the cached objects are damaged", "repo", j.repo.Name, "error", err)
-		_ = os.RemoveAll(seed) // to make room; the stage's removal tries again
 	}
+	m.held = m.found
 	return m
+}
+
+// copyMirror gives a git directory the mirror's packs. If they are damaged, the clone does without them.
+func (j *job) copyMirror(ctx context.Context, m *mirror, gitDir string) {
+	if err := m.held.copyPacks(m.entry.Path(), packDir(gitDir)); err != nil {
+		j.Logger.DebugContext(ctx, "the cached objects are damaged", "repo", j.repo.Name, "error", err)
+		_ = removeUnlisted(packDir(gitDir), nil) // git reports what stays
+		m.held = nil
+	}
 }
 
 // saveMirror makes the mirror hold the packs of the new clone in dir. A failure
 // costs only the next start's time.
-func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, known refs, head string) {
+func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, next *manifest) {
 	gitDir := filepath.Join(dir, ".git")
-	if m.off || len(j.result.Commit) != sha1Digits || !allPacked(gitDir) {
+	hostIsShallow := len(next.Shallow) > 0 && j.repo.Depth == 0
+	if m.off || j.result.Commit == "" {
+		return
+	}
+	if len(j.result.Commit) != sha1Digits || hostIsShallow || hasLooseObjects(gitDir) {
+		if j.onlyCaching {
+			j.warn(skills.CodeCacheFailed, "", "a repository that is shallow, uses SHA-256 or is on a dumb host cannot be cached")
+		}
 		return
 	}
 	j.step("cache")
+	key := filesKey(j.repo, j.result.Commit)
+	next.Version, next.Checked, next.CheckedOut = manifestVersion, time.Now(), []string{key}
+	for _, earlier := range cmp.Or(m.held, &manifest{}).CheckedOut {
+		if earlier != key && len(next.CheckedOut) < maxCheckedOut {
+			next.CheckedOut = append(next.CheckedOut, earlier)
+		}
+	}
 	err := j.mergePacks(ctx, dir)
 	if err == nil {
-		next := manifest{Version: manifestVersion, Checked: time.Now(), Head: head, Refs: known}
 		err = m.save(ctx, j, packDir(gitDir), next)
 	}
 	if err != nil {
@@ -75,15 +102,12 @@ func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, known refs,
 	}
 }
 
-// sha1Digits is the length of the only hashes that a seed can hold.
+// sha1Digits is the length of the only hashes that a mirror can hold.
 const sha1Digits = 40
 
-// allPacked reports whether the packs alone hold the clone's history. They do
-// not if the remote is shallow, or speaks the dumb protocol.
-func allPacked(gitDir string) bool {
+func hasLooseObjects(gitDir string) bool {
 	loose, _ := fs.Glob(os.DirFS(gitDir), "objects/??/*")
-	_, err := os.Stat(filepath.Join(gitDir, "shallow"))
-	return len(loose) == 0 && errors.Is(err, fs.ErrNotExist)
+	return len(loose) > 0
 }
 
 func (j *job) mergePacks(ctx context.Context, dir string) error {
@@ -94,9 +118,9 @@ func (j *job) mergePacks(ctx context.Context, dir string) error {
 	return err
 }
 
-func (m *mirror) save(ctx context.Context, j *job, packs string, next manifest) (err error) {
+func (m *mirror) save(ctx context.Context, j *job, packs string, next *manifest) (err error) {
 	if m.entry == nil {
-		m.entry, err = j.Cache.Fill(ctx, cache.Mirrors, j.repo.Key(), func(string) error { return nil })
+		m.entry, err = j.Cache.Fill(ctx, cache.Mirrors, j.repo.mirrorKey(), func(string) error { return nil })
 		if err != nil {
 			return err
 		}
@@ -107,16 +131,56 @@ func (m *mirror) save(ctx context.Context, j *job, packs string, next manifest) 
 	return m.entry.Update(ctx, func(dir string) error {
 		current, _ := readManifest(dir)
 		if current != nil && (m.found == nil || !maps.Equal(current.Files, m.found.Files)) {
+			if j.onlyCaching && !current.hasFiles(j.repo, j.result.Commit) {
+				return errors.New("another process cached another revision meanwhile; try again")
+			}
 			return nil // another process has just saved its clone, which is as good
 		}
-		err := next.gather(packs, dir, m.seeded)
+		next.Files = map[string]checksum{}
+		err := next.gather(packs, dir, m.held)
 		if err == nil {
 			err = next.write(dir)
 		}
 		if err != nil {
-			return errors.Join(err, removeUnlisted(dir, m.seeded))
+			return errors.Join(err, removeUnlisted(dir, m.held))
 		}
-		return removeUnlisted(dir, &next)
+		return removeUnlisted(dir, next)
+	})
+}
+
+// extendMirror adds the packs of older trees in a directory to the mirror. Without
+// a directory, it notes that no tree is missing. Either holds only for a mirror
+// that has nothing but what the checkout has.
+func (j *job) extendMirror(ctx context.Context, packs string) error {
+	entry, err := j.Cache.Use(ctx, cache.Mirrors, j.repo.mirrorKey())
+	if err != nil {
+		return nil // it was pruned, or never stored
+	}
+	defer entry.Close()
+	return entry.Update(ctx, func(dir string) error {
+		m, _ := readManifest(dir) // the next clone deals with a bad one
+		if m == nil || !m.LacksTrees {
+			return nil
+		}
+		own := os.DirFS(packDir(j.gitDir))
+		for name := range m.Files {
+			if _, err := fs.Stat(own, name); err != nil {
+				return nil
+			}
+		}
+		if packs != "" {
+			if err := m.gather(packs, dir, m); err != nil {
+				return err
+			}
+			return m.write(dir)
+		}
+		// Trees that the agent's git fetched by itself are not in the mirror.
+		fetched, err := fs.Glob(own, "*.promisor")
+		if err != nil || slices.ContainsFunc(fetched, func(name string) bool { _, has := m.file(name); return !has }) {
+			return err
+		}
+		m.LacksTrees = false
+		return m.write(dir)
 	})
 }
 

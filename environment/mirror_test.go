@@ -29,7 +29,7 @@ func TestWarmCloneMovesOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
 	r := warmRig(t)
 	equal(t, r.clone("acme/app", "one").Method, environment.MethodCached)
-	equal(t, r.host.Stats("").Requests, 2)
+	equal(t, r.host.Stats("").Requests, 1)
 
 	r.host.Push("acme/app", version("two"))
 	r.anew().clone("acme/app", "two")
@@ -37,7 +37,7 @@ func TestWarmCloneMovesOnlyWhatIsNew(t *testing.T) {
 		t.Errorf("%d bytes moved for one small change", moved)
 	}
 	r.anew().clone("acme/app@v1", "one")
-	equal(t, r.host.Stats("").Requests, 2)
+	equal(t, r.host.Stats("").Requests, 1)
 }
 
 func TestCheckoutSurvivesDeletingTheCache(t *testing.T) {
@@ -83,12 +83,12 @@ func TestCacheThatCannotBeUsedCostsOnlyAWarning(t *testing.T) {
 	t.Parallel()
 	r := warmRig(t)
 	manifest := gittest.WriteFile(t, filesUnder(t, r.Cache.Path(), "manifest.json")[0], "",
-		`{"version": 2, "files": []}`)
+		`{"version": 3, "files": []}`)
 	message := r.clone("acme/app", "one", skills.CodeCacheFailed).Problems[0].Message
 	if !strings.Contains(message, "newer") {
 		t.Error(message)
 	}
-	equal(t, read(t, manifest), `{"version": 2, "files": []}`)
+	equal(t, read(t, manifest), `{"version": 3, "files": []}`)
 
 	r.Cache = cache.Open(filepath.Join(manifest, "below-a-file"))
 	r.anew().clone("acme/app", "one", skills.CodeCacheFailed)
@@ -97,11 +97,11 @@ func TestCacheThatCannotBeUsedCostsOnlyAWarning(t *testing.T) {
 func TestMirrorMergesItsPacks(t *testing.T) {
 	t.Parallel()
 	r := warmRig(t)
-	for i := range 17 {
+	for i := range 12 { // three packs each
 		r.host.Push("acme/app", version(fmt.Sprint(i)))
 		equal(t, r.anew().clone("acme/app", fmt.Sprint(i)).Method, environment.MethodCached)
 	}
-	if packs := filesUnder(t, r.Cache.Path(), ".pack"); len(packs) > 8 {
+	if packs := filesUnder(t, r.Cache.Path(), ".pack"); len(packs) > 32 {
 		t.Errorf("the mirror has %d packs", len(packs))
 	}
 	r.Host.Offline = true
@@ -160,7 +160,7 @@ func TestOutageAfterTheHistoryGivesTheLastGoodCopy(t *testing.T) {
 	t.Parallel()
 	r := warmRig(t)
 	r.host.Push("acme/app", version("two"))
-	const forHistory = 3 // capabilities, refs and the pack of commits and trees
+	const forHistory = 3 // the refs, the commits and the trees
 	r.host.SetFault(gittest.Status(http.StatusServiceUnavailable).When(func(*http.Request) bool {
 		return r.host.Stats("").Requests > forHistory
 	}))

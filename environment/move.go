@@ -93,11 +93,7 @@ func (j *job) refresh(ctx context.Context, remote string, known refs) (t target,
 // clone. It changes no local branch or tag.
 func (j *job) fetchRef(ctx context.Context, remote string) (target, error) {
 	dir := j.result.Dir
-	fetch := func(from, to string) error {
-		_, err := j.gitRetry(ctx, dir,
-			"fetch", "--quiet", "--no-recurse-submodules", "--no-prune", "--", remote, "+"+from+":"+to)
-		return err
-	}
+	fetch := func(from, to string) error { return j.fetch(ctx, dir, remote, "+"+from+":"+to) }
 	out, err := j.gitRetry(ctx, dir, "ls-remote", "--heads", "--tags", "--", remote)
 	if err != nil {
 		return target{}, err

@@ -1,22 +1,20 @@
 package environment
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
+	"runtime"
+	"strconv"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/giterr"
-	"github.com/skilldriver/skilldriver/internal/gitwire"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -28,7 +26,8 @@ func (j *job) cloneInProcess(ctx context.Context, dir string) error {
 	}
 	j.result.Method = MethodGoGit
 	j.warn(skills.CodeNoGit, "",
-		"git is not installed, so this is a slower, full clone by go-git, without the cache, submodules or LFS")
+		"git is not installed, so this is a slower, full clone by go-git, "+
+			"without the cache, submodules, LFS, --depth or --sparse")
 	j.step("fetch")
 	repo := openRepository(filepath.Join(dir, ".git"))
 	defer repo.Close()
@@ -45,7 +44,12 @@ func (j *job) cloneInProcess(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := repo.track(j.repo.URL, known, head, t); err != nil || t.commit == "" {
+	err = errors.Join(repo.Init(), addSettings(repo.gitDir, gitconfig.Settings{
+		{Key: "core.repositoryformatversion", Value: "0"},
+		{Key: "core.filemode", Value: strconv.FormatBool(runtime.GOOS != "windows")},
+		{Key: "remote." + origin + ".url", Value: j.repo.URL},
+	}), j.track(repo.gitDir, &manifest{Head: head, Refs: known}, t))
+	if err != nil || t.commit == "" {
 		return err
 	}
 	j.step("checkout")
@@ -69,26 +73,14 @@ func (j *job) cloneInProcess(ctx context.Context, dir string) error {
 // download stores the host's branches and tags, and the ref that was asked for.
 // It returns them, and the name of the one that is HEAD.
 func (j *job) download(ctx context.Context, into repository) (known refs, head string, err error) {
-	remote := gitwire.New(j.endpoint)
-	remote.Silence = time.Minute
+	remote := j.newRemote()
 	defer remote.Close()
-	listed, err := remote.Refs(ctx, append(gitwire.Spellings(j.repo.Ref), headsPrefix, tagsPrefix)...)
+	state, err := j.listRefs(ctx, remote)
 	if err != nil {
 		return nil, "", err
 	}
-	known, head = refs{}, "HEAD"
-	var tips []gitwire.Hash
-	for _, ref := range listed {
-		if ref.Name == "HEAD" {
-			head = cmp.Or(ref.Target, head)
-		}
-		isCloned := strings.HasPrefix(ref.Name, headsPrefix) || strings.HasPrefix(ref.Name, tagsPrefix)
-		isValid := plumbing.ReferenceName(ref.Name).Validate() == nil // each becomes a path
-		if isValid && (isCloned || ref.Name == "HEAD" || ref.Name == j.repo.Ref) {
-			known[ref.Name] = ref.Object.String()
-			tips = append(tips, ref.Object)
-		}
-	}
+	known, head = state.Refs, state.Head
+	tips := refs{}.lacks(known)
 	if len(tips) == 0 {
 		return known, head, nil
 	}

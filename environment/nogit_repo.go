@@ -1,15 +1,11 @@
 package environment
 
 import (
-	"cmp"
 	"encoding/hex"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
@@ -111,41 +107,4 @@ func (r repository) read(id plumbing.Hash) (plumbing.ObjectType, []byte, error) 
 	defer content.Close()
 	data, err := io.ReadAll(content)
 	return kind, data, err
-}
-
-// track writes the configuration, refs and HEAD that git clone would.
-func (r repository) track(url string, known refs, head string, t target) error {
-	tracking := trackingPrefix(origin)
-	local := map[string]string{"HEAD": cmp.Or(t.commit, "ref: "+headsPrefix+"main")}
-	for name, hash := range known {
-		if branch, ok := strings.CutPrefix(name, headsPrefix); ok {
-			local[tracking+branch] = hash
-		} else if strings.HasPrefix(name, tagsPrefix) {
-			local[name] = hash
-		}
-	}
-	if branch, ok := strings.CutPrefix(head, headsPrefix); ok && known[head] != "" {
-		local[tracking+"HEAD"] = "ref: " + tracking + branch
-	}
-	config := gitconfig.Settings{
-		{Key: "core.repositoryformatversion", Value: "0"},
-		{Key: "core.filemode", Value: strconv.FormatBool(runtime.GOOS != "windows")},
-		{Key: "remote." + origin + ".url", Value: url},
-		{Key: "remote." + origin + ".fetch", Value: "+" + headsPrefix + "*:" + tracking + "*"},
-	}
-	if branch := t.branch(); branch != "" {
-		local["HEAD"], local[t.name] = "ref: "+t.name, t.commit
-		config = append(config,
-			gitconfig.Setting{Key: "branch." + branch + ".remote", Value: origin},
-			gitconfig.Setting{Key: "branch." + branch + ".merge", Value: t.name})
-	}
-	if err := r.Init(); err != nil {
-		return err
-	}
-	for name, value := range local {
-		if err := r.SetReference(plumbing.NewReferenceFromStrings(name, value)); err != nil {
-			return err
-		}
-	}
-	return os.WriteFile(filepath.Join(r.gitDir, "config"), []byte(config.Text()), 0o644)
 }

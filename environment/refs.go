@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
+	"strconv"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 const (
@@ -104,6 +108,24 @@ func errNoRef(ref string) error {
 	return fmt.Errorf("%w: the repository has no branch, tag or commit %q", giterr.ErrNoSuchRef, ref)
 }
 
+// errNoRef adds why the start of a hash may not be found.
+func (j *job) errNoRef() error {
+	if ref := j.repo.Ref; j.repo.Depth > 0 && mayBeHash(ref) && !isFullHash(ref) {
+		return fmt.Errorf("%w; with --depth, write the commit's full hash", errNoRef(ref))
+	}
+	return errNoRef(j.repo.Ref)
+}
+
+// fetch runs git fetch. It keeps a shallow checkout shallow, and never makes another so.
+func (j *job) fetch(ctx context.Context, dir, remote, refspec string) error {
+	args := []string{"fetch", "--quiet", "--no-recurse-submodules", "--no-prune"}
+	if _, common := gitconfig.GitDirs(dir); j.repo.Depth > 0 && skillfs.Exists(filepath.Join(common, "shallow")) {
+		args = append(args, "--depth="+strconv.Itoa(j.repo.Depth))
+	}
+	_, err := j.gitRetry(ctx, dir, append(args, "--", remote, refspec)...)
+	return err
+}
+
 // commitOf returns "" if rev names no commit.
 func (j *job) commitOf(ctx context.Context, dir, rev string) (string, error) {
 	commit, err := j.git(ctx, dir, "rev-parse", "--quiet", "--verify", rev+"^{commit}")
@@ -128,9 +150,9 @@ func (j *job) findOther(ctx context.Context, dir, remote string) (target, error)
 	}
 	canBeFetched := isFullHash(ref) || strings.HasPrefix(ref, "refs/")
 	if !canBeFetched || !j.online() {
-		return target{}, errNoRef(ref)
+		return target{}, j.errNoRef()
 	}
-	if _, err := j.gitRetry(ctx, dir, "fetch", "--quiet", "--no-recurse-submodules", "--", remote, ref); err != nil {
+	if err := j.fetch(ctx, dir, remote, ref); err != nil {
 		if giterr.NoSuchObject.In(err.Error()) {
 			return target{}, errNoRef(ref)
 		}
@@ -152,6 +174,9 @@ func (j *job) markFetched(ctx context.Context, dir, commit string) (target, erro
 // switchTo checks the target out. guard says what to do about files in the way.
 func (j *job) switchTo(ctx context.Context, dir, remote string, t target, guard string) error {
 	j.step("checkout")
+	if err := j.writeCone(ctx, dir, t.commit); err != nil {
+		return err
+	}
 	where := []string{"--detach", t.commit}
 	if branch := t.branch(); branch != "" {
 		where = []string{"--force-create=" + branch, trackingPrefix(remote) + branch}

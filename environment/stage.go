@@ -2,6 +2,7 @@ package environment
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -61,6 +62,13 @@ func (s *stage) lockFile() string { return filepath.Join(s.dir, "lock") }
 func (s *stage) marker() string   { return filepath.Join(s.dir, ".gitignore") }
 func (s *stage) checkout() string { return filepath.Join(s.dir, "checkout") }
 func (s *stage) seed() string     { return filepath.Join(s.dir, "seed.git") }
+func (s *stage) incoming() string { return filepath.Join(s.dir, "incoming") }
+
+// newObjectDir makes a place for git to write one pack.
+func (s *stage) newObjectDir() (string, error) {
+	dir := filepath.Join(s.incoming(), rand.Text())
+	return dir, os.MkdirAll(filepath.Join(dir, "pack"), 0o777)
+}
 
 func (s *stage) tryLock() bool {
 	s.lock, _ = filelock.Try(s.lockFile(), exclusive)
@@ -87,6 +95,7 @@ func (s *stage) publish(dest string) error {
 func (s *stage) clear() {
 	_ = os.RemoveAll(s.checkout())
 	_ = os.RemoveAll(s.seed())
+	_ = os.RemoveAll(s.incoming())
 }
 
 // remove leaves what it cannot delete to the next start.
