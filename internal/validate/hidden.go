@@ -26,7 +26,7 @@ func (c *fileCheck) checkHidden(text string) {
 	unlisted := problem.SeverityWarning
 	for line := range strings.Lines(text) {
 		number++
-		hidden, column := hiddenIn(line)
+		hidden, columns := hiddenIn(line)
 		if len(hidden) == 0 {
 			continue
 		}
@@ -37,7 +37,7 @@ func (c *fileCheck) checkHidden(text string) {
 		}
 		found, last = found+1, number
 		if found <= mostHiddenLines {
-			c.report(severity, number, "%s", describeHidden(hidden, column))
+			c.report(severity, number, "%s", describeHidden(hidden, columns[0]))
 		} else if severity == problem.SeverityError {
 			unlisted = severity
 		}
@@ -73,10 +73,10 @@ func describeHidden(hidden []rune, column int) string {
 }
 
 // hiddenIn returns the invisible characters of a line that its text has no need of,
-// and the column of the first.
-func hiddenIn(line string) (hidden []rune, column int) {
+// and their columns.
+func hiddenIn(line string) (hidden []rune, columns []int) {
 	if !strings.ContainsFunc(line, isInvisible) {
-		return nil, 0
+		return nil, nil
 	}
 	for _, flag := range regionFlags {
 		line = strings.ReplaceAll(line, flag, strings.Repeat("🏴", utf8.RuneCountInString(flag)))
@@ -89,14 +89,11 @@ func hiddenIn(line string) (hidden []rune, column int) {
 	for _, r := range line {
 		count++
 		if isInvisible(r) && !isNeeded(r, before, rightToLeft) {
-			hidden = append(hidden, r)
-			if column == 0 {
-				column = count
-			}
+			hidden, columns = append(hidden, r), append(columns, count)
 		}
 		before = r
 	}
-	return hidden, column
+	return hidden, columns
 }
 
 func isInvisible(r rune) bool {
