@@ -28,7 +28,7 @@ func TestList(t *testing.T) {
 			{View: "shared"}:                   "common lent",
 			{Page: 2, PerPage: 4}:              "pear École",
 			{Page: 1e9, PerPage: 1e9}:          "",
-			{Query: "ABOUT  pp"}:               "Apple",
+			{Query: " PPL "}:                   "Apple",
 			{Query: "e\u0301cole"}:             "École",
 			{Query: "%"}:                       "100%",
 			{Query: "hidden"}:                  "",

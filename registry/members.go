@@ -8,42 +8,84 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
+type (
+	humanInput struct {
+		Human         string `json:"human"`
+		Administrator bool   `json:"administrator,omitempty"`
+	}
+	removeHumanInput struct {
+		Human string `json:"human"`
+		Heir  string `json:"heir,omitempty"`
+	}
+	agentInput struct {
+		Agent      string     `json:"agent"`
+		Owner      string     `json:"owner,omitempty"`
+		Permission Permission `json:"permission,omitempty"`
+	}
+)
+
+var (
+	humansOp      = listing("human.list", "List the humans", (*store.Tx).Humans)
+	addHumanOp    = change("human.add", "Add a human, and get their token", addHuman)
+	setHumanOp    = action("human.set", "Say whether a human is an administrator", setHuman)
+	removeHumanOp = action("human.remove", "Remove a human with their tokens and grants", removeHuman)
+	agentsOp      = listing("agent.list", "List the agents", (*store.Tx).Agents)
+	addAgentOp    = change("agent.add", "Add an agent, and get its token", addAgent)
+	setAgentOp    = action("agent.set", "Change an agent's owner or permission", changeAgent)
+	removeAgentOp = action("agent.remove", "Remove an agent with its tokens", removeAgent)
+)
+
 // Humans lists them by name.
-func (a *Admin) Humans(ctx context.Context) ([]Human, error) { return read(ctx, a, (*store.Tx).Humans) }
+func (a *Admin) Humans(ctx context.Context) ([]Human, error) { return humansOp.call(ctx, a, none{}) }
 
 // Agents lists them by name.
-func (a *Admin) Agents(ctx context.Context) ([]Agent, error) { return read(ctx, a, (*store.Tx).Agents) }
-
-// Tokens lists them without their secrets, oldest first.
-func (a *Admin) Tokens(ctx context.Context) ([]Token, error) { return read(ctx, a, (*store.Tx).Tokens) }
+func (a *Admin) Agents(ctx context.Context) ([]Agent, error) { return agentsOp.call(ctx, a, none{}) }
 
 // AddHuman adds a human and returns their first token.
 func (a *Admin) AddHuman(ctx context.Context, name string) (Token, error) {
-	return written(ctx, a, func(tx *store.Tx) (Token, error) { return addHuman(tx, name) })
+	return addHumanOp.call(ctx, a, humanInput{Human: name})
 }
 
-// AddAgent adds an agent and returns its first token.
-func (a *Admin) AddAgent(ctx context.Context, name, owner string, permission Permission) (Token, error) {
-	return written(ctx, a, func(tx *store.Tx) (Token, error) { return addAgent(tx, name, owner, permission) })
+// AddAdministrator is AddHuman for a human who may administer the workspace over HTTP.
+func (a *Admin) AddAdministrator(ctx context.Context, name string) (Token, error) {
+	return addHumanOp.call(ctx, a, humanInput{Human: name, Administrator: true})
 }
 
-func addHuman(tx *store.Tx, name string) (Token, error) {
-	if err := checkFreeName(tx, name); err != nil {
+func addHuman(tx *store.Tx, in humanInput) (Token, error) {
+	if err := checkFreeName(tx, in.Human); err != nil {
 		return Token{}, err
 	}
-	human := Human{ID: store.NewID("hu"), Name: name}
+	human := Human{ID: store.NewID("hu"), Name: in.Human, Administrator: in.Administrator}
 	if err := tx.AddHuman(human); err != nil {
 		return Token{}, err
 	}
 	return tx.IssueToken(Token{HumanID: human.ID})
 }
 
-func addAgent(tx *store.Tx, name, owner string, permission Permission) (Token, error) {
-	if err := checkFreeName(tx, name); err != nil {
+// SetAdministrator gives or takes a human's right to administer the workspace over HTTP.
+func (a *Admin) SetAdministrator(ctx context.Context, human string, administrator bool) error {
+	return setHumanOp.do(ctx, a, humanInput{human, administrator})
+}
+
+func setHuman(tx *store.Tx, in humanInput) error {
+	human, err := must("human", in.Human, tx.Human)
+	if err != nil {
+		return err
+	}
+	return tx.SetAdministrator(human.ID, in.Administrator)
+}
+
+// AddAgent adds an agent and returns its first token.
+func (a *Admin) AddAgent(ctx context.Context, name, owner string, permission Permission) (Token, error) {
+	return addAgentOp.call(ctx, a, agentInput{name, owner, permission})
+}
+
+func addAgent(tx *store.Tx, in agentInput) (Token, error) {
+	if err := checkFreeName(tx, in.Agent); err != nil {
 		return Token{}, err
 	}
-	agent := Agent{ID: store.NewID("ag"), Name: name}
-	if err := setAgent(tx, &agent, owner, permission); err != nil {
+	agent := Agent{ID: store.NewID("ag"), Name: in.Agent}
+	if err := setAgent(tx, &agent, in.Owner, in.Permission); err != nil {
 		return Token{}, err
 	}
 	if err := tx.AddAgent(agent); err != nil {
@@ -88,54 +130,60 @@ func checkFreeName(tx *store.Tx, name string) error {
 
 // SetAgent changes an agent's owner, its permission or both. An empty value keeps the old one.
 func (a *Admin) SetAgent(ctx context.Context, agent, owner string, permission Permission) error {
-	return a.write(ctx, func(tx *store.Tx) error {
-		old, err := must("agent", agent, tx.Agent)
-		if err != nil {
-			return err
-		}
-		changed := *old
-		if err := setAgent(tx, &changed, cmp.Or(owner, old.OwnerID), cmp.Or(permission, old.Permission)); err != nil {
-			return err
-		}
-		return tx.UpdateAgent(*old, changed)
-	})
+	return setAgentOp.do(ctx, a, agentInput{agent, owner, permission})
+}
+
+func changeAgent(tx *store.Tx, in agentInput) error {
+	old, err := must("agent", in.Agent, tx.Agent)
+	if err != nil {
+		return err
+	}
+	changed := *old
+	if err := setAgent(tx, &changed, cmp.Or(in.Owner, old.OwnerID), cmp.Or(in.Permission, old.Permission)); err != nil {
+		return err
+	}
+	return tx.UpdateAgent(*old, changed)
 }
 
 // RemoveAgent deletes an agent with its tokens and undecided requests. Its skills are its owner's, and stay.
 func (a *Admin) RemoveAgent(ctx context.Context, agent string) error {
-	return a.write(ctx, func(tx *store.Tx) error {
-		found, err := must("agent", agent, tx.Agent)
-		if err != nil {
-			return err
-		}
-		return tx.RemoveAgent(found.ID)
-	})
+	return removeAgentOp.do(ctx, a, idInput{agent})
+}
+
+func removeAgent(tx *store.Tx, in idInput) error {
+	found, err := must("agent", in.ID, tx.Agent)
+	if err != nil {
+		return err
+	}
+	return tx.RemoveAgent(found.ID)
 }
 
 // RemoveHuman deletes a human with their tokens and grants. heir takes over their agents and
 // skills, and may be empty if they own none.
 func (a *Admin) RemoveHuman(ctx context.Context, human, heir string) error {
-	return a.write(ctx, func(tx *store.Tx) error {
-		leaving, err := must("human", human, tx.Human)
-		if err != nil {
-			return err
+	return removeHumanOp.do(ctx, a, removeHumanInput{human, heir})
+}
+
+func removeHuman(tx *store.Tx, in removeHumanInput) error {
+	leaving, err := must("human", in.Human, tx.Human)
+	if err != nil {
+		return err
+	}
+	heirID := func() (string, error) {
+		found, err := tx.Human(in.Heir)
+		if err == nil && (found == nil || found.ID == leaving.ID) {
+			err = skills.Errorf(skills.CodeConflict,
+				"%s owns agents or skills; name another human of the workspace as the heir", leaving.Name)
 		}
-		heirID := func() (string, error) {
-			found, err := tx.Human(heir)
-			if err == nil && (found == nil || found.ID == leaving.ID) {
-				err = skills.Errorf(skills.CodeConflict,
-					"%s owns agents or skills; name another human of the workspace as the heir", leaving.Name)
-			}
-			return cmp.Or(found, &Human{}).ID, err
-		}
-		if err := bequeathAgents(tx, leaving.ID, heirID); err != nil {
-			return err
-		}
-		if err := bequeathSkills(tx, leaving.ID, heirID); err != nil {
-			return err
-		}
-		return tx.RemoveHuman(leaving.ID)
-	})
+		return cmp.Or(found, &Human{}).ID, err
+	}
+	if err := bequeathAgents(tx, leaving.ID, heirID); err != nil {
+		return err
+	}
+	if err := bequeathSkills(tx, leaving.ID, heirID); err != nil {
+		return err
+	}
+	return tx.RemoveHuman(leaving.ID)
 }
 
 func bequeathAgents(tx *store.Tx, humanID string, heirID func() (string, error)) error {
@@ -169,29 +217,5 @@ func bequeathSkills(tx *store.Tx, humanID string, heirID func() (string, error))
 			return err
 		}
 		return setOwner(tx, s, id)
-	})
-}
-
-// IssueToken makes another token for a human or an agent.
-func (a *Admin) IssueToken(ctx context.Context, holder string) (Token, error) {
-	return written(ctx, a, func(tx *store.Tx) (Token, error) {
-		found, err := member(tx, holder)
-		if err != nil {
-			return Token{}, err
-		}
-		return tx.IssueToken(*found)
-	})
-}
-
-// RevokeToken ends the token with this id, and the web sessions that it began.
-func (a *Admin) RevokeToken(ctx context.Context, id string) error {
-	return a.write(ctx, func(tx *store.Tx) error {
-		found, err := tx.RevokeToken(id)
-		if err == nil && !found {
-			// The id is not quoted: it may be the secret, given by mistake.
-			return skills.Errorf(skills.CodeNotFound,
-				"no token has that id; an id begins with tk_, and `registry token list` shows them")
-		}
-		return err
 	})
 }

@@ -8,7 +8,7 @@ import (
 type (
 	// Workspace is a tenant, with an ID and a Name. Nothing crosses from one to another.
 	Workspace = store.Workspace
-	// Human has an ID and a Name, owns agents and skills, and approves deletes.
+	// Human has an ID and a Name, owns agents and skills, and approves deletes. It may be an Administrator.
 	Human = store.Human
 	// Agent has an ID and a Name, and acts as the human OwnerID within its Permission.
 	Agent = store.Agent
@@ -19,6 +19,17 @@ type (
 	Skill = store.Skill
 	// Subscription is a set of skills with an ID, and the ids of those Entitled to sync it.
 	Subscription = store.Subscription
+
+	// Revision is one change to a skill's files: its Version and Action, its Actor, and when it was At.
+	Revision = store.Revision
+	// FileChange is how the file at Path differs between two revisions, with a unified Patch.
+	FileChange = library.FileChange
+	// Purged has the Versions that a purge removed, and the paths of the files that others Kept.
+	Purged = library.Purged
+	// AuditEntry is one change: its Action and Details, its Actor, and when it was At.
+	AuditEntry = store.AuditEntry
+	// Published is the Outcome of publishing the skill with this ID and Slug.
+	Published = library.Published
 
 	// Permission says which of the six commands an agent may use.
 	Permission = store.Permission
@@ -53,8 +64,10 @@ const (
 
 // The outcomes of publishing.
 const (
-	Added             = library.Added
-	Updated           = library.Updated
-	Unchanged         = library.Unchanged
-	Pruned    Outcome = "pruned"
+	Added     = library.Added
+	Updated   = library.Updated
+	Unchanged = library.Unchanged
+	Pruned    = library.Pruned
+	// Excluded is a skill that is stored, but stays out of the subscription after an Exclude.
+	Excluded = library.Excluded
 )

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
-	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -17,118 +17,107 @@ import (
 const (
 	batchSkills = 500
 	batchBytes  = 16 << 20
+	// fileOverhead is what a file counts for in a batch, besides its path and its bytes.
+	fileOverhead = 200
 )
-
-// Published is what happened to one skill.
-type Published struct {
-	ID      string  `json:"id"`
-	Slug    string  `json:"slug"`
-	Outcome Outcome `json:"outcome"`
-}
 
 // Publish copies skills, with all their files, into a subscription, which it creates if need be.
 //
-// A skill replaces the one that was published there under the same name, and keeps that one's id
-// and grants. Namesakes keep their order in list: for subscribers, the name means the first, which
-// gets the plain slug. A new skill is private and has no owner, so only the subscription delivers it.
+// A skill replaces the one that was published there under the same name, and keeps that one's id,
+// grants and revisions. Namesakes keep their order in list: for subscribers, the name means the first,
+// which gets the plain slug. A new skill is private and has no owner, so only the subscription delivers it.
+// A skill's source is its Repo or, if it has none, its Spec.
 //
 // A skill that cannot be published is a problem, and the others go on. Each is stored whole or
 // not at all; after an error, publishing again completes the rest.
 func (a *Admin) Publish(
 	ctx context.Context, subscription string, list []skills.Skill,
+) ([]Published, []skills.Problem, error) {
+	return a.publish(ctx, publishInput{Subscription: subscription}, list)
+}
+
+// DryPublish returns what Publish would, and changes nothing.
+func (a *Admin) DryPublish(
+	ctx context.Context, subscription string, list []skills.Skill,
+) ([]Published, []skills.Problem, error) {
+	return a.publish(ctx, publishInput{Subscription: subscription, DryRun: true}, list)
+}
+
+func (a *Admin) publish(
+	ctx context.Context, empty publishInput, list []skills.Skill,
 ) (done []Published, problems []skills.Problem, err error) {
-	if err := a.AddSubscription(ctx, subscription); err != nil {
-		return nil, nil, err
-	}
-	var batch []*library.Publication
-	var size int64
-	names := newPublishedNames(len(list))
-	for i, s := range list {
-		p := names.publicationOf(&s)
-		if err := readContent(ctx, &s, p); err != nil {
-			problems = append(problems, publishProblem(&s, skills.SeverityError, err))
-		} else {
-			problems = append(problems, outsideFileWarnings(&s, p)...)
-			batch, size = append(batch, p), size+p.Size()
+	names := publishedNames{}
+	for {
+		b := batch{input: empty}
+		for ; len(list) > 0 && !b.isFull(); list = list[1:] {
+			problems = append(problems, b.add(ctx, &list[0], names.listingOf(&list[0]))...)
 		}
-		if len(batch) == batchSkills || size >= batchBytes || i == len(list)-1 {
-			stored, err := a.publishBatch(ctx, subscription, batch)
-			if err != nil {
-				return done, problems, err
-			}
-			done = append(done, stored...)
-			batch, size = nil, 0
+		result, err := a.sendBatch(ctx, b.input, b.data.Bytes())
+		done, problems = append(done, result.Skills...), append(problems, result.Problems...)
+		if err != nil || len(list) == 0 {
+			return done, problems, err
 		}
 	}
-	return done, problems, nil
 }
 
-// publishedNames holds the names and slugs that one publish has used.
-type publishedNames struct {
-	slugs     map[string]bool
-	namesakes map[string]int64
+func (a *Admin) sendBatch(ctx context.Context, in publishInput, data []byte) (result publishResult, err error) {
+	files := io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+	if a.remote == nil {
+		return publishBatch(ctx, a, in, files)
+	}
+	err = a.remote.Administer(ctx, publishOp.Name, in, files, &result)
+	return result, err
 }
 
-func newPublishedNames(count int) publishedNames {
-	return publishedNames{make(map[string]bool, count), make(map[string]int64, count)}
-}
+// publishedNames holds, for each name in one publish, the slugs that its skills have asked for.
+type publishedNames map[string]map[string]bool
 
-// publicationOf gives a skill a free slug, and the next place among its namesakes.
-func (n publishedNames) publicationOf(s *skills.Skill) *library.Publication {
+// listingOf gives a skill the next place among its namesakes, and a slug that none of them has.
+func (n publishedNames) listingOf(s *skills.Skill) library.Listing {
 	name := skills.FoldName(s.Name)
-	p := &library.Publication{Slug: library.Slug(s.Name), Source: s.Repo, Precedence: n.namesakes[name]}
-	for n.slugs[p.Slug] {
-		p.Slug = library.Distinguish(p.Slug, s.Path)
+	if n[name] == nil {
+		n[name] = map[string]bool{}
 	}
-	n.slugs[p.Slug] = true
-	n.namesakes[name]++
-	return p
-}
-
-func (a *Admin) publishBatch(
-	ctx context.Context, subscription string, batch []*library.Publication,
-) ([]Published, error) {
-	return written(ctx, a, func(tx *store.Tx) (stored []Published, err error) {
-		if err := checkSubscription(tx, subscription); err != nil {
-			return nil, err
-		}
-		for _, p := range batch {
-			id, outcome, err := p.Publish(tx, subscription)
-			if err != nil {
-				return nil, err
-			}
-			stored = append(stored, Published{ID: id, Slug: p.Slug, Outcome: outcome})
-		}
-		return stored, nil
-	})
-}
-
-func publishProblem(s *skills.Skill, severity skills.Severity, err error) skills.Problem {
-	problem := skills.ProblemOf(err, skills.CodePublishFailed, severity)
-	problem.Repo, problem.Path = s.Repo, cmp.Or(s.Path, s.Name)
-	return problem
-}
-
-func outsideFileWarnings(s *skills.Skill, p *library.Publication) []skills.Problem {
-	outside := skillfs.References(s.Path, p.Text())
-	if len(outside) == 0 {
-		return nil
+	l := library.Listing{
+		Header: library.Header{Name: s.Name, Description: s.Description, Tags: s.Tags},
+		Slug:   library.Slug(s.Name), Precedence: int64(len(n[name])),
+		Source: cmp.Or(s.Repo, s.Spec), Commit: s.Commit, Path: s.Path, Repo: s.Repo,
 	}
-	err := fmt.Errorf("the text names %s, outside the skill's folder, which subscribers do not get; "+
-		"move what they need into the folder", outside[0])
-	return []skills.Problem{publishProblem(s, skills.SeverityWarning, err)}
+	for n[name][l.Slug] {
+		l.Slug = library.Distinguish(l.Slug, s.Path)
+	}
+	n[name][l.Slug] = true
+	return l
 }
 
-// readContent gives p exactly the files that the skill lists.
-func readContent(ctx context.Context, s *skills.Skill, p *library.Publication) error {
-	files, err := readFiles(ctx, s.Content)
+// batch is skills that have been read and are not stored yet.
+type batch struct {
+	input publishInput
+	data  bytes.Buffer
+	// overhead is about the size of input.
+	overhead int
+}
+
+func (b *batch) isFull() bool {
+	return len(b.input.Skills) == batchSkills || b.data.Len()+b.overhead >= batchBytes
+}
+
+// add reads a skill into the batch. A problem that is an error means that it was left out.
+func (b *batch) add(ctx context.Context, s *skills.Skill, l library.Listing) []skills.Problem {
+	start := b.data.Len()
+	sent := sentSkill{Listing: l}
+	warnings, err := b.readFiles(ctx, s.Content, &sent)
 	if err != nil {
-		return err
+		b.data.Truncate(start)
+		return []skills.Problem{publishProblem(l, skills.SeverityError, err)}
 	}
-	return p.SetContent(library.Header{Name: s.Name, Description: s.Description, Tags: s.Tags}, files)
+	b.input.Skills = append(b.input.Skills, sent)
+	b.overhead += len(l.Description)
+	return warnings
 }
 
-func readFiles(ctx context.Context, content skills.Content) ([]feed.File, error) {
+// readFiles reads exactly the files that the skill lists.
+func (b *batch) readFiles(ctx context.Context, content skills.Content, sent *sentSkill) ([]skills.Problem, error) {
 	listed, err := content.Files(ctx)
 	if err != nil {
 		return nil, err
@@ -140,47 +129,33 @@ func readFiles(ctx context.Context, content skills.Content) ([]feed.File, error)
 	if err := library.CheckSize(len(listed), size); err != nil {
 		return nil, err
 	}
-	files := make([]feed.File, len(listed))
-	for i, f := range listed {
+	var warnings []skills.Problem
+	for _, f := range listed {
 		file, err := content.Open(ctx, f.Path)
 		if err != nil {
 			return nil, err
 		}
-		files[i] = feed.File{Path: f.Path, Executable: f.Executable}
-		files[i].Data, err = io.ReadAll(io.LimitReader(file, feed.MaxSkillBytes+1))
+		start := b.data.Len()
+		read, err := b.data.ReadFrom(io.LimitReader(file, feed.MaxSkillBytes+1))
 		file.Close()
 		if err != nil {
 			return nil, err
 		}
+		sent.Files = append(sent.Files, sentFile{Path: f.Path, Size: read, Executable: f.Executable})
+		b.overhead += fileOverhead + len(f.Path)
+		if f.Path != skills.MainFile {
+			continue
+		}
+		if outside := skillfs.References(sent.Path, string(b.data.Bytes()[start:])); len(outside) > 0 {
+			err := fmt.Errorf("the text names %s, outside the skill's folder, which subscribers do not get", outside[0])
+			warnings = append(warnings, publishProblem(sent.Listing, skills.SeverityWarning, err))
+		}
 	}
-	return files, nil
+	return warnings, nil
 }
 
-// Prune takes out of a subscription the skills that were once published to it and are not in keep.
-// They stay in the registry, and publishing them again brings them back. Skills that were put
-// there with Include are left alone.
-func (a *Admin) Prune(ctx context.Context, subscription string, keep []Published) ([]Published, error) {
-	kept := make(map[string]bool, len(keep))
-	for _, p := range keep {
-		kept[p.ID] = true
-	}
-	return written(ctx, a, func(tx *store.Tx) (pruned []Published, err error) {
-		audience := store.Subscribers(subscription)
-		members, err := tx.SkillsOf(audience)
-		if err != nil {
-			return nil, err
-		}
-		for _, old := range members {
-			if kept[old.ID] || old.Namespace != string(audience) {
-				continue
-			}
-			s := old.Clone()
-			s.Leave(subscription)
-			if err := saveRights(tx, &old, s); err != nil {
-				return nil, err
-			}
-			pruned = append(pruned, Published{ID: s.ID, Slug: s.Slug, Outcome: Pruned})
-		}
-		return pruned, nil
-	})
+func publishProblem(l library.Listing, severity skills.Severity, err error) skills.Problem {
+	problem := skills.ProblemOf(err, skills.CodePublishFailed, severity)
+	problem.Repo, problem.Path = l.Repo, cmp.Or(l.Path, l.Name)
+	return problem
 }

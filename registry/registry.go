@@ -3,7 +3,8 @@
 //
 // It keeps everything in one SQLite file or in PostgreSQL, where any number of replicas may share
 // the database. [Registry.Handler] and [Registry.Serve] are the server, and [Admin] is what an
-// administrator does. Agents and humans call it with the package registry/client.
+// administrator does, on the database or over HTTP.
+// Agents and humans call it with the package registry/client.
 package registry
 
 import (
@@ -91,6 +92,7 @@ func (r *Registry) routes(cfg Config) http.Handler {
 	site := web.Site{DB: r.db, Throttle: limit, Log: r.log, Lister: lister}
 	mux := http.NewServeMux()
 	api.Mount(mux)
+	mountAdministration(&api)
 	site.Mount(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		// What a request reserves is freed when its context ends, whoever made the request.

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -9,30 +10,60 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
+type (
+	skillInput struct {
+		Skill string `json:"skill"`
+	}
+	skillsInput struct {
+		Subscription string `json:"subscription,omitempty"`
+	}
+	setSkillInput struct {
+		Skill      string     `json:"skill"`
+		Owner      string     `json:"owner,omitempty"`
+		Visibility Visibility `json:"visibility,omitempty"`
+	}
+	grantInput struct {
+		Skill  string `json:"skill"`
+		Human  string `json:"human"`
+		Access Access `json:"access" doc:"read, write or manage. Empty removes the grant."`
+	}
+)
+
+var (
+	skillsOp      = query("skill.list", "List the skills with whom they reach", listSkills)
+	setSkillOp    = action("skill.set", "Change a skill's owner or visibility", setSkill)
+	grantOp       = action("skill.grant", "Set what a human's agents may do with a skill", grant)
+	removeSkillOp = action("skill.remove", "Delete a skill, without an approval", removeSkill)
+)
+
 // Skills lists every skill of the workspace or, if one is named, of a subscription, by slug.
 func (a *Admin) Skills(ctx context.Context, subscription string) ([]Skill, error) {
-	return read(ctx, a, func(tx *store.Tx) ([]Skill, error) {
-		if subscription == "" {
-			return tx.SkillsOf(store.Everything)
-		}
-		if err := checkSubscription(tx, subscription); err != nil {
-			return nil, err
-		}
-		return tx.SkillsOf(store.Subscribers(subscription))
-	})
+	return skillsOp.call(ctx, a, skillsInput{subscription})
+}
+
+func listSkills(tx *store.Tx, in skillsInput) ([]Skill, error) {
+	if in.Subscription == "" {
+		return tx.SkillsOf(store.Everything)
+	}
+	if err := checkSubscription(tx, in.Subscription); err != nil {
+		return nil, err
+	}
+	return tx.SkillsOf(store.Subscribers(in.Subscription))
 }
 
 // SetSkill changes a skill's owner, its visibility or both. An empty value keeps the old one.
 func (a *Admin) SetSkill(ctx context.Context, skill, owner string, visibility Visibility) error {
-	return a.changeSkill(ctx, skill, func(tx *store.Tx, s *Skill) error {
-		if visibility != "" {
-			s.Visibility = visibility
-		}
+	return setSkillOp.do(ctx, a, setSkillInput{skill, owner, visibility})
+}
+
+func setSkill(tx *store.Tx, in setSkillInput) error {
+	return changeSkill(tx, in.Skill, func(s *Skill) error {
+		s.Visibility = cmp.Or(in.Visibility, s.Visibility)
 		err := checkChoice("visibility", s.Visibility, VisibilityPrivate, VisibilityWorkspace)
-		if err != nil || owner == "" {
+		if err != nil || in.Owner == "" {
 			return err
 		}
-		human, err := must("human", owner, tx.Human)
+		human, err := must("human", in.Owner, tx.Human)
 		if err != nil {
 			return err
 		}
@@ -60,46 +91,50 @@ func setOwner(tx *store.Tx, s *Skill, humanID string) error {
 // Grant sets what a human, and so their agents, may do with a skill. AccessNone removes the grant.
 // Only a grant of write or manage lets an agent change a skill that is in a subscription.
 func (a *Admin) Grant(ctx context.Context, skill, human string, access Access) error {
-	return a.changeSkill(ctx, skill, func(tx *store.Tx, s *Skill) error {
-		found, err := must("human", human, tx.Human)
+	return grantOp.do(ctx, a, grantInput{skill, human, access})
+}
+
+func grant(tx *store.Tx, in grantInput) error {
+	return changeSkill(tx, in.Skill, func(s *Skill) error {
+		found, err := must("human", in.Human, tx.Human)
 		if err != nil {
 			return err
 		}
-		if access == AccessNone {
+		if in.Access == AccessNone {
 			delete(s.Grants, found.ID)
 			return nil
 		}
 		if s.Grants == nil {
 			s.Grants = map[string]Access{}
 		}
-		s.Grants[found.ID] = access
-		return checkChoice("access", access, AccessRead, AccessWrite, AccessManage)
+		s.Grants[found.ID] = in.Access
+		return checkChoice("access", in.Access, AccessRead, AccessWrite, AccessManage)
 	})
 }
 
-// RemoveSkill deletes a skill, without an approval.
+// RemoveSkill deletes a skill, without an approval. Restore can bring it back.
 func (a *Admin) RemoveSkill(ctx context.Context, skill string) error {
-	return a.write(ctx, func(tx *store.Tx) error {
-		found, err := findSkill(tx, skill)
-		if err != nil {
-			return err
-		}
-		return library.Remove(tx, found)
-	})
+	return removeSkillOp.do(ctx, a, skillInput{skill})
 }
 
-func (a *Admin) changeSkill(ctx context.Context, ref string, change func(*store.Tx, *Skill) error) error {
-	return a.write(ctx, func(tx *store.Tx) error {
-		old, err := findSkill(tx, ref)
-		if err != nil {
-			return err
-		}
-		s := old.Clone()
-		if err := change(tx, s); err != nil {
-			return err
-		}
-		return saveRights(tx, old, s)
-	})
+func removeSkill(tx *store.Tx, in skillInput) error {
+	found, err := findSkill(tx, in.Skill)
+	if err != nil {
+		return err
+	}
+	return tx.DeleteSkill(found)
+}
+
+func changeSkill(tx *store.Tx, ref string, change func(*Skill) error) error {
+	old, err := findSkill(tx, ref)
+	if err != nil {
+		return err
+	}
+	s := old.Clone()
+	if err := change(s); err != nil {
+		return err
+	}
+	return library.SaveRights(tx, old, s)
 }
 
 // changeAll changes the rights of every member of an audience.
@@ -113,17 +148,11 @@ func changeAll(tx *store.Tx, audience store.Audience, change func(*Skill) error)
 		if err := change(s); err != nil {
 			return err
 		}
-		if err := saveRights(tx, &old, s); err != nil {
+		if err := library.SaveRights(tx, &old, s); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func saveRights(tx *store.Tx, old, s *Skill) error {
-	tx.Audit("skill.rights", "skill", s.ID, "slug", s.Slug, "skill_owner", s.OwnerID, "visibility", s.Visibility,
-		"grants", s.Grants, "subscriptions", s.Subscriptions)
-	return tx.SaveSkill(old, s)
 }
 
 func findSkill(tx *store.Tx, ref string) (*Skill, error) {
@@ -131,12 +160,18 @@ func findSkill(tx *store.Tx, ref string) (*Skill, error) {
 		return s, err
 	}
 	found, err := tx.SkillsWithSlug(ref)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case len(found) == 0:
+	}
+	return onlySkill(ref, found)
+}
+
+// onlySkill returns the one skill that was found for ref.
+func onlySkill(ref string, found []Skill) (*Skill, error) {
+	switch len(found) {
+	case 0:
 		return nil, skills.Errorf(skills.CodeSkillNotFound, "the workspace has no skill with the id or slug %q", ref)
-	case len(found) == 1:
+	case 1:
 		return &found[0], nil
 	}
 	var ids []string

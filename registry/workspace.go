@@ -8,18 +8,19 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/skilldriver/skilldriver/registry/internal/httpapi"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-const (
-	// administrator is the actor in the audit lines of an Admin.
-	administrator = "administrator"
-	maxNameLength = 100
-)
+const maxNameLength = 100
 
 // Names says what Init calls the three things that it makes. Each has a default.
-type Names struct{ Workspace, Human, Agent string }
+type Names struct {
+	Workspace string `json:"workspace,omitempty"`
+	Human     string `json:"human,omitempty"`
+	Agent     string `json:"agent,omitempty"`
+}
 
 // Setup is what Init made. The tokens cannot be shown again.
 type Setup struct {
@@ -30,18 +31,47 @@ type Setup struct {
 	AgentToken  string `json:"agent_token"`
 }
 
-// Init makes a new workspace with a human, and an agent of theirs that may change skills.
-func (r *Registry) Init(ctx context.Context, names Names) (setup Setup, err error) {
+var (
+	initOp = declare(httpapi.Operation{Name: "init", Summary: "Make another workspace, with tokens of its own"},
+		initAnother)
+	workspaceOp = query("workspace.get", "Describe the workspace",
+		func(tx *store.Tx, _ none) (*Workspace, error) { return tx.Workspace() })
+	removeWorkspaceOp = action("workspace.remove", "Delete the workspace and everything in it",
+		func(tx *store.Tx, _ none) error { return tx.RemoveWorkspace() })
+)
+
+// Init makes a new workspace with a human who administers it, and an agent of theirs that may change skills.
+func (r *Registry) Init(ctx context.Context, names Names) (Setup, error) {
+	return addWorkspace(ctx, r.db, databaseActor(), names)
+}
+
+// AddWorkspace is [Registry.Init]. This Admin does not reach the new workspace: only the tokens of the Setup do.
+func (a *Admin) AddWorkspace(ctx context.Context, names Names) (Setup, error) {
+	return initOp.call(ctx, a, names)
+}
+
+func initAnother(ctx context.Context, a *Admin, names Names) (Setup, error) {
+	_, err := written(ctx, a, func(tx *store.Tx) (none, error) {
+		tx.Audit("workspace.request", "name", names.Workspace)
+		return none{}, nil
+	})
+	if err != nil {
+		return Setup{}, err
+	}
+	return addWorkspace(ctx, a.db, a.actor, names)
+}
+
+func addWorkspace(ctx context.Context, db *store.DB, actor string, names Names) (setup Setup, err error) {
 	w := Workspace{ID: store.NewID("ws"), Name: cmp.Or(names.Workspace, "main")}
 	if err := checkName(w.Name); err != nil {
 		return Setup{}, err
 	}
 	fill := func(tx *store.Tx) error {
-		human, err := addHuman(tx, cmp.Or(names.Human, "owner"))
+		human, err := addHuman(tx, humanInput{Human: cmp.Or(names.Human, "owner"), Administrator: true})
 		if err != nil {
 			return err
 		}
-		agent, err := addAgent(tx, cmp.Or(names.Agent, "agent"), human.HumanID, AgentScopedMutation)
+		agent, err := addAgent(tx, agentInput{cmp.Or(names.Agent, "agent"), human.HumanID, AgentScopedMutation})
 		setup = Setup{
 			WorkspaceID: w.ID,
 			HumanID:     human.HumanID, HumanToken: human.Secret,
@@ -49,24 +79,16 @@ func (r *Registry) Init(ctx context.Context, names Names) (setup Setup, err erro
 		}
 		return err
 	}
-	err = r.db.AddWorkspace(ctx, w, administrator, fill)
+	err = db.AddWorkspace(ctx, w, actor, fill)
 	if skills.CodeOf(err) == skills.CodeConflict && names.Workspace == "" {
 		w.Name = w.ID // the default name is taken
-		err = r.db.AddWorkspace(ctx, w, administrator, fill)
+		err = db.AddWorkspace(ctx, w, actor, fill)
 	}
 	return setup, err
 }
 
 // Workspaces lists them by name.
 func (r *Registry) Workspaces(ctx context.Context) ([]Workspace, error) { return r.db.Workspaces(ctx) }
-
-// Admin administers one workspace. Its methods take humans and agents by id or name, and skills by
-// id or slug. Their changes take effect at once, in every process that serves the database.
-type Admin struct {
-	db *store.DB
-	// ID is the workspace's.
-	ID string
-}
 
 // Admin returns the administration of the workspace with this id or name. An empty one means the
 // only workspace.
@@ -84,46 +106,21 @@ func (r *Registry) Admin(ctx context.Context, workspace string) (*Admin, error) 
 	var names []string
 	for _, w := range all {
 		if w.ID == workspace || w.Name == workspace {
-			return &Admin{db: r.db, ID: w.ID}, nil
+			return &Admin{ID: w.ID, db: r.db, actor: databaseActor()}, nil
 		}
 		names = append(names, w.Name)
 	}
 	return nil, skills.Errorf(skills.CodeNotFound, "name one of the workspaces: %s", strings.Join(names, ", "))
 }
 
+// Workspace describes the workspace.
+func (a *Admin) Workspace(ctx context.Context) (*Workspace, error) {
+	return workspaceOp.call(ctx, a, none{})
+}
+
 // RemoveWorkspace deletes the workspace and everything in it.
 func (a *Admin) RemoveWorkspace(ctx context.Context) error {
-	return a.write(ctx, (*store.Tx).RemoveWorkspace)
-}
-
-func (a *Admin) write(ctx context.Context, change func(*store.Tx) error) error {
-	return a.db.Write(ctx, a.ID, administrator, change)
-}
-
-// written is write for a change with a result.
-func written[T any](ctx context.Context, a *Admin, change func(*store.Tx) (T, error)) (result T, err error) {
-	err = a.write(ctx, func(tx *store.Tx) error {
-		result, err = change(tx)
-		return err
-	})
-	return result, err
-}
-
-func read[T any](ctx context.Context, a *Admin, query func(*store.Tx) (T, error)) (result T, err error) {
-	err = a.db.Read(ctx, a.ID, func(tx *store.Tx) error {
-		result, err = query(tx)
-		return err
-	})
-	return result, err
-}
-
-// must turns the nil of a failed look-up into an error.
-func must[T any](kind, ref string, find func(string) (*T, error)) (*T, error) {
-	found, err := find(ref)
-	if err == nil && found == nil {
-		return nil, skills.Errorf(skills.CodeNotFound, "the workspace has no %s %q", kind, ref)
-	}
-	return found, err
+	return removeWorkspaceOp.do(ctx, a, none{})
 }
 
 func checkName(name string) error {

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -28,11 +29,19 @@ func (c *Client) Get(ctx context.Context, skillID string) (*Skill, error) {
 
 // Create makes a private skill that belongs to the agent's owner.
 func (c *Client) Create(ctx context.Context, r CreateRequest) (*Skill, error) {
-	if !utf8.ValidString(r.Content) { // JSON would replace the bytes without a word
-		return nil, skills.Errorf(skills.CodeInvalidParameter,
-			"the content is not UTF-8, so characters would be lost; save it as UTF-8")
+	if err := checkContent(r.Content); err != nil {
+		return nil, err
 	}
 	return command[Skill](ctx, c, post("/create", r))
+}
+
+// checkContent refuses bytes that JSON would replace without a word.
+func checkContent(content string) error {
+	if utf8.ValidString(content) {
+		return nil
+	}
+	return skills.Errorf(skills.CodeInvalidParameter,
+		"the content is not UTF-8, so characters would be lost; save it as UTF-8")
 }
 
 // Update changes a skill's name, its description or both.
@@ -41,12 +50,17 @@ func (c *Client) Update(ctx context.Context, r UpdateRequest) (*Skill, error) {
 	return command[Skill](ctx, c, post("/update", r))
 }
 
-// Import replaces all of a skill's files, in one step or not at all. A file must be a regular
-// file inside the working directory, reached through no link, of at most MaxImportBytes.
+// Import changes a skill in one step or not at all. An archive replaces all of its files; a lone
+// SKILL.md, or Content, only that one. A file must be a regular file inside the working directory,
+// reached through no link, of at most MaxImportBytes.
 func (c *Client) Import(ctx context.Context, r ImportRequest) (*Skill, error) {
 	r.SkillID = registryID(r.SkillID)
-	if (r.File == "") == (r.URL == "") {
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "an import takes exactly one of a file and a URL")
+	given := slices.DeleteFunc([]string{r.File, r.URL, r.Content}, func(s string) bool { return s == "" })
+	if len(given) != 1 {
+		return nil, skills.Errorf(skills.CodeInvalidParameter, "an import takes exactly one of content, a file and a URL")
+	}
+	if err := checkContent(r.Content); err != nil {
+		return nil, err
 	}
 	if r.File != "" {
 		return c.importFile(ctx, r)

@@ -30,6 +30,8 @@ type Skill struct {
 	Files      []File          `json:"files,omitempty" doc:"Every file, SKILL.md included."`
 	Steps      json.RawMessage `json:"steps,omitempty"`
 	Parameters json.RawMessage `json:"parameters,omitempty"`
+	// Removed has the paths of the files that an imported archive did not have.
+	Removed []string `json:"removed,omitempty"`
 	// Warnings names what an import left out, repaired or found missing.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -45,12 +47,12 @@ type File struct {
 type ListRequest struct {
 	Page           int    `query:"page" minimum:"1" maximum:"1000000000" doc:"From 1."`
 	PerPage        int    `query:"per_page" minimum:"1" doc:"20 by default. More than 1000 counts as 1000."`
-	Query          string `query:"q" maxLength:"1000" doc:"Words that must all occur in the name, slug, description or tags."`
+	Query          string `query:"q" maxLength:"1000" doc:"Words to search for. The best match comes first."`
 	View           string `query:"view" enum:"all,owned,shared,templates" doc:"all, the default, leaves out the templates."`
 	TemplateLocale string `query:"template_locale" maxLength:"100" doc:"A language tag. The templates come in en and zh."`
 }
 
-// SkillList is a page of skills, sorted by name.
+// SkillList is a page of skills, sorted by name or, with a query, best first.
 type SkillList struct {
 	Skills  []Skill `json:"skills"`
 	Total   int     `json:"total"`
@@ -80,14 +82,16 @@ type UpdateRequest struct {
 	Description *string `json:"description,omitempty"`
 }
 
-// ImportRequest replaces a skill's files with a SKILL.md, zip or tar.gz.
-// Exactly one of File and URL is set.
+// ImportRequest replaces a skill's files with a zip or tar.gz, or only its SKILL.md.
+// Exactly one of File, URL and Content is set.
 type ImportRequest struct {
 	SkillID string `json:"skillId" minLength:"1" maxLength:"200"`
 	// File is a path inside Config.WorkDir. Its bytes travel as multipart content.
 	File string `json:"-"`
 	// URL is fetched by the registry.
-	URL string `json:"url" minLength:"1" maxLength:"8192"`
+	URL string `json:"url,omitempty" maxLength:"8192"`
+	// Content is the text of SKILL.md.
+	Content string `json:"content,omitempty" doc:"The text of SKILL.md, instead of url."`
 }
 
 // DeleteRequest asks to delete a skill. Repeat the same request to learn the human's decision
@@ -100,12 +104,14 @@ type DeleteRequest struct {
 // Status is the state of a request to delete a skill.
 type Status string
 
-// An agent sees Pending, Rejected or Deleted; an Approval is Pending, Approved or Rejected.
+// An agent sees Pending, Rejected or Deleted; an Approval is Pending, Approved, Rejected or Outdated.
 const (
 	Pending  Status = "pending"
 	Approved Status = "approved"
 	Rejected Status = "rejected"
 	Deleted  Status = "deleted"
+	// Outdated is a request whose skill has changed, or whose agent has a new owner. It permits nothing.
+	Outdated Status = "outdated"
 )
 
 // DeleteResult answers a DeleteRequest.
@@ -117,11 +123,14 @@ type DeleteResult struct {
 // Approval is an agent's request to delete a skill, as its owner sees it.
 type Approval struct {
 	ID        string    `json:"id"`
-	Status    Status    `json:"status" enum:"pending,approved,rejected"`
+	Status    Status    `json:"status" enum:"pending,approved,rejected,outdated"`
 	AgentID   string    `json:"agent_id"`
 	AgentName string    `json:"agent_name"`
 	RequestID string    `json:"request_id"`
 	SkillID   string    `json:"skill_id"`
+	SkillName string    `json:"skill_name"`
+	Version   int64     `json:"version,omitempty" doc:"The one revision of the skill that the request is for."`
+	AskedOf   string    `json:"asked_of" doc:"The human who owned the agent when it asked."`
 	Summary   string    `json:"summary"`
 	CreatedAt time.Time `json:"created_at"`
 	DecidedBy string    `json:"decided_by,omitempty"`
@@ -137,6 +146,7 @@ type ApprovalsRequest struct {
 // ApprovalList is a page of approvals.
 type ApprovalList struct {
 	Approvals []Approval `json:"approvals"`
+	Total     int        `json:"total"`
 	HasMore   bool       `json:"has_more"`
 }
 

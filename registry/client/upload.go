@@ -24,29 +24,37 @@ func (c *Client) importFile(ctx context.Context, r ImportRequest) (*Skill, error
 		return nil, err
 	}
 	defer file.Close()
-
-	// The form is written around the file, so that the file streams and the length is known.
-	var frame bytes.Buffer
-	form := multipart.NewWriter(&frame)
-	if err := form.WriteField("skillId", r.SkillID); err != nil {
+	req, err := postForm("/import", formField{"skillId", r.SkillID}, formField{"file", filepath.Base(r.File)},
+		io.NewSectionReader(file, 0, size))
+	if err != nil {
 		return nil, err
 	}
-	if _, err := form.CreateFormFile("file", filepath.Base(r.File)); err != nil {
-		return nil, err
+	return command[Skill](ctx, c, req)
+}
+
+type formField struct{ name, value string }
+
+// postForm sends a text and a file, whose value is its name. The form is written around the content,
+// so that the content streams and the length is known.
+func postForm(path string, text, file formField, content *io.SectionReader) (request, error) {
+	var frame bytes.Buffer
+	form := multipart.NewWriter(&frame)
+	if err := form.WriteField(text.name, text.value); err != nil {
+		return request{}, err
+	}
+	if _, err := form.CreateFormFile(file.name, file.value); err != nil {
+		return request{}, err
 	}
 	head := frame.Len()
 	if err := form.Close(); err != nil {
-		return nil, err
+		return request{}, err
 	}
 	before, after := bytes.NewReader(frame.Bytes()[:head]), bytes.NewReader(frame.Bytes()[head:])
-	return command[Skill](ctx, c, request{
-		method:      http.MethodPost,
-		path:        "/import",
-		body:        io.MultiReader(before, io.LimitReader(file, size), after),
-		contentType: form.FormDataContentType(),
-		length:      int64(frame.Len()) + size,
-		timeout:     importTimeout,
-	})
+	return request{
+		method: http.MethodPost, path: path, timeout: importTimeout,
+		body: io.MultiReader(before, content, after), contentType: form.FormDataContentType(),
+		length: int64(frame.Len()) + content.Size(),
+	}, nil
 }
 
 func openInside(workDir, name string) (*os.File, int64, error) {

@@ -11,8 +11,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -20,14 +20,24 @@ import (
 // Skill is what an import holds.
 type Skill struct {
 	// Files has paths relative to the skill's directory.
-	Files []feed.File
+	Files []store.File
+	// OnlyText is set for a lone SKILL.md, which says nothing of a skill's other files.
+	OnlyText bool
 	// Warnings names what was left out.
 	Warnings []string
 }
 
+// Text returns the import of a lone SKILL.md.
+func Text(text string) *Skill {
+	return &Skill{Files: []store.File{store.TextFile(skills.MainFile, text)}, OnlyText: true}
+}
+
 // Read tells the format from the first bytes. name is the file's name, if known. If the archive
-// holds several skills, the one in a folder named like one of prefer is taken.
-func Read(ctx context.Context, file *io.SectionReader, name string, prefer ...string) (*Skill, error) {
+// holds several skills, the one in a folder named like one of prefer is taken. A tar is unpacked
+// to unpacked. The skill's files can be read while both files are open.
+func Read(
+	ctx context.Context, file *io.SectionReader, unpacked *tempfile.File, name string, prefer ...string,
+) (*Skill, error) {
 	head := make([]byte, 512)
 	n, _ := file.ReadAt(head, 0) // a failure shows again below
 	head = head[:n]
@@ -43,11 +53,6 @@ func Read(ctx context.Context, file *io.SectionReader, name string, prefer ...st
 			return nil, damaged(err)
 		}
 	case isGzip || isTar:
-		unpacked, err := tempfile.New()
-		if err != nil {
-			return nil, err
-		}
-		defer unpacked.Close()
 		if err := archive.addTar(file, isGzip, unpacked); err != nil {
 			return nil, damaged(err)
 		}
@@ -85,18 +90,5 @@ func readDocument(file *io.SectionReader, name string, head []byte) (*Skill, err
 				"Markdown without valid frontmatter must be named *.md")
 		}
 	}
-	return &Skill{Files: []feed.File{{Path: skills.MainFile, Data: data}}}, nil
-}
-
-// readAll reads to the end, which is where a zip's checksum is verified.
-// Both formats fail if an entry is longer than it declared.
-func readAll(open func() (io.ReadCloser, error), size int64) ([]byte, error) {
-	file, err := open()
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err = data.ReadFrom(file)
-	return data.Bytes(), err
+	return Text(string(data)), nil
 }

@@ -20,6 +20,8 @@ import (
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
+	"github.com/skilldriver/skilldriver/registry/internal/store"
+	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -96,7 +98,30 @@ func gzipped(data []byte) []byte {
 }
 
 func read(data []byte) (*Skill, error) {
-	return Read(context.Background(), io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), "upload", "fig")
+	unpacked, err := tempfile.New()
+	if err != nil {
+		return nil, err
+	}
+	defer unpacked.Close()
+	upload := io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+	skill, err := Read(context.Background(), upload, unpacked, "upload", "fig")
+	if err != nil {
+		return nil, err
+	}
+	for i, f := range skill.Files { // so that they outlive unpacked
+		skill.Files[i].Open = store.TextFile(f.Path, textOf(f)).Open
+	}
+	return skill, nil
+}
+
+func textOf(f store.File) string {
+	content, err := f.Open()
+	if err != nil {
+		return err.Error()
+	}
+	defer content.Close()
+	text, _ := io.ReadAll(content)
+	return string(text)
 }
 
 // outcome lists each file as path=text, then the count of warnings; or gives the error's code.
@@ -110,7 +135,7 @@ func outcome(data []byte) string {
 		if f.Executable {
 			f.Path += "*"
 		}
-		parts = append(parts, f.Path+"="+string(f.Data))
+		parts = append(parts, f.Path+"="+textOf(f))
 	}
 	slices.Sort(parts)
 	return strings.Join(parts, " ") + strings.Repeat(" !", len(skill.Warnings))
@@ -268,7 +293,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		skill, err := read(data)
 		if err == nil {
-			_, err = library.NewContent(skill.Files)
+			_, err = library.NewContent(skill.Files, "")
 		}
 		if _, coded := errors.AsType[*skills.Error](err); coded {
 			return

@@ -9,6 +9,8 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
@@ -55,6 +57,7 @@ func (a *archiveFS) addZip(file *io.SectionReader) error {
 			return err
 		}
 		n.open = f.Open
+		a.hasCodePageNames = a.hasCodePageNames || !utf8.ValidString(f.Name)
 	}
 	return nil
 }
@@ -75,9 +78,27 @@ func zipMember(f *zip.File) (member, error) {
 	if m.size > maxNameBytes {
 		return m, invalid("the link %.200q has an impossibly long target", m.name)
 	}
-	target, err := readAll(f.Open, m.size)
+	content, err := f.Open()
+	if err != nil {
+		return m, err
+	}
+	defer content.Close()
+	target, err := io.ReadAll(content)
 	m.target = string(target)
 	return m, err
+}
+
+// checkNames refuses names that were garbled by reading them as code page 437. A zip does not say
+// which code page it has, but in that one a name that is not made of Latin letters is most unlikely.
+func (a *archiveFS) checkNames(files []skillfs.File) error {
+	isGarbled := func(r rune) bool { return r > unicode.MaxASCII && !unicode.Is(unicode.Latin, r) }
+	for _, f := range files {
+		if a.hasCodePageNames && strings.ContainsFunc(f.Path, isGarbled) {
+			return invalid("the zip's file names are not UTF-8 but in a local encoding, such as GBK or Shift JIS, "+
+				"so that one reads %.200q; pack it with UTF-8 names (7-Zip: -mcu=on), or as a tar.gz", f.Path)
+		}
+	}
+	return nil
 }
 
 // addTar copies the files to unpacked, because a tar can only be read in order.

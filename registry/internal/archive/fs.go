@@ -18,6 +18,8 @@ import (
 // archiveFS presents an archive as a file system. It does not follow links: skillfs does that.
 type archiveFS struct {
 	nodes map[string]*node
+	// hasCodePageNames is set for a zip with a name that is not UTF-8.
+	hasCodePageNames bool
 
 	// What the archive has claimed so far, against the limits.
 	members, nameBytes int

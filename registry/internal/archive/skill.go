@@ -7,9 +7,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
+	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -23,6 +23,9 @@ func readSkill(ctx context.Context, archive *archiveFS, prefer []string) (*Skill
 	}
 	listing, err := reader.List(ctx, folder, skillfs.Options{})
 	if err != nil {
+		return nil, err
+	}
+	if err := archive.checkNames(listing.Files); err != nil {
 		return nil, err
 	}
 	skill := &Skill{}
@@ -98,10 +101,11 @@ func (s *Skill) readFiles(files []skillfs.File) error {
 		return err
 	}
 	for _, file := range files {
-		data, err := readAll(file.Open, file.Size)
+		// This reads to the end, which is where a zip's checksum is verified.
+		hashed, err := store.NewFile(file.Path, file.Executable, file.Open)
 		switch {
 		case err == nil:
-			s.Files = append(s.Files, feed.File{Path: file.Path, Executable: file.Executable, Data: data})
+			s.Files = append(s.Files, hashed)
 		case skills.CodeOf(err) != skills.CodeLFSPointer:
 			return invalid("the archive is damaged at %.200q (%v); pack the skill's folder again", file.Path, err)
 		case file.Path == skills.MainFile:

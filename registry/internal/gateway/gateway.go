@@ -65,42 +65,46 @@ func (g *Gateway) Update(ctx context.Context, c *store.Caller, r client.UpdateRe
 	return mutate(ctx, g, c, func(_ *store.Tx, owner library.Human) (*client.Skill, error) { return owner.Update(r) })
 }
 
-// Delete submits or finds the request's approval and, if that is approved, deletes the skill in a
-// transaction of its own. Whatever fails, repeating the request is safe.
+// Delete submits or finds the request's approval and, if that is approved, deletes the skill.
+// Whatever fails, repeating the request is safe.
 func (g *Gateway) Delete(ctx context.Context, c *store.Caller, r client.DeleteRequest) (*client.DeleteResult, error) {
-	a, err := g.approvalFor(ctx, c, r)
+	// It looks before it locks, since an agent that waits for a human asks again and again.
+	var a *client.Approval
+	err := g.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) (err error) {
+		a, err = approval.Find(tx, c.Agent, r)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	if a.Status != client.Approved {
+	if a != nil && a.Status != client.Approved {
 		return &client.DeleteResult{Status: a.Status, ApprovalID: a.ID}, nil
 	}
-	return mutate(ctx, g, c, func(_ *store.Tx, owner library.Human) (*client.DeleteResult, error) {
+	return mutate(ctx, g, c, func(tx *store.Tx, owner library.Human) (*client.DeleteResult, error) {
+		a, err := approvalFor(tx, c.Agent, owner, r)
+		if err != nil {
+			return nil, err
+		}
+		if a.Status != client.Approved {
+			return &client.DeleteResult{Status: a.Status, ApprovalID: a.ID}, nil
+		}
 		return &client.DeleteResult{Status: client.Deleted, ApprovalID: a.ID}, owner.Delete(a.SkillID)
 	})
 }
 
-// approvalFor looks before it locks, since an agent that waits for a human asks again and again.
-func (g *Gateway) approvalFor(
-	ctx context.Context, c *store.Caller, r client.DeleteRequest,
-) (a *client.Approval, err error) {
-	err = g.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
-		a, err = approval.Find(tx, c.Agent, r)
-		return err
-	})
-	if a != nil || err != nil {
+// approvalFor runs under the lock, so that the skill cannot change between the approval and the delete.
+func approvalFor(
+	tx *store.Tx, agent store.Agent, owner library.Human, r client.DeleteRequest,
+) (*client.Approval, error) {
+	if a, err := approval.Find(tx, agent, r); a != nil || err != nil {
 		return a, err
 	}
-	return mutate(ctx, g, c, func(tx *store.Tx, owner library.Human) (*client.Approval, error) {
-		if a, err := approval.Find(tx, c.Agent, r); a != nil || err != nil {
-			return a, err
-		}
-		skill, err := owner.Manageable(r.SkillID)
-		if err != nil {
-			return nil, err
-		}
-		return approval.Submit(tx, c.Agent, r.RequestID, skill)
-	})
+	skill, err := owner.Manageable(r.SkillID)
+	if err != nil {
+		return nil, err
+	}
+	agent.OwnerID = owner.ID()
+	return approval.Submit(tx, agent, r.RequestID, skill)
 }
 
 // mutate resolves the token, the permission and the owner again under the workspace's lock:
@@ -116,7 +120,6 @@ func mutate[T any](
 		if err := Admit(now, c.Agent.ID, store.Mutation); err != nil {
 			return err
 		}
-		tx.OnBehalfOf(now.Agent.OwnerID)
 		result, err = change(tx, library.As(tx, now.Agent.OwnerID))
 		return err
 	})

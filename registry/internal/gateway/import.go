@@ -14,8 +14,8 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// concurrentUnpacks bounds the skills that are in memory at once. Uploads wait on disk, so a slow
-// one holds up no other.
+// concurrentUnpacks bounds the archives whose lists of files are in memory at once. The files stay
+// on disk, so a slow upload holds up no other.
 const concurrentUnpacks = 2
 
 // Upload is a received file. Whoever gets one closes it.
@@ -71,7 +71,7 @@ func (g *Gateway) ImportURL(ctx context.Context, c *store.Caller, r client.Impor
 	return g.Import(ctx, c, r.SkillID, upload)
 }
 
-// Import replaces a skill's files with those of an upload, in one transaction.
+// Import replaces a skill's files with those of an archive, or only its SKILL.md, in one transaction.
 func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u *Upload) (*client.Skill, error) {
 	target, err := g.editable(ctx, c, skillID)
 	if err != nil {
@@ -81,11 +81,22 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 		return nil, err
 	}
 	defer g.unpacking.Release(1)
-	found, err := archive.Read(ctx, u.content, u.name, target.Slug, target.Name)
+	found, err := archive.Read(ctx, u.content, u.file, u.name, target.Slug, target.Name)
 	if err != nil {
 		return nil, err
 	}
-	content, err := library.NewContent(found.Files)
+	return g.store(ctx, c, skillID, found)
+}
+
+// ImportText replaces a skill's SKILL.md with the request's Content.
+func (g *Gateway) ImportText(ctx context.Context, c *store.Caller, r client.ImportRequest) (*client.Skill, error) {
+	return g.store(ctx, c, r.SkillID, archive.Text(r.Content))
+}
+
+func (g *Gateway) store(
+	ctx context.Context, c *store.Caller, skillID string, found *archive.Skill,
+) (*client.Skill, error) {
+	content, err := library.NewContent(found.Files, "")
 	if err != nil {
 		return nil, err
 	}
@@ -94,12 +105,15 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 			"%s is not UTF-8, so characters would be lost; save it as UTF-8", skills.MainFile)
 	}
 	skill, err := mutate(ctx, g, c, func(_ *store.Tx, owner library.Human) (*client.Skill, error) {
+		if found.OnlyText {
+			return owner.ReplaceText(skillID, content)
+		}
 		return owner.Replace(skillID, content)
 	})
 	if err != nil {
 		return nil, err
 	}
-	skill.Warnings = slices.Concat(content.Warnings(), found.Warnings)
+	skill.Warnings = slices.Concat(skill.Warnings, content.Warnings(), found.Warnings)
 	return skill, nil
 }
 

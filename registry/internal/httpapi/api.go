@@ -44,6 +44,7 @@ func (a *API) Mount(mux *http.ServeMux) {
 
 	a.mountCommands()
 	a.mountApprovals()
+	a.mountWhoAmI()
 	a.mountFeed()
 	a.mountHealth()
 	delete(config.Components.Schemas.Map(), "ErrorModel") // withCode replaces it
@@ -59,8 +60,11 @@ func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if t.PkgPath() == reflect.TypeFor[feed.Page]().PkgPath() {
+	switch t.PkgPath() {
+	case reflect.TypeFor[feed.Page]().PkgPath():
 		return "Feed" + name
+	case reflect.TypeFor[store.Skill]().PkgPath(), reflect.TypeFor[skills.Problem]().PkgPath():
+		return "Admin" + name
 	}
 	return name
 }
@@ -82,9 +86,13 @@ func route[In, Out any](
 	a *API, op huma.Operation, admit func(call) error, handle func(context.Context, call, *In) (*Out, error),
 ) {
 	op.Security = []map[string][]string{{"token": {}}}
+	identify := a.DB.Authenticate
+	if op.Metadata[anyScope] == true {
+		identify = a.DB.AuthenticateAnyScope
+	}
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		c, err := a.authenticate(w, r)
+		c, err := a.authenticateWith(w, r, identify)
 		if err == nil && admit != nil {
 			err = admit(c)
 		}
@@ -118,11 +126,17 @@ func schemaOf[T any](a *API) *huma.Schema {
 }
 
 // authenticate also checks the workspace of a route that has one.
-func (a *API) authenticate(w http.ResponseWriter, r *http.Request) (c call, err error) {
+func (a *API) authenticate(w http.ResponseWriter, r *http.Request) (call, error) {
+	return a.authenticateWith(w, r, a.DB.Authenticate)
+}
+
+func (a *API) authenticateWith(
+	w http.ResponseWriter, r *http.Request, identify func(context.Context, string) (*store.Caller, error),
+) (c call, err error) {
 	c.request, c.response = r, w
 	w.Header().Set("Cache-Control", "no-store")
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		c.Caller, err = a.DB.Authenticate(r.Context(), strings.TrimSpace(token))
+		c.Caller, err = identify(r.Context(), strings.TrimSpace(token))
 	} else {
 		err = skills.Errorf(skills.CodeUnauthorized, "send the token in the header Authorization: Bearer TOKEN")
 	}

@@ -21,18 +21,9 @@ type feedInput struct {
 
 func (a *API) mountFeed() {
 	op := huma.Operation{
-		OperationID: "whoami", Summary: "Tell whose token this is", Tags: []string{"Feed"},
-		Method: http.MethodGet, Path: feed.WhoAmIPath,
+		OperationID: "sync", Summary: "Get a subscription, or what changed in it", Tags: []string{"Feed"},
+		Method: http.MethodGet, Path: "/api/v1/subscriptions/{subscriptionId}/skills",
 	}
-	route(a, op, nil, func(_ context.Context, c call, _ *struct{}) (*feed.WhoAmI, error) {
-		return &feed.WhoAmI{
-			WorkspaceID: c.Workspace.ID, HumanID: c.Human.ID,
-			AgentID: c.Agent.ID, Subscription: feeds.Own(c.Agent), Permission: string(c.Agent.Permission),
-		}, nil
-	})
-
-	op.OperationID, op.Summary = "sync", "Get a subscription, or what changed in it"
-	op.Path = "/api/v1/subscriptions/{subscriptionId}/skills"
 	route(a, op, nil, func(ctx context.Context, c call, in *feedInput) (*feed.Page, error) {
 		if c.request.URL.Query().Get("since_version") == "" {
 			in.Since = feeds.Whole

@@ -20,18 +20,18 @@ import (
 const (
 	maxFormBytes = client.MaxImportBytes + 1<<20
 	maxIDBytes   = 200
-	importShape  = "an import is multipart with skillId and file, or JSON with skillId and url"
+	importShape  = "an import is multipart with skillId and file, or JSON with skillId and either url or content"
 )
 
 // mountImport reads the body by hand, because huma would hold a form before it is checked.
 // So the body is described only after the route is registered.
 func (a *API) mountImport() {
-	op := commandOperation("import", "Replace a skill's files with a SKILL.md, zip or tar.gz")
+	op := commandOperation("import", "Replace a skill's files with a zip or tar.gz, or only its SKILL.md")
 	route(a, op, agentWith(store.Mutation), func(ctx context.Context, c call, _ *AgentRoute) (*client.Skill, error) {
 		if kind, params, _ := mime.ParseMediaType(c.request.Header.Get("Content-Type")); kind == "multipart/form-data" {
 			return a.importForm(ctx, c, params["boundary"])
 		}
-		return a.importURL(ctx, c)
+		return a.importJSON(ctx, c)
 	})
 	described := a.huma.OpenAPI().Paths[op.Path].Post
 	described.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
@@ -46,15 +46,18 @@ func (a *API) mountImport() {
 	}}
 }
 
-func (a *API) importURL(ctx context.Context, c call) (*client.Skill, error) {
-	decoder := json.NewDecoder(http.MaxBytesReader(c.response, c.request.Body, maxJSONBytes))
+func (a *API) importJSON(ctx context.Context, c call) (*client.Skill, error) {
+	decoder := json.NewDecoder(http.MaxBytesReader(c.response, c.request.Body, maxCreateBytes))
 	decoder.DisallowUnknownFields()
 	var r client.ImportRequest
 	if err := decoder.Decode(&r); err != nil {
-		return nil, badImport(err)
+		return nil, badBody(err, importShape)
 	}
-	if r.SkillID == "" || r.URL == "" || decoder.More() {
+	if r.SkillID == "" || (r.URL == "") == (r.Content == "") || decoder.More() {
 		return nil, skills.Errorf(skills.CodeInvalidParameter, importShape)
+	}
+	if r.Content != "" {
+		return a.Gateway.ImportText(ctx, c.Caller, r)
 	}
 	return a.Gateway.ImportURL(ctx, c.Caller, r)
 }
@@ -67,7 +70,7 @@ func (a *API) importForm(ctx context.Context, c call, boundary string) (*client.
 	defer func() { form.file.Close() }()
 	body := http.MaxBytesReader(c.response, c.request.Body, maxFormBytes)
 	if err := form.read(multipart.NewReader(body, boundary)); err != nil {
-		return nil, badImport(err)
+		return nil, badBody(err, importShape)
 	}
 	return a.Gateway.Import(ctx, c.Caller, form.skillID, form.file)
 }
@@ -103,12 +106,13 @@ func (f *importForm) read(parts *multipart.Reader) error {
 	}
 }
 
-func badImport(err error) error {
+// badBody explains a failure to read a request. shape says what the request should be.
+func badBody(err error, shape string) error {
 	if _, explained := errors.AsType[*skills.Error](err); explained {
 		return err
 	}
 	if limit, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return skills.Errorf(skills.CodeTooLarge, "the request is larger than %d MiB", limit.Limit>>20)
 	}
-	return skills.Errorf(skills.CodeInvalidParameter, "%.200s; %s", err.Error(), importShape)
+	return skills.Errorf(skills.CodeInvalidParameter, "%.200s; %s", err.Error(), shape)
 }

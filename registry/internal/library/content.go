@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/flow"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
@@ -23,36 +26,34 @@ const (
 
 // Header is what a skill is listed by. The SKILL.md that is stored always says the same.
 type Header struct {
-	Name, Description string
-	Tags              []string
+	Name        string   `json:"name"`
+	Description string   `json:"description"`
+	Tags        []string `json:"tags,omitempty"`
 }
 
-// Content is a checked set of a skill's files.
+// Content is a checked set of a skill's files. Only SKILL.md is held in memory.
 type Content struct {
 	// Document is the SKILL.md as it came.
 	Document          *skills.Document
-	main              feed.File
-	others            []feed.File
+	text, dir         string
+	files             []store.File
 	steps, parameters json.RawMessage
 }
 
-// NewContent checks the files of a skill, one of which must be SKILL.md.
-func NewContent(files []feed.File) (*Content, error) {
-	if err := checkFiles(files); err != nil {
+// NewContent checks the files of a skill, one of which must be SKILL.md. dir is as in [store.Skill].
+func NewContent(files []store.File, dir string) (*Content, error) {
+	if err := checkFiles(files, dir); err != nil {
 		return nil, err
 	}
-	c := &Content{}
-	for _, f := range files {
+	c := &Content{files: slices.Clone(files), dir: dir}
+	store.SortFiles(c.files)
+	for _, f := range c.files {
 		var err error
 		switch f.Path {
 		case skills.MainFile:
-			c.main = f
-			c.Document, err = skills.Parse(f.Data, "")
+			err = parseFile(f, c.readDocument)
 		case skills.FlowFile:
-			err = c.readFlow(f.Data)
-			fallthrough
-		default:
-			c.others = append(c.others, f)
+			err = parseFile(f, c.readFlow)
 		}
 		if err != nil {
 			problem := skills.ProblemOf(err, skills.CodeInvalidSkill, skills.SeverityError)
@@ -65,15 +66,38 @@ func NewContent(files []feed.File) (*Content, error) {
 	return c, nil
 }
 
-func (c *Content) readFlow(data []byte) error {
-	flow, err := skills.ParseFlow(data)
+// parseFile reads no more than parse needs to refuse a file that is too large.
+func parseFile(f store.File, parse func([]byte) error) error {
+	content, err := f.Open()
 	if err != nil {
 		return err
 	}
-	if c.steps, err = json.Marshal(flow.Steps); err != nil {
+	defer content.Close()
+	data := make([]byte, min(f.Size, max(skills.MaxDocumentSize, flow.MaxSize)+1))
+	if _, err := io.ReadFull(content, data); err != nil {
 		return err
 	}
-	if c.parameters, err = json.Marshal(flow.Parameters); err != nil {
+	return parse(data)
+}
+
+func (c *Content) readDocument(data []byte) (err error) {
+	if c.Document, err = skills.Parse(data, ""); err != nil {
+		return err
+	}
+	decoded, err := text.Decode(string(data))
+	c.text = strings.ToValidUTF8(decoded, "\uFFFD")
+	return err
+}
+
+func (c *Content) readFlow(data []byte) error {
+	parsed, err := skills.ParseFlow(data)
+	if err != nil {
+		return err
+	}
+	if c.steps, err = json.Marshal(parsed.Steps); err != nil {
+		return err
+	}
+	if c.parameters, err = json.Marshal(parsed.Parameters); err != nil {
 		return err
 	}
 	// A subscriber gets the flow as JSON, which can be larger than its YAML.
@@ -111,26 +135,17 @@ func (c *Content) Warnings() (list []string) {
 }
 
 // apply gives s this content under the header h, and returns the files to store.
-func (c *Content) apply(s *store.Skill, h Header) ([]feed.File, error) {
-	decoded, err := text.Decode(string(c.main.Data))
-	if err != nil {
-		return nil, err
-	}
-	main := c.main
-	if main.Data, err = compose(s, h, strings.ToValidUTF8(decoded, "\uFFFD")); err != nil {
-		return nil, err
-	}
-	files := append([]feed.File{main}, c.others...)
-	s.Steps, s.Parameters, s.Size = c.steps, c.parameters, totalSize(files)
-	return files, CheckSize(len(files), s.Size)
+func (c *Content) apply(s *store.Skill, h Header) ([]store.File, error) {
+	s.Steps, s.Parameters, s.Dir = c.steps, c.parameters, c.dir
+	return compose(s, h, c.text, c.files)
 }
 
-// compose starts a new revision of s and returns its SKILL.md. The header of s is read back from
+// compose returns files with a SKILL.md of this header and body. The header of s is read back from
 // that text, so the two cannot disagree.
-func compose(s *store.Skill, h Header, body string) ([]byte, error) {
+func compose(s *store.Skill, h Header, body string, files []store.File) ([]store.File, error) {
 	name := strings.Join(strings.Fields(h.Name), " ")
-	data := []byte(skills.Compose(name, strings.TrimSpace(h.Description), h.Tags, body))
-	doc, err := skills.Parse(data, "")
+	composed := skills.Compose(name, strings.TrimSpace(h.Description), h.Tags, body)
+	doc, err := skills.Parse([]byte(composed), "")
 	switch {
 	case err != nil:
 		return nil, err
@@ -143,20 +158,15 @@ func compose(s *store.Skill, h Header, body string) ([]byte, error) {
 			"the description is longer than %d characters; move detail into the content", maxDescriptionLength)
 	}
 	s.Name, s.Description, s.Tags = doc.Name, doc.Description, doc.Tags
-	s.Revision, s.UpdatedAt, s.Digest = s.Revision+1, store.Now(), ""
-	return data, nil
-}
-
-func totalSize(files []feed.File) (size int64) {
-	for _, f := range files {
-		size += int64(len(f.Data))
-	}
-	return size
+	files = slices.Clone(files)
+	main, written := store.FindFile(files, skills.MainFile), store.TextFile(skills.MainFile, composed)
+	main.Size, main.Hash, main.Open = written.Size, written.Hash, written.Open
+	return files, CheckSize(len(files), store.TotalSize(files))
 }
 
 // checkFiles makes sure that the files can be written to any subscriber's disk.
-func checkFiles(files []feed.File) error {
-	if err := CheckSize(len(files), totalSize(files)); err != nil {
+func checkFiles(files []store.File, _ string) error {
+	if err := CheckSize(len(files), store.TotalSize(files)); err != nil {
 		return err
 	}
 	paths := make([]string, len(files))

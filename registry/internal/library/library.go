@@ -3,10 +3,10 @@
 package library
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/registry/internal/starter"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
@@ -17,15 +17,37 @@ import (
 type Human struct {
 	tx *store.Tx
 	id string
+	// These two are set only for a Reviewer.
+	administrator bool
+	subscriptions []string
 }
 
-// As returns the service for the human with this id.
-func As(tx *store.Tx, humanID string) Human { return Human{tx, humanID} }
+// As returns the service for the human with this id, as their agents use it.
+func As(tx *store.Tx, humanID string) Human { return Human{tx: tx, id: humanID} }
 
-// visible answers for a hidden skill exactly as for a missing one.
-func (h Human) visible(id string) (*store.Skill, error) {
-	s, err := h.tx.Skill(id)
-	if err == nil && (s == nil || s.Access(h.id) == store.None) {
+// Reviewer returns the service for a human in person, who also sees what subscriptions bring their
+// agents. An administrator sees everything.
+func Reviewer(tx *store.Tx, c *store.Caller) (Human, error) {
+	subscriptions, err := tx.SubscriptionsOfHuman(c.Human.ID)
+	return Human{tx: tx, id: c.Human.ID, administrator: c.Human.Administrator, subscriptions: subscriptions}, err
+}
+
+// ID is the human's.
+func (h Human) ID() string { return h.id }
+
+// Sees reports whether the human may read a skill with these rights.
+func (h Human) Sees(r *store.Rights) bool {
+	if h.administrator || r.Access(h.id) != store.None {
+		return true
+	}
+	return slices.ContainsFunc(r.Subscriptions, func(id string) bool { return slices.Contains(h.subscriptions, id) })
+}
+
+func (h Human) visible(id string) (*store.Skill, error) { return h.ifVisible(h.tx.Skill(id)) }
+
+// ifVisible answers for a hidden skill exactly as for a missing one.
+func (h Human) ifVisible(s *store.Skill, err error) (*store.Skill, error) {
+	if err == nil && (s == nil || !h.Sees(&s.Rights)) {
 		return nil, skills.Errorf(skills.CodeSkillNotFound, "there is no such skill; list the skills for their ids")
 	}
 	return s, err
@@ -68,169 +90,32 @@ func (h Human) Get(id string) (*client.Skill, error) {
 	return h.detail(s)
 }
 
-// Create makes a private skill that the human owns.
-func (h Human) Create(r client.CreateRequest) (*client.Skill, error) {
-	if err := checkGiven(&r.Name, &r.Description); err != nil {
-		return nil, err
-	}
-	content, err := firstContent(r)
-	if err != nil {
-		return nil, err
-	}
-	rights := store.Rights{OwnerID: h.id, Visibility: store.Private}
-	s := &store.Skill{ID: store.NewID("sk"), Namespace: h.id, CreatedAt: store.Now(), Rights: rights}
-	files, err := content.apply(s, Header{Name: r.Name, Description: r.Description, Tags: r.Tags})
-	if err != nil {
-		return nil, err
-	}
-	if s.Slug, err = h.freeSlug(r.Slug, s.Name); err != nil {
-		return nil, err
-	}
-	if err := save(h.tx, "skill.create", nil, s, files); err != nil {
-		return nil, err
-	}
-	return h.detail(s)
-}
-
-func firstContent(r client.CreateRequest) (*Content, error) {
-	text := r.Content
-	switch template, known := starter.Get(r.Template); {
-	case r.Template != "" && text != "":
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "give content or a template, not both")
-	case known:
-		text = template.Content
-	case r.Template != "":
-		return nil, skills.Errorf(skills.CodeInvalidParameter,
-			"there is no template %.80q; list them with the view \"templates\"", r.Template)
-	case strings.TrimSpace(text) == "":
-		text = "# " + strings.TrimSpace(r.Name) + "\n"
-	}
-	return NewContent([]feed.File{{Path: skills.MainFile, Data: []byte(text)}})
-}
-
-// Update changes the name, the description or both, in the listing and in SKILL.md.
-func (h Human) Update(r client.UpdateRequest) (*client.Skill, error) {
-	if err := checkGiven(r.Name, r.Description); err != nil {
-		return nil, err
-	}
-	old, err := h.Editable(r.SkillID)
-	if err != nil {
-		return nil, err
-	}
-	header := headerOf(old)
-	if r.Name != nil {
-		header.Name = *r.Name
-	}
-	if r.Description != nil {
-		header.Description = *r.Description
-	}
-	text, err := h.tx.Text(old.ID)
-	if err != nil {
-		return nil, err
-	}
-	s := old.Clone()
-	data, err := compose(s, header, text)
-	if err != nil {
-		return nil, err
-	}
-	if string(data) == text {
-		return h.detail(old)
-	}
-	s.Size += int64(len(data) - len(text))
-	if err := CheckSize(1, s.Size); err != nil {
-		return nil, err
-	}
-	if err := save(h.tx, "skill.update", old, s, nil); err != nil {
-		return nil, err
-	}
-	if err := h.tx.SetText(s.ID, data); err != nil {
-		return nil, err
-	}
-	return h.detail(s)
-}
-
-func checkGiven(name, description *string) error {
-	switch {
-	case name == nil && description == nil:
-		return skills.Errorf(skills.CodeInvalidParameter, "give a name, a description or both")
-	case name != nil && strings.TrimSpace(*name) == "":
-		return skills.Errorf(skills.CodeInvalidParameter, "the name must not be blank")
-	case description != nil && strings.TrimSpace(*description) == "":
-		return skills.Errorf(skills.CodeInvalidParameter,
-			"the description must not be blank; say what the skill does and when to use it")
-	}
-	return nil
-}
-
-// Replace swaps all of a skill's files. The skill takes the name, description and tags that the
-// new SKILL.md declares, and keeps those that it does not.
-func (h Human) Replace(id string, content *Content) (*client.Skill, error) {
-	old, err := h.Editable(id)
-	if err != nil {
-		return nil, err
-	}
-	s := old.Clone()
-	files, err := content.apply(s, content.header(headerOf(old)))
-	if err != nil {
-		return nil, err
-	}
-	if err := save(h.tx, "skill.import", old, s, files); err != nil {
-		return nil, err
-	}
-	return h.detail(s)
-}
-
-// Delete removes a skill. One that is really gone counts as deleted; one that is only out of the
-// human's reach does not. So it must be called only for a skill that the caller once knew.
-func (h Human) Delete(id string) error {
-	if s, err := h.tx.Skill(id); s == nil {
-		return err
-	}
-	s, err := h.Manageable(id)
-	if err != nil {
-		return err
-	}
-	return Remove(h.tx, s)
-}
-
-// Remove deletes a skill without asking who may.
-func Remove(tx *store.Tx, s *store.Skill) error {
-	tx.Audit("skill.delete", "skill", s.ID, "slug", s.Slug)
-	return tx.DeleteSkill(s)
-}
-
-// save stores a skill and, unless files is nil, replaces its files.
-func save(tx *store.Tx, action string, old, s *store.Skill, files []feed.File) error {
-	tx.Audit(action, "skill", s.ID, "slug", s.Slug, "version", s.Revision)
-	if err := tx.SaveSkill(old, s); err != nil || files == nil {
-		return err
-	}
-	return tx.SetFiles(s.ID, files)
-}
-
 func headerOf(s *store.Skill) Header {
 	return Header{Name: s.Name, Description: s.Description, Tags: s.Tags}
 }
 
 func (h Human) summary(s *store.Skill) client.Skill {
+	access := cmp.Or(s.Access(h.id), store.Read) // a reviewer sees more than they have access to
 	view := client.Skill{
 		ID: s.ID, Slug: s.Slug, Name: s.Name, Description: s.Description, Kind: string(s.Kind()),
 		Tags: append([]string{}, s.Tags...), Version: strconv.FormatInt(s.Revision, 10),
-		Visibility: string(s.Visibility), Access: string(s.Access(h.id)), CreatedAt: s.CreatedAt,
-		UpdatedAt: s.UpdatedAt,
+		Visibility: string(s.Visibility), Access: string(access), CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
 	}
-	if s.Access(h.id) != store.Read {
+	if access != store.Read {
 		view.Subscriptions = s.Subscriptions
 	}
 	return view
 }
 
-func (h Human) detail(s *store.Skill) (_ *client.Skill, err error) {
-	view := h.summary(s)
-	view.Steps, view.Parameters = s.Steps, s.Parameters
-	if view.Content, err = h.tx.Text(s.ID); err != nil {
+func (h Human) detail(s *store.Skill) (*client.Skill, error) {
+	files, text, err := h.tx.FilesAndText(s.ID, s.Revision)
+	if err != nil {
 		return nil, err
 	}
-	view.Files, err = h.tx.FileList(s.ID)
-	return &view, err
+	view := h.summary(s)
+	view.Content, view.Steps, view.Parameters = text, s.Steps, s.Parameters
+	for _, f := range files {
+		view.Files = append(view.Files, client.File{Path: f.Path, Size: f.Size, Executable: f.Executable})
+	}
+	return &view, nil
 }

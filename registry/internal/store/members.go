@@ -4,6 +4,8 @@ package store
 type Human struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
+	// Administrator lets the human's tokens administer the workspace over HTTP.
+	Administrator bool `json:"administrator"`
 }
 
 // Permission says which of the six commands an agent may use.
@@ -23,11 +25,11 @@ type Agent struct {
 	Permission Permission `json:"permission"`
 }
 
-func humanColumns(h *Human) []any { return []any{&h.ID, &h.Name} }
+func humanColumns(h *Human) []any { return []any{&h.ID, &h.Name, &h.Administrator} }
 func agentColumns(a *Agent) []any { return []any{&a.ID, &a.Name, &a.OwnerID, &a.Permission} }
 
 const (
-	selectHumans = `SELECT id, name FROM humans WHERE workspace_id = $1 `
+	selectHumans = `SELECT id, name, administrator FROM humans WHERE workspace_id = $1 `
 	selectAgents = `SELECT id, name, owner_id, permission FROM agents WHERE workspace_id = $1 `
 	byIDOrName   = `AND (id = $2 OR name = $2)`
 )
@@ -44,8 +46,15 @@ func (t *Tx) Human(ref string) (*Human, error) {
 
 // AddHuman stores a new human.
 func (t *Tx) AddHuman(h Human) error {
-	t.Audit("human.add", "human", h.ID, "name", h.Name)
-	return t.exec(`INSERT INTO humans VALUES ($1, $2, $3)`, h.ID, t.workspace, h.Name)
+	t.Audit("human.add", "human", h.ID, "name", h.Name, "administrator", h.Administrator)
+	return t.exec(`INSERT INTO humans VALUES ($1, $2, $3, $4)`, h.ID, t.workspace, h.Name, h.Administrator)
+}
+
+// SetAdministrator gives or takes a human's right to administer the workspace.
+func (t *Tx) SetAdministrator(id string, administrator bool) error {
+	t.Audit("human.update", "human", id, "administrator", administrator)
+	return t.exec(`UPDATE humans SET administrator = $3 WHERE workspace_id = $1 AND id = $2`,
+		t.workspace, id, administrator)
 }
 
 // RemoveHuman deletes a human who owns nothing, with their tokens and entitlements.
@@ -84,6 +93,9 @@ func (t *Tx) UpdateAgent(old, a Agent) error {
 		if err := t.recordNewOwner(a.ID, old.OwnerID, a.OwnerID); err != nil {
 			return err
 		}
+		if err := t.outdateApprovalsOfAgent(a.ID); err != nil {
+			return err
+		}
 	}
 	return t.exec(`UPDATE agents SET owner_id = $3, permission = $4 WHERE workspace_id = $1 AND id = $2`,
 		t.workspace, a.ID, a.OwnerID, string(a.Permission))
@@ -96,7 +108,7 @@ func (t *Tx) RemoveAgent(id string) error {
 		return err
 	}
 	for _, statement := range []string{
-		`DELETE FROM approvals WHERE workspace_id = $1 AND agent_id = $2 AND status = 'pending'`,
+		`DELETE FROM delete_approvals WHERE workspace_id = $1 AND agent_id = $2 AND status = 'pending'`,
 		`DELETE FROM changes WHERE workspace_id = $1 AND audience = $2`,
 		`DELETE FROM agents WHERE workspace_id = $1 AND id = $2`,
 	} {

@@ -20,15 +20,24 @@ type Skill struct {
 	Description string   `json:"description"`
 	Tags        []string `json:"tags,omitempty"`
 	Rights
-	// Revision counts the changes to the text and files.
+	// Revision is the version of the latest revision.
 	Revision int64 `json:"version"`
 	// Size is the sum of the files' sizes.
 	Size int64 `json:"size"`
 	// Precedence is a published skill's place among its namesakes in its source. 0 is the first.
 	Precedence int64 `json:"-"`
-	// Source and Digest say where a published skill came from, and what it held then.
-	Source     string          `json:"source,omitempty"`
-	Digest     string          `json:"-"`
+	// Source is the repo that a published skill came from, if it came from one.
+	Source string `json:"source,omitempty"`
+	// PublishedName and PublishedFrom are the name and the source of the latest publish, whatever
+	// has been edited since. An earlier format may have left them empty.
+	PublishedName string `json:"-"`
+	PublishedFrom string `json:"published_from,omitempty"`
+	// Excluded keeps a publish from putting the skill back into the subscription it was published to.
+	Excluded bool `json:"excluded,omitempty"`
+	// Dir is the skill's directory in its repo, if it needs files from outside that directory.
+	Dir string `json:"-"`
+	// Deleted is set for a skill of which only the revisions are left.
+	Deleted    bool            `json:"deleted,omitempty"`
 	CreatedAt  time.Time       `json:"created_at"`
 	UpdatedAt  time.Time       `json:"updated_at"`
 	Steps      json.RawMessage `json:"-"`
@@ -55,20 +64,25 @@ func skillColumns(s *Skill) []any {
 	return []any{
 		&s.ID, &s.Namespace, &s.Slug, &s.Name, &s.Description, asJSON{&s.Tags},
 		&s.OwnerID, (*string)(&s.Visibility), asJSON{&s.Grants}, asJSON{&s.Subscriptions},
-		&s.Revision, &s.Size, &s.Source, &s.Digest,
+		&s.Revision, &s.Size, &s.Source, &s.Dir,
 		asMillis{&s.CreatedAt}, asMillis{&s.UpdatedAt}, (*[]byte)(&s.Steps), (*[]byte)(&s.Parameters), &s.Precedence,
+		&s.PublishedName, &s.PublishedFrom, &s.Excluded,
 	}
 }
 
 const (
 	skillColumnNames = `id, namespace, slug, name, description, tags, owner_id, visibility, grants, subscriptions,
-		revision, size, source, digest, created_at, updated_at, steps, parameters, precedence`
+		revision, size, source, dir, created_at, updated_at, steps, parameters, precedence,
+		published_name, published_from, excluded`
+	// skillValues takes a workspace and skillColumns.
+	skillValues = ` (workspace_id, ` + skillColumnNames + `) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
+		$13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23)`
 	selectSkills = `SELECT ` + skillColumnNames + ` FROM skills WHERE workspace_id = $1 `
-	upsertSkill  = `INSERT INTO skills (workspace_id, ` + skillColumnNames + `)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+	upsertSkill  = `INSERT INTO skills` + skillValues + `
 		ON CONFLICT (id) DO UPDATE SET namespace = $3, name = $5, description = $6, tags = $7, owner_id = $8,
-			visibility = $9, grants = $10, subscriptions = $11, revision = $12, size = $13, source = $14, digest = $15,
-			updated_at = $17, steps = $18, parameters = $19, precedence = $20`
+			visibility = $9, grants = $10, subscriptions = $11, revision = $12, size = $13, source = $14, dir = $15,
+			updated_at = $17, steps = $18, parameters = $19, precedence = $20,
+			published_name = $21, published_from = $22, excluded = $23`
 )
 
 // Skill finds one by id, whoever may see it.
@@ -114,10 +128,38 @@ func (t *Tx) SaveSkill(old, s *Skill) error {
 	return t.recordChange(s.ID, old, s)
 }
 
-// DeleteSkill removes a skill with its files, and tells the feeds.
+// DeleteSkill makes a last revision without files, and tells the feeds. The skill can be restored.
 func (t *Tx) DeleteSkill(s *Skill) error {
-	if err := t.exec(`DELETE FROM skills WHERE workspace_id = $1 AND id = $2`, t.workspace, s.ID); err != nil {
+	if err := t.recordChange(s.ID, s, nil); err != nil {
 		return err
 	}
-	return t.recordChange(s.ID, s, nil)
+	last := *s
+	last.Revision, last.UpdatedAt = s.Revision+1, Now()
+	if err := t.AddRevision(&last, Revision{Action: Deleted}, nil); err != nil {
+		return err
+	}
+	err := t.exec(`INSERT INTO deleted_skills`+skillValues, append([]any{t.workspace}, skillColumns(&last)...)...)
+	if err != nil {
+		return err
+	}
+	return t.exec(`DELETE FROM skills WHERE workspace_id = $1 AND id = $2`, t.workspace, s.ID)
+}
+
+func deletedSkillColumns(s *Skill) []any { return append(skillColumns(s), &s.Deleted) }
+
+const selectDeletedSkills = `SELECT ` + skillColumnNames + `, TRUE FROM deleted_skills WHERE workspace_id = $1 `
+
+// DeletedSkill finds one by id.
+func (t *Tx) DeletedSkill(id string) (*Skill, error) {
+	return one(t, deletedSkillColumns, selectDeletedSkills+`AND id = $2`, t.workspace, id)
+}
+
+// DeletedSkills lists them, the last to be deleted first.
+func (t *Tx) DeletedSkills() ([]Skill, error) {
+	return all(t, deletedSkillColumns, selectDeletedSkills+`ORDER BY updated_at DESC, id`, t.workspace)
+}
+
+// ForgetDeletedSkill takes a skill that is being restored or purged off the list of deleted ones.
+func (t *Tx) ForgetDeletedSkill(id string) error {
+	return t.exec(`DELETE FROM deleted_skills WHERE workspace_id = $1 AND id = $2`, t.workspace, id)
 }

@@ -22,7 +22,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/semaphore"
 
-	"github.com/skilldriver/skilldriver/internal/sqlitedb"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -47,6 +46,8 @@ type dialect struct {
 	prepare bool
 	// lost reports an error after which a new connection may do better.
 	lost func(error) bool
+	// scrub, if set, removes what is left of deleted rows from the database's files.
+	scrub func(context.Context, *sql.DB) error
 }
 
 // DB is an open registry database. It is safe for concurrent use.
@@ -77,7 +78,7 @@ func Open(ctx context.Context, source string, mustExist bool, log *slog.Logger) 
 		err = fmt.Errorf("there is no registry at %s; `registry init` makes one", source)
 	default:
 		db.dialect = sqliteDialect()
-		db.pool, err = sqlitedb.Open(ctx, source, sqlitedb.Schema{Name: "registry", Migrations: migrations})
+		db.pool, err = openSQLite(ctx, source, migrations)
 	}
 	if err != nil {
 		return nil, err
@@ -93,16 +94,6 @@ func Open(ctx context.Context, source string, mustExist bool, log *slog.Logger) 
 func missing(path string) bool {
 	_, err := os.Stat(path)
 	return errors.Is(err, fs.ErrNotExist)
-}
-
-func sqliteDialect() dialect {
-	return dialect{
-		inList:  func(parameter string) string { return `IN (SELECT value FROM json_each(` + parameter + `))` },
-		read:    sql.TxOptions{ReadOnly: true},
-		writers: 1,
-		prepare: true,
-		lost:    func(error) bool { return false },
-	}
 }
 
 // Close closes the database.
@@ -133,26 +124,36 @@ func (db *DB) Read(ctx context.Context, workspaceID string, fn func(*Tx) error) 
 }
 
 // Write runs fn as the workspace's only writer, and commits unless fn fails.
-// actor is who the audit lines name.
+// actor is who the revisions and the audit trail name: the id of a human or an agent, or any other text.
 func (db *DB) Write(ctx context.Context, workspaceID, actor string, fn func(*Tx) error) error {
 	return db.transact(ctx, workspaceID, actor, (*Tx).lockWorkspace, fn)
 }
 
-func (db *DB) transact(ctx context.Context, workspaceID, actor string, lock, fn func(*Tx) error) error {
+func (db *DB) transact(ctx context.Context, workspaceID, actorID string, lock, fn func(*Tx) error) error {
 	return db.attempt(ctx, db.writeSlots, func() error {
 		tx, err := db.begin(ctx, workspaceID, &db.write)
 		if err != nil {
 			return err
 		}
 		defer tx.rollback()
+		tx.actor = actor{id: actorID, name: actorID}
 		if err := lock(tx); err != nil {
 			return err
 		}
-		if err := fn(tx); err != nil {
+		if err := fn(tx); err != nil || tx.discarded {
 			return err
 		}
-		return tx.commit(actor)
+		return tx.commit()
 	})
+}
+
+// Scrub removes what is left of deleted rows from a SQLite database's files. Writers wait meanwhile.
+// PostgreSQL's files, log and backups are beyond a client's reach.
+func (db *DB) Scrub(ctx context.Context) error {
+	if db.scrub == nil {
+		return nil
+	}
+	return db.attempt(ctx, db.writeSlots, func() error { return db.scrub(ctx, db.pool) })
 }
 
 func (db *DB) begin(ctx context.Context, workspaceID string, options *sql.TxOptions) (*Tx, error) {

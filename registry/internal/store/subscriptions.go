@@ -80,6 +80,13 @@ func (t *Tx) Entitled(subscriptionID string, a Agent) (bool, error) {
 	return found != nil, err
 }
 
+// SubscriptionsOfHuman returns the ids of those to which one of a human's agents is entitled.
+func (t *Tx) SubscriptionsOfHuman(humanID string) ([]string, error) {
+	return all(t, single[string], `SELECT DISTINCT subscription_id FROM entitlements e WHERE workspace_id = $1
+		AND EXISTS (SELECT 1 FROM agents a WHERE a.workspace_id = $1 AND a.owner_id = $2
+			AND e.subject_id IN ($1, a.id, a.owner_id))`, t.workspace, humanID)
+}
+
 func (t *Tx) dropEntitlements(subjectID string) error {
 	return t.exec(`DELETE FROM entitlements WHERE workspace_id = $1 AND subject_id = $2`, t.workspace, subjectID)
 }

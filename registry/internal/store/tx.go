@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,17 +18,17 @@ type Tx struct {
 	workspace string
 	// A write found the workspace at version locked, and has brought it to version.
 	locked, version int64
-	audit           [][]any
-	auditContext    []any
+	actor           actor
+	audit           []auditLine
+
+	discarded, workspaceRemoved bool
 }
 
-// Audit records a line that is logged if the transaction commits.
-func (t *Tx) Audit(action string, attributes ...any) {
-	t.audit = append(t.audit, append([]any{"action", action}, attributes...))
-}
+// WorkspaceID returns that of the transaction's workspace.
+func (t *Tx) WorkspaceID() string { return t.workspace }
 
-// OnBehalfOf names, in the audit lines, the human as whom an agent acts.
-func (t *Tx) OnBehalfOf(humanID string) { t.auditContext = []any{"owner", humanID} }
+// Discard makes a write a dry run: it sees its own changes, but stores no file and does not commit.
+func (t *Tx) Discard() { t.discarded = true }
 
 func (t *Tx) lockWorkspace() error {
 	if t.db.beginWrite != "" {
@@ -37,8 +36,10 @@ func (t *Tx) lockWorkspace() error {
 			return failed(err)
 		}
 	}
-	version, err := one(t, single[int64], `UPDATE workspaces SET version = version WHERE id = $1 RETURNING version`,
-		t.workspace)
+	columns := func(version *int64) []any { return []any{version, &t.actor.name} }
+	version, err := one(t, columns, `UPDATE workspaces SET version = version WHERE id = $1 RETURNING version,
+		COALESCE((SELECT h.name FROM humans h WHERE h.id = $2), (SELECT a.name FROM agents a WHERE a.id = $2), $2)`,
+		t.workspace, t.actor.id)
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,10 @@ func (t *Tx) nextVersion() int64 {
 	return t.version
 }
 
-func (t *Tx) commit(actor string) error {
+func (t *Tx) commit() error {
+	if err := t.storeAudit(); err != nil {
+		return err
+	}
 	changed := t.version != t.locked
 	if changed {
 		if err := t.saveVersion(); err != nil {
@@ -65,10 +69,7 @@ func (t *Tx) commit(actor string) error {
 		// The cause is not wrapped: a commit may have happened, so it must not be tried again.
 		return skills.Errorf(skills.CodeUnavailable, "the database did not confirm the change: %v", err)
 	}
-	for _, line := range t.audit {
-		attributes := slices.Concat(line, []any{"workspace", t.workspace, "actor", actor}, t.auditContext)
-		t.db.log.InfoContext(t.ctx, "audit", attributes...)
-	}
+	t.logAudit()
 	if changed {
 		select {
 		case t.db.changed <- struct{}{}:

@@ -16,11 +16,19 @@ type Workspace struct {
 	Stamp string `json:"-"`
 }
 
+func workspaceColumns(w *Workspace) []any { return []any{&w.ID, &w.Name, &w.Version, &w.Stamp} }
+
+const selectWorkspaces = `SELECT id, name, version, stamp FROM workspaces `
+
+// Workspace returns the transaction's own.
+func (t *Tx) Workspace() (*Workspace, error) {
+	return one(t, workspaceColumns, selectWorkspaces+`WHERE id = $1`, t.workspace)
+}
+
 // Workspaces lists them all, by name.
 func (db *DB) Workspaces(ctx context.Context) (list []Workspace, err error) {
-	columns := func(w *Workspace) []any { return []any{&w.ID, &w.Name, &w.Version, &w.Stamp} }
 	err = db.Query(ctx, "", func(t *Tx) error {
-		list, err = all(t, columns, `SELECT id, name, version, stamp FROM workspaces ORDER BY name`)
+		list, err = all(t, workspaceColumns, selectWorkspaces+`ORDER BY name`)
 		return err
 	})
 	return list, err
@@ -78,5 +86,9 @@ func (t *Tx) RemoveWorkspace() error {
 	if err := t.keepRemovedTokens(t.workspace); err != nil {
 		return err
 	}
+	if err := t.exec(`DELETE FROM deleted_skills WHERE workspace_id = $1`, t.workspace); err != nil {
+		return err
+	}
+	t.workspaceRemoved = true
 	return t.exec(`DELETE FROM workspaces WHERE id = $1`, t.workspace)
 }

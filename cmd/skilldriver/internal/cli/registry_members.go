@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"time"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -64,13 +64,28 @@ func (a *app) printToken(token registry.Token, err error) error {
 func (a *app) registryHumanCommand() *cobra.Command {
 	remove := verb("remove HUMAN", 1, "Remove a human with their tokens and grants")
 	heir := remove.Flags().String("heir", "", "the `HUMAN` who takes over their agents and skills")
+	add := verb("add NAME", 1, "Add a human and print their token")
+	set := verb("set HUMAN --admin[=false]", 1, "Say whether a human is an administrator")
+	var administrator bool
+	for _, cmd := range []*cobra.Command{add, set} {
+		cmd.Flags().BoolVar(&administrator, "admin", false, "let their tokens administer the workspace, with --registry")
+	}
+	set.MarkFlagsOneRequired("admin")
+	row := func(h registry.Human, _ memberNames) []string {
+		return []string{h.ID, h.Name, strconv.FormatBool(h.Administrator)}
+	}
 	return group("human", "Manage the humans, who own agents and skills",
-		adminList(a, verb("list", 0, "List the humans"), "humans", (*registry.Admin).Humans, []string{"ID", "NAME"},
-			func(h registry.Human, _ memberNames) []string { return []string{h.ID, h.Name} }),
-		a.admin(verb("add NAME", 1, "Add a human and print their token"),
-			func(ctx context.Context, w *registry.Admin, args []string) error {
-				return a.printToken(w.AddHuman(ctx, args[0]))
-			}),
+		adminList(a, verb("list", 0, "List the humans"), "humans", (*registry.Admin).Humans,
+			[]string{"ID", "NAME", "ADMIN"}, row),
+		a.admin(add, func(ctx context.Context, w *registry.Admin, args []string) error {
+			if administrator {
+				return a.printToken(w.AddAdministrator(ctx, args[0]))
+			}
+			return a.printToken(w.AddHuman(ctx, args[0]))
+		}),
+		a.admin(set, func(ctx context.Context, w *registry.Admin, args []string) error {
+			return a.done(w.SetAdministrator(ctx, args[0], administrator))
+		}),
 		a.admin(remove, func(ctx context.Context, w *registry.Admin, args []string) error {
 			return a.done(w.RemoveHuman(ctx, args[0], *heir))
 		}))
@@ -102,28 +117,5 @@ func (a *app) registryAgentCommand() *cobra.Command {
 		a.admin(verb("remove AGENT", 1, "Remove an agent; its skills stay its owner's"),
 			func(ctx context.Context, w *registry.Admin, args []string) error {
 				return a.done(w.RemoveAgent(ctx, args[0]))
-			}))
-}
-
-func (a *app) registryTokenCommand() *cobra.Command {
-	when := func(t time.Time) string {
-		if t.IsZero() {
-			return "-"
-		}
-		return t.Format(time.RFC3339)
-	}
-	return group("token", "Issue and revoke tokens",
-		adminList(a, verb("list", 0, "List the tokens, without their secrets"), "tokens", (*registry.Admin).Tokens,
-			[]string{"ID", "HOLDER", "ISSUED", "REVOKED"},
-			func(t registry.Token, names memberNames) []string {
-				return []string{t.ID, names.of(t.HolderID()), when(t.CreatedAt), when(t.RevokedAt)}
-			}),
-		a.admin(verb("issue HOLDER", 1, "Print a further token for a human or an agent"),
-			func(ctx context.Context, w *registry.Admin, args []string) error {
-				return a.printToken(w.IssueToken(ctx, args[0]))
-			}),
-		a.admin(verb("revoke TOKEN_ID", 1, "End a token and its web sessions"),
-			func(ctx context.Context, w *registry.Admin, args []string) error {
-				return a.done(w.RevokeToken(ctx, args[0]))
 			}))
 }

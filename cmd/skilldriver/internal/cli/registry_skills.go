@@ -15,7 +15,12 @@ import (
 func (a *app) registrySkillCommand() *cobra.Command {
 	list := verb("list", 0, "List every skill with whom it reaches")
 	subscription := list.Flags().String("subscription", "", "only those in the subscription with this `ID`")
+	deleted := list.Flags().Bool("deleted", false, "list the deleted skills instead, which can be restored")
+	list.MarkFlagsMutuallyExclusive("subscription", "deleted")
 	load := func(w *registry.Admin, ctx context.Context) ([]registry.Skill, error) {
+		if *deleted {
+			return w.DeletedSkills(ctx)
+		}
 		return w.Skills(ctx, *subscription)
 	}
 	set := verb("set SKILL", 1, "Change a skill's owner or visibility")
@@ -24,7 +29,7 @@ func (a *app) registrySkillCommand() *cobra.Command {
 	set.MarkFlagsOneRequired("owner", "visibility")
 	grant := verb("grant SKILL HUMAN none|read|write|manage", 3, "Set what a human's agents may do with a skill")
 
-	return group("skill", "Manage who may see and change skills; SKILL is an id or a slug",
+	return group("skill", "Manage skills, their rights and their revisions; SKILL is an id or a slug",
 		adminList(a, list, "skills", load,
 			[]string{"ID", "SLUG", "VERSION", "OWNER", "VISIBILITY", "GRANTS", "SUBSCRIPTIONS"}, skillRightsRow),
 		a.admin(set, func(ctx context.Context, w *registry.Admin, args []string) error {
@@ -37,10 +42,11 @@ func (a *app) registrySkillCommand() *cobra.Command {
 			}
 			return a.done(w.Grant(ctx, args[0], args[1], access))
 		}),
-		a.admin(verb("remove SKILL", 1, "Delete a skill, without an approval"),
+		a.admin(verb("remove SKILL", 1, "Delete a skill, without an approval; restore brings it back"),
 			func(ctx context.Context, w *registry.Admin, args []string) error {
 				return a.done(w.RemoveSkill(ctx, args[0]))
-			}))
+			}),
+		a.skillHistoryCommand(), a.skillDiffCommand(), a.skillRestoreCommand(), a.skillPurgeCommand())
 }
 
 func skillRightsRow(s registry.Skill, names memberNames) []string {
@@ -83,7 +89,7 @@ func (a *app) registrySubscriptionCommand() *cobra.Command {
 		one("remove ID", "Revoke a subscription for all; its skills stay in the registry",
 			(*registry.Admin).RemoveSubscription),
 		two("include ID SKILL", "Put a skill into a subscription", (*registry.Admin).Include),
-		two("exclude ID SKILL", "Take a skill out of a subscription", (*registry.Admin).Exclude),
+		two("exclude ID SKILL", "Take a skill out of a subscription, also for later publishes", (*registry.Admin).Exclude),
 		two("entitle ID AGENT|HUMAN|everyone", "Let an agent, a human's agents or all agents sync a subscription",
 			(*registry.Admin).Entitle),
 		two("withdraw ID AGENT|HUMAN|everyone", "Undo an entitlement", (*registry.Admin).Withdraw))
