@@ -13,6 +13,7 @@ import (
 	"github.com/skilldriver/skilldriver/driver"
 	"github.com/skilldriver/skilldriver/internal/settings"
 	"github.com/skilldriver/skilldriver/mcpserver"
+	"github.com/skilldriver/skilldriver/render"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -49,6 +50,7 @@ type Agent struct {
 	listener    net.Listener // for Config.HTTP
 	stopWebhook func() error
 	server      func() *mcpserver.Server
+	renderer    *render.Renderer
 	closing     context.Context // ends when Close begins
 	close       func() error
 }
@@ -96,6 +98,7 @@ func Begin(ctx context.Context, cfg Config) (*Agent, error) {
 	sequence := first.driverConfig()
 	sequence.Reload, sequence.OnRefresh = a.reload, a.refreshed
 	a.run = driver.Begin(ctx, sequence)
+	a.renderer = a.newRenderer()
 	go a.finishStart(context.WithoutCancel(ctx))
 	return a, nil
 }
@@ -167,6 +170,6 @@ func (a *Agent) Close() error { return a.close() }
 func (a *Agent) release() error {
 	a.stopStart()
 	<-a.announced
-	err := errors.Join(a.closeListeners(), a.run.Close())
+	err := errors.Join(a.closeListeners(), a.renderer.Close(), a.run.Close())
 	return errors.Join(err, a.settle(false), a.current.Load().catalog.Close())
 }

@@ -78,7 +78,10 @@ func Caller(ctx context.Context) string { return mcpserver.Caller(ctx) }
 
 // AddTools adds the skill tools to a harness's own MCP server. Call it before
 // that server takes requests.
-func (a *Agent) AddTools(host *server.MCPServer) { mcpserver.AddTools(host, a.serverConfig()) }
+func (a *Agent) AddTools(host *server.MCPServer) {
+	added := mcpserver.AddTools(host, a.serverConfig())
+	context.AfterFunc(a.closing, func() { added.Close() })
+}
 
 // MCP returns the agent's own MCP server, to call in process or to add tools to.
 // The agent closes it.
@@ -92,7 +95,7 @@ func (a *Agent) newServer() *mcpserver.Server {
 
 func (a *Agent) serverConfig() mcpserver.Config {
 	cfg := mcpserver.Config{
-		Skills: a.Skills(), Startup: startup{a}, HasTool: a.hasTool,
+		Skills: a.Skills(), Renderer: a.renderer, Startup: startup{a}, HasTool: a.hasTool,
 		OnEvent: a.cfg.OnUse, Logger: a.cfg.Logger, Version: a.cfg.Version,
 	}
 	mayGainRegistry := a.cfg.Reload != nil && a.cfg.Refresh > 0

@@ -19,7 +19,7 @@ func (s completer) CompletePromptArgument(
 		return completion, nil
 	}
 	for skill := range startingWith(s.personView(ctx), argument.Value) {
-		if !offer(completion, commandName(skill)) {
+		if !skill.PersonHidden && !offer(completion, commandName(skill)) {
 			break
 		}
 	}

@@ -5,12 +5,18 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/skilldriver/skilldriver/render"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
 // Config says what to serve. Only Skills is required.
 type Config struct {
 	Skills *skills.Manager
+	// Renderer gives the skills' text and directories. The caller closes it. By
+	// default the server has one of its own, for the current directory.
+	Renderer *render.Renderer
+	// Note, if set, gives a few lines more for the server's instructions.
+	Note func() string
 	// Startup is the start-up that is still filling Skills. Nil means ready.
 	Startup Startup
 	// StartupWait bounds how long a call waits for Startup before it answers
@@ -43,7 +49,8 @@ type Config struct {
 	Version string
 }
 
-// Startup is a start-up in progress, such as a *driver.Run.
+// Startup is a start-up in progress, such as a *driver.Run. If it also has the
+// method Listed() <-chan struct{}, lists and searches wait only until that is closed.
 type Startup interface {
 	// Ready is closed when the start-up has ended, well or badly.
 	Ready() <-chan struct{}

@@ -24,10 +24,14 @@ func decodeCursor(cursor string) (skills.Key, error) {
 	rest, known := strings.CutPrefix(string(data), cursorVersion)
 	name, id, whole := strings.Cut(rest, "\x00")
 	if err != nil || !known || !whole {
-		return skills.Key{}, skills.Errorf(skills.CodeInvalidParameter,
-			"the cursor is not one that this server gave out; pass it unchanged, or leave it out to start again")
+		return skills.Key{}, errBadCursor()
 	}
 	return skills.Key{Name: name, ID: id}, nil
+}
+
+func errBadCursor() error {
+	return skills.Errorf(skills.CodeInvalidParameter,
+		"the cursor is not one that this server gave out; pass it unchanged, or leave it out to start again")
 }
 
 // page offers take up to limit skills after the cursor, and returns the cursor

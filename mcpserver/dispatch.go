@@ -1,6 +1,8 @@
 package mcpserver
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -93,6 +95,9 @@ func (s *Server) dispatch(ctx context.Context, request envelope, message []byte)
 			response = mcp.NewJSONRPCError(request.requestID(), mcp.INTERNAL_ERROR, failed, nil)
 		}
 	}()
+	if refusal := refuseVersion(request, ""); refusal != nil {
+		return refusal
+	}
 	ours := s.extend(ctx, request, func(ctx context.Context) bool {
 		response = s.host.HandleMessage(ctx, message)
 		failed, ok := response.(mcp.JSONRPCError)
@@ -108,15 +113,43 @@ func (s *Server) dispatch(ctx context.Context, request envelope, message []byte)
 // that is base64 but not ours. The hooks that fill the lists cannot fail.
 func checkCursor(_ context.Context, _ any, _ mcp.MCPMethod, request any) {
 	var cursor *mcp.Cursor
+	hasPages := true
 	switch r := request.(type) {
 	case *mcp.ListPromptsRequest:
 		cursor = &r.Params.Cursor
 	case *mcp.ListResourcesRequest:
 		cursor = &r.Params.Cursor
+	case *mcp.ListToolsRequest:
+		cursor, hasPages = &r.Params.Cursor, false
+	case *mcp.ListResourceTemplatesRequest:
+		cursor, hasPages = &r.Params.Cursor, false
 	default:
 		return
 	}
-	if _, err := decodeCursor(string(*cursor)); err != nil {
+	if _, err := decodeCursor(string(*cursor)); err != nil || !hasPages && *cursor != "" {
 		*cursor = "not base64"
 	}
+}
+
+// refuseVersion answers a request whose _meta, or else whose header, names an unknown protocol
+// version. It returns nil for any other. mcp-go serves one that sorts before 2026-07-28.
+func refuseVersion(request envelope, header string) mcp.JSONRPCMessage {
+	var params struct {
+		Meta struct {
+			Version string `json:"io.modelcontextprotocol/protocolVersion"`
+		} `json:"_meta"`
+	}
+	if request.ID == nil || request.Method == string(mcp.MethodInitialize) {
+		return nil // initialize negotiates
+	}
+	if bytes.Contains(request.Params, []byte("protocolVersion")) {
+		_ = json.Unmarshal(request.Params, &params) // mcp-go reports what is malformed
+	}
+	version := cmp.Or(params.Meta.Version, header)
+	if version == "" || mcp.IsValidProtocolVersion(version) || mcp.IsModernProtocol(version) {
+		return nil
+	}
+	response := mcp.UnsupportedProtocolVersionError{Version: version, Supported: mcp.ValidProtocolVersions}.JSONRPCError()
+	response.ID = request.requestID()
+	return response
 }

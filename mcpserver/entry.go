@@ -11,6 +11,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -63,7 +64,7 @@ func newEntry(ctx context.Context, skill skills.Skill, root string) (skillEntry,
 	if err != nil {
 		return skillEntry{}, err
 	}
-	files, err := skill.Content.Files(ctx)
+	files, err := ownFiles(ctx, skill)
 	if err != nil {
 		return skillEntry{}, err
 	}
@@ -72,7 +73,10 @@ func newEntry(ctx context.Context, skill skills.Skill, root string) (skillEntry,
 	}
 	e := skillEntry{URI: fileURI(root, skills.MainFile), Frontmatter: frontmatter}
 	for _, file := range files {
-		data, err := readFile(ctx, skill, file.Path)
+		if file.Path == skills.MainFile {
+			file = ownFile(ctx, skill, file.Path) // as it was scanned
+		}
+		data, err := readAll(file)
 		if err != nil {
 			return skillEntry{}, err
 		}
@@ -127,7 +131,7 @@ func strictFrontmatter(ctx context.Context, skill skills.Skill) (json.RawMessage
 	return frontmatter, nil
 }
 
-func checkFiles(files []skills.File) error {
+func checkFiles(files []skillfs.File) error {
 	var size int64
 	for _, file := range files {
 		size += file.Size

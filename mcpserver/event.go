@@ -4,8 +4,6 @@ import (
 	"context"
 	"log/slog"
 
-	"github.com/mark3labs/mcp-go/server"
-
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -63,12 +61,7 @@ func fileEvent(via string, skill *skills.Skill, path string) Event {
 }
 
 func (s *service) emit(ctx context.Context, e Event) {
-	e.Caller = Caller(ctx)
-	if info := server.RequestProtocolInfoFromContext(ctx); info != nil && info.ClientInfo != nil {
-		e.Client = info.ClientInfo.Name
-	} else if session, ok := server.ClientSessionFromContext(ctx).(server.SessionWithClientInfo); ok {
-		e.Client = session.GetClientInfo().Name
-	}
+	e.Caller, e.Client = Caller(ctx), clientName(ctx)
 	if s.log.Enabled(ctx, slog.LevelInfo) {
 		s.log.LogAttrs(ctx, slog.LevelInfo, "skill "+string(e.Type), e.attrs()...)
 	}

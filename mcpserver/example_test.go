@@ -6,6 +6,7 @@ import (
 	"log"
 	"maps"
 	"slices"
+	"strings"
 	"testing/fstest"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -47,18 +48,18 @@ func Example() {
 			log.Print(err)
 			return
 		}
-		fmt.Println(mcp.GetTextFromContent(result.Content[0]))
+		firstLine, _, _ := strings.Cut(mcp.GetTextFromContent(result.Content[0]), "\n")
+		fmt.Println(firstLine)
 	}
 	// Output:
 	// skill_not_found: there is no skill "payroll"
 	// Skill: payroll (id: dir:payroll)
-	//
-	// Check the rates.
 }
 
 func ExampleAddTools() {
 	harness := server.NewMCPServer("my-harness", "1.0.0")
-	mcpserver.AddTools(harness, mcpserver.Config{Skills: skills.NewManager()})
+	tools := mcpserver.AddTools(harness, mcpserver.Config{Skills: skills.NewManager()})
+	defer tools.Close()
 	fmt.Println(slices.Sorted(maps.Keys(harness.ListTools())))
 	// Output: [get_skill list_skills read_skill_file resolve_flow_template search_skills]
 }

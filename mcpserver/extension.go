@@ -89,6 +89,9 @@ func (s *service) getEntry(ctx context.Context, params extensionParams) (extensi
 // readDirectory answers in one page, since the number of a skill's files is bounded.
 func (s *service) readDirectory(ctx context.Context, params extensionParams) (extensionResult, error) {
 	var result extensionResult
+	if params.Cursor != "" {
+		return result, errBadCursor()
+	}
 	skill, a, err := s.locate(ctx, params.URI)
 	if err != nil {
 		return result, err

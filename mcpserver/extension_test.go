@@ -71,7 +71,7 @@ func TestExtension(t *testing.T) {
 		}
 		for _, uri := range []string{"skill://deploy/../refund/SKILL.md", "skill://deploy/%2e%2e/refund/SKILL.md", "skill://deploy/refs", "skill://Deploy/SKILL.md"} {
 			_, err := p.resource(uri)
-			wantCode(t, err, mcp.INVALID_PARAMS)
+			wantCode(t, err, p.missingResourceCode())
 		}
 		_, err = p.custom("skills/other", "", "")
 		wantCode(t, err, mcp.METHOD_NOT_FOUND)

@@ -1,19 +1,16 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
-	"encoding/base64"
-	"fmt"
 	"io"
-	"net/http"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -21,7 +18,7 @@ import (
 type readArgs struct {
 	SkillID string `json:"skill_id"`
 	Path    string `json:"path"`
-	Offset  count  `json:"offset"`
+	Offset  *count `json:"offset"`
 }
 
 func (s *service) readSkillFile(ctx context.Context, args readArgs) (*mcp.CallToolResult, error) {
@@ -40,99 +37,131 @@ func (s *service) readSkillFile(ctx context.Context, args readArgs) (*mcp.CallTo
 	if err != nil {
 		return nil, err
 	}
-	if skill.Dir != "" {
-		name = strings.TrimPrefix(name, filepath.ToSlash(skill.Dir)+"/")
-	}
-	data, err := readListed(ctx, skill, name)
+	file, err := s.findFile(ctx, skill, name)
 	if err != nil {
 		return nil, err
 	}
-	if args.Offset == 0 {
-		s.emit(ctx, fileEvent(toolRead, &skill, name))
+	data, err := readAll(file)
+	if err != nil {
+		return nil, err
+	}
+	offset := int(*cmp.Or(args.Offset, new(count)))
+	if offset == 0 {
+		s.emit(ctx, fileEvent(toolRead, &skill, file.Path))
 	}
 	if decoded, ok := asText(data); ok {
-		return textResult(decoded, int(args.Offset), toolRead)
+		return textResult(decoded, offset, toolRead)
 	}
-	return binaryResult(data, int(args.Offset), fileURI(rootURI(skill), name))
+	if image, ok := asImage(data); ok && offset <= len(data) {
+		return image, nil
+	}
+	if len(data) > maxBlobSize && args.Offset == nil {
+		// A model can do nothing with a piece of a PDF. Without a directory, pieces are all that there is.
+		if dir, err := s.renderer.Dir(ctx, skill, s.renderRequest(ctx)); err == nil {
+			return pathResult(filepath.Join(dir, file.Path), len(data)), nil
+		}
+	}
+	return blobResult(data, offset, fileURI(rootURI(skill), file.Path))
 }
 
-// readListed reads one of the files that the skill lists, or suggests near names.
-func readListed(ctx context.Context, skill skills.Skill, name string) ([]byte, error) {
-	files, err := skill.Content.Files(ctx)
+// findFile returns the file that a model means by name: one of the skill's own, or one that it names outside.
+func (s *service) findFile(ctx context.Context, skill skills.Skill, name string) (skillfs.File, error) {
+	if filepath.IsAbs(name) {
+		dir, _ := s.renderer.Dir(ctx, skill, s.renderRequest(ctx)) // without one, no absolute path is the skill's
+		if relative, err := filepath.Rel(dir, name); err == nil {
+			name = filepath.ToSlash(relative)
+		}
+	}
+	if file, found := quickFind(ctx, skill, name); found {
+		return file, nil
+	}
+	listing, err := skills.ListFiles(ctx, skill.Content)
+	if err != nil {
+		return skillfs.File{}, err
+	}
+	if file, found := listing.Lookup(name); found {
+		return file, nil
+	}
+	var names []string
+	for _, file := range slices.Concat(listing.Files, listing.Outside) {
+		names = append(names, file.Path)
+	}
+	return skillfs.File{}, errNoFile(skill, name, names)
+}
+
+// quickFind finds one of a skill's own files, if it can do so without listing them all.
+func quickFind(ctx context.Context, skill skills.Skill, name string) (skillfs.File, bool) {
+	if name == skills.MainFile {
+		return ownFile(ctx, skill, name), true
+	}
+	lister, isScanned := skill.Content.(skillfs.Lister)
+	if !isScanned || skillfs.IsOutside(name) {
+		return skillfs.File{}, false
+	}
+	file, err := lister.Find(ctx, name)
+	return file, err == nil
+}
+
+func ownFile(ctx context.Context, skill skills.Skill, name string) skillfs.File {
+	return skillfs.File{Path: name, Opener: func() (io.ReadCloser, error) { return skill.Content.Open(ctx, name) }}
+}
+
+// ownFiles returns a skill's own files. Opening those of a scanned skill takes no further walk.
+func ownFiles(ctx context.Context, skill skills.Skill) (files []skillfs.File, err error) {
+	if lister, isScanned := skill.Content.(skillfs.Lister); isScanned {
+		listing, err := lister.List(ctx, skillfs.Options{})
+		if err != nil {
+			return nil, err
+		}
+		return listing.Files, nil
+	}
+	listed, err := skill.Content.Files(ctx)
+	for _, f := range listed {
+		file := ownFile(ctx, skill, f.Path)
+		file.Size = f.Size
+		files = append(files, file)
+	}
+	return files, err
+}
+
+// readOwn reads one of the files in the skill's directory.
+func readOwn(ctx context.Context, skill skills.Skill, name string) ([]byte, error) {
+	if file, found := quickFind(ctx, skill, name); found {
+		return readAll(file)
+	}
+	files, err := ownFiles(ctx, skill)
 	if err != nil {
 		return nil, err
 	}
 	var names []string
 	for _, file := range files {
-		if file.Path == name {
-			return readFile(ctx, skill, name)
+		if skillfs.SamePath(file.Path, name) {
+			return readAll(file)
 		}
 		names = append(names, file.Path)
 	}
+	return nil, errNoFile(skill, name, names)
+}
+
+// errNoFile suggests near names.
+func errNoFile(skill skills.Skill, name string, names []string) error {
 	hint := text.DidYouMean(text.NearNames(name, slices.Values(names)))
-	if !filepath.IsLocal(name) {
-		hint = "; only paths inside the skill's directory can be read"
+	if hint == "" && !filepath.IsLocal(name) {
+		hint = "; outside the skill's directory, only the files that it names can be read"
 	}
-	return nil, skills.Errorf(skills.CodeFileNotFound,
+	return skills.Errorf(skills.CodeFileNotFound,
 		"the skill %s has no file %q%s", skill.ID, skills.Shorten(name, 300), hint)
 }
 
-func readFile(ctx context.Context, skill skills.Skill, name string) ([]byte, error) {
-	file, err := skill.Content.Open(ctx, name)
+func readAll(file skillfs.File) ([]byte, error) {
+	content, err := file.Open()
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, skills.MaxSkillSize+1))
+	defer content.Close()
+	data, err := io.ReadAll(io.LimitReader(content, skills.MaxSkillSize+1))
 	if len(data) > skills.MaxSkillSize {
-		return nil, skills.Errorf(skills.CodeTooLarge, "%q is larger than %d MiB", name, skills.MaxSkillSize>>20)
+		return nil, skills.Errorf(skills.CodeTooLarge, "%q is larger than %d MiB", file.Path, skills.MaxSkillSize>>20)
 	}
 	return data, err
-}
-
-func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
-
-// asText returns plain UTF-8 unchanged, and decodes text with a byte-order mark.
-func asText(data []byte) (string, bool) {
-	raw := string(data)
-	if isText(raw) && !strings.HasPrefix(raw, "\uFEFF") {
-		return raw, true
-	}
-	decoded, err := text.Decode(raw)
-	return decoded, err == nil && isText(decoded)
-}
-
-// binaryResult gives an image that models can see whole, and anything else in pieces.
-func binaryResult(data []byte, offset int, uri string) (*mcp.CallToolResult, error) {
-	if offset > len(data) {
-		return nil, errOffset(offset, len(data))
-	}
-	mimeType := http.DetectContentType(data)
-	isImage := slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mimeType)
-	if isImage && len(data) <= maxImageSize {
-		image := mcp.NewImageContent(base64.StdEncoding.EncodeToString(data), mimeType)
-		return &mcp.CallToolResult{Content: []mcp.Content{image}}, nil
-	}
-	end := min(len(data), offset+base64.StdEncoding.DecodedLen(maxResultSize-2*noteRoom))
-	note := fmt.Sprintf("The file is not UTF-8 text. This is a blob of its bytes from %d to %d.", offset, end)
-	if end < len(data) {
-		note += "\n" + continuation(toolRead, end, len(data))
-	}
-	return mcp.NewToolResultResource(note, blobOf(uri, data[offset:end])), nil
-}
-
-func blobOf(uri string, data []byte) mcp.BlobResourceContents {
-	return mcp.BlobResourceContents{URI: uri, MIMEType: mimeTypeOf(uri), Blob: base64.StdEncoding.EncodeToString(data)}
-}
-
-// mimeTypeOf goes by the name alone, and returns "" if that does not tell.
-// Package mime would answer differently from one machine to the next.
-func mimeTypeOf(name string) string {
-	return map[string]string{
-		".md": "text/markdown", ".txt": "text/plain", ".csv": "text/csv", ".html": "text/html", ".css": "text/css",
-		".js": "text/javascript", ".mjs": "text/javascript", ".py": "text/x-python", ".sh": "text/x-shellscript",
-		".json": "application/json", ".yaml": "application/yaml", ".yml": "application/yaml", ".xml": "application/xml",
-		".pdf": "application/pdf", ".zip": "application/zip", ".svg": "image/svg+xml",
-		".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".gif": "image/gif", ".webp": "image/webp",
-	}[strings.ToLower(path.Ext(name))]
 }

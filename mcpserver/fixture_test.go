@@ -293,3 +293,10 @@ func newSlowStart() *slowStart              { return &slowStart{ready: make(chan
 func (s *slowStart) Ready() <-chan struct{} { return s.ready }
 func (s *slowStart) Err() error             { return s.err }
 func (s *slowStart) Pending() []string      { return []string{"clone acme/app"} }
+
+func (p peer) missingResourceCode() int64 {
+	if p.InitializeResult().ProtocolVersion < "2026-07-28" {
+		return -32002
+	}
+	return -32602
+}

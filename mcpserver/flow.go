@@ -1,10 +1,8 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -41,30 +39,4 @@ func (s *service) resolveFlow(ctx context.Context, args resolveArgs) (*mcp.CallT
 	return jsonResult(struct {
 		Steps []skills.Step `json:"steps"`
 	}{steps})
-}
-
-// describeFlow tells the model how to resolve a template.
-func describeFlow(ctx context.Context, b *strings.Builder, skill skills.Skill) {
-	flow, err := skills.LoadFlow(ctx, skill.Content)
-	if err != nil {
-		fmt.Fprintf(b, "\n---\nThe steps of this flow template cannot be read: %s\n", errorText(err))
-		return
-	}
-	b.WriteString("\n---\nThis is a flow template. ")
-	fmt.Fprintf(b, "Get its steps from %s, then make each call yourself.\n", toolResolve)
-	fmt.Fprintf(b, "Tools: %s\n", oneLine(strings.Join(flow.Tools(), ", ")))
-	if len(flow.Parameters) > 0 {
-		b.WriteString("Parameters:\n")
-	}
-	for _, p := range flow.Parameters {
-		need := "optional"
-		if p.Default != nil {
-			need = "default " + string(p.Default)
-		} else if p.Required {
-			need = "required"
-		}
-		description := strings.Join(strings.Fields(p.Description), " ")
-		line := fmt.Sprintf("- %s (%s, %s) %s", p.Name, cmp.Or(p.Type, "any type"), need, description)
-		b.WriteString(strings.TrimSpace(line) + "\n")
-	}
 }

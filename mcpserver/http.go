@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,9 @@ type HTTPConfig struct {
 	// may have besides loopback ones, as behind a reverse proxy. Without it, a
 	// server on loopback takes only loopback names, and any other takes all.
 	AllowedHosts []string
+	// ClientDir, if set, says that the one client runs on this machine in that
+	// directory. Its own skills and its settings then count, as they do on stdio.
+	ClientDir string
 }
 
 // Handler returns the Streamable HTTP endpoint, to mount at any path. The
@@ -39,6 +43,7 @@ type endpoint struct {
 	cfg    HTTPConfig
 	life   context.Context
 	inner  *server.StreamableHTTPServer
+	client *localClient
 }
 
 func (s *Server) endpoint(life context.Context, cfg HTTPConfig) (http.Handler, error) {
@@ -56,7 +61,7 @@ func (s *Server) endpoint(life context.Context, cfg HTTPConfig) (http.Handler, e
 	)
 	// With no http.Server of its own, Shutdown only ends the sessions, and cannot fail.
 	context.AfterFunc(life, func() { _ = inner.Shutdown(context.Background()) })
-	return &endpoint{server: s, cfg: cfg, life: life, inner: inner}, nil
+	return &endpoint{server: s, cfg: cfg, life: life, inner: inner, client: &localClient{dir: cfg.ClientDir}}, nil
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -68,7 +73,14 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	opensStream := r.Method == http.MethodGet && r.Header.Get(server.HeaderKeySessionID) == ""
+	if refusal := refuseVersion(request, r.Header.Get(mcp.HeaderProtocolVersion)); refusal != nil {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		_ = json.NewEncoder(w).Encode(refusal) // fails only if the client has gone
+		return
+	}
+	session := r.Header.Get(server.HeaderKeySessionID)
+	opensStream := r.Method == http.MethodGet && session == ""
 	opensSession := opensStream || request.Method == string(mcp.MethodInitialize)
 	tooManySessions := opensSession && e.server.sessions.Load() >= maxSessions
 	if e.life.Err() != nil || tooManySessions {
@@ -85,12 +97,26 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout))
 	}
 	defer cancel()
+	ctx = context.WithValue(ctx, localClientKey{}, e.client)
+	// Without a session, a client cancels by closing the connection.
+	if owner := namedCaller(ctx) + " " + session; session != "" && request.ID == nil {
+		e.server.inFlight.notice(owner, request)
+	} else if session != "" {
+		var end func()
+		ctx, end = e.server.inFlight.begin(ctx, owner, request)
+		defer end()
+		w = cancellableResponse{w, ctx}
+	}
+	e.answer(w, r.WithContext(ctx), request)
+}
+
+func (e *endpoint) answer(w http.ResponseWriter, r *http.Request, request envelope) {
 	if extensionMethodOf(request.Method) == nil {
-		e.inner.ServeHTTP(w, r.WithContext(ctx))
+		e.inner.ServeHTTP(w, r)
 		return
 	}
 	buffered := &bufferedResponse{header: w.Header(), status: http.StatusOK}
-	buffered.send(w, e.server.extend(ctx, request, func(ctx context.Context) bool {
+	buffered.send(w, e.server.extend(r.Context(), request, func(ctx context.Context) bool {
 		e.inner.ServeHTTP(buffered, r.WithContext(ctx))
 		return buffered.unknownMethod()
 	}))

@@ -20,12 +20,11 @@ const (
 	maxCompletions     = 100 // the protocol's own bound
 )
 
-// How long each kind of request waits for start-up. Clients give up on a server
-// whose handshake or lists are slow, and are told when the lists change.
+// How long requests wait for start-up.
 const (
-	handshakeWait      = 300 * time.Millisecond
-	toolListWait       = 500 * time.Millisecond
-	listWait           = 2 * time.Second
+	// greetingWait is for the handshake and the lists together. After about 2 s
+	// Claude Code goes on without the server, and then lacks even its tools.
+	greetingWait       = 1500 * time.Millisecond
 	defaultStartupWait = 20 * time.Second
 )
 

@@ -89,7 +89,7 @@ type listArgs struct {
 }
 
 func (s *service) listSkills(ctx context.Context, args listArgs) (*mcp.CallToolResult, error) {
-	if err := s.startup.await(ctx); err != nil {
+	if err := s.startup.awaitListed(ctx); err != nil {
 		return nil, err
 	}
 	// Asked before the view is taken, so that a partial list never looks whole.
@@ -119,7 +119,7 @@ func (s *service) searchSkills(ctx context.Context, args searchArgs) (*mcp.CallT
 		return nil, skills.Errorf(skills.CodeMissingParameter,
 			"query is required; to see every skill, call %s", toolList)
 	}
-	if err := s.startup.await(ctx); err != nil {
+	if err := s.startup.awaitListed(ctx); err != nil {
 		return nil, err
 	}
 	pending := s.startup.pending()

@@ -44,12 +44,16 @@ func (s *service) problems(view *skills.View, ref string) []string {
 	}
 	named := len(lines)
 	for _, p := range all {
-		isMissing := p.Severity == skills.SeverityError && p.Code != skills.CodeRevoked
-		if isMissing && !slices.Contains(lines[:named], p.String()) {
+		if isFailure(p) && !slices.Contains(lines[:named], p.String()) {
 			lines = append(lines, p.String())
 		}
 	}
 	return abridged(lines)
+}
+
+// isFailure reports whether something that was asked for is missing. A revoked skill must look as if it never was.
+func isFailure(p skills.Problem) bool {
+	return p.Severity == skills.SeverityError && p.Code != skills.CodeRevoked
 }
 
 // abridged bounds a list of notes, and says how many it left out.

@@ -48,7 +48,7 @@ func TestPrompts(t *testing.T) {
 		if len(loaded) != 5 {
 			t.Errorf("the prompts reach %d of 5 skills", len(loaded))
 		}
-		for name, want := range map[string]string{"pdf-tools": "Open a.pdf, then save a.pdf.", "deploy": "to this: a.pdf"} {
+		for name, want := range map[string]string{"pdf-tools": "Open a.pdf, then save a.pdf.", "deploy": "ARGUMENTS: a.pdf"} {
 			text, err := p.prompt(name, map[string]string{argText: "a.pdf"})
 			check(t, err)
 			contains(t, text, want)
@@ -66,8 +66,8 @@ func TestPrompts(t *testing.T) {
 
 func TestRepeatedArgumentsAreBounded(t *testing.T) {
 	t.Parallel()
-	p := open(t, Config{Skills: tree{"echo/SKILL.md": skillText("echo", "Repeats.") + strings.Repeat(placeholder, 1024)}.manager(t)})
-	_, err := p.prompt("echo", map[string]string{argText: strings.Repeat("x", maxMessageSize/1024+1)})
+	p := open(t, Config{Skills: tree{"echo/SKILL.md": skillText("echo", "Repeats.") + strings.Repeat("$ARGUMENTS ", 1024)}.manager(t)})
+	_, err := p.prompt("echo", map[string]string{argText: strings.Repeat("x", maxMessageSize/1024+100)})
 	wantCode(t, err, mcp.INVALID_PARAMS)
 }
 

@@ -20,7 +20,8 @@ func (s *service) addResources() {
 	read := func(ctx context.Context, request mcp.ReadResourceRequest) ([]mcp.ResourceContents, error) {
 		contents, err := s.readResource(ctx, request.Params.URI)
 		if err != nil {
-			return nil, server.NewHandlerError(resourceError{protocolError{err}, request.Params.URI})
+			failure := resourceError{protocolError{err}, request.Params.URI, server.IsModernRequest(ctx)}
+			return nil, server.NewHandlerError(failure)
 		}
 		return []mcp.ResourceContents{contents}, nil
 	}
@@ -32,10 +33,16 @@ func (s *service) addResources() {
 type resourceError struct {
 	protocolError
 	uri string
+	// modern is false before protocol 2026-07-28, when a missing resource had a code of its own.
+	modern bool
 }
 
 func (e resourceError) JSONRPCError() mcp.JSONRPCError {
 	response := e.protocolError.JSONRPCError()
+	code := skills.CodeOf(e.cause)
+	if !e.modern && (code == skills.CodeSkillNotFound || code == skills.CodeFileNotFound) {
+		response.Error.Code = mcp.RESOURCE_NOT_FOUND
+	}
 	response.Error.Data = struct {
 		URI string `json:"uri"`
 	}{e.uri}
@@ -47,7 +54,7 @@ func (e resourceError) JSONRPCError() mcp.JSONRPCError {
 func (s *service) listResources(
 	ctx context.Context, _ any, request *mcp.ListResourcesRequest, result *mcp.ListResourcesResult,
 ) {
-	s.startup.awaitBriefly(ctx, listWait)
+	s.startup.awaitBriefly(ctx)
 	if request.Params.Cursor != "" {
 		result.Resources = []mcp.Resource{}
 	}
@@ -89,7 +96,7 @@ func (s *service) readResource(ctx context.Context, uri string) (mcp.ResourceCon
 	if err != nil {
 		return nil, err
 	}
-	data, err := readListed(ctx, skill, a.path)
+	data, err := readOwn(ctx, skill, a.path)
 	if err != nil {
 		return nil, err
 	}

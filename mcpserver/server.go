@@ -18,6 +18,7 @@ type Server struct {
 	*service
 	version  string
 	sessions atomic.Int64
+	inFlight inFlight
 
 	// life ends at Close.
 	life        context.Context
@@ -53,10 +54,10 @@ func (s *Server) hooks() *server.Hooks {
 	hooks.AddOnRequestInitialization(noteSession)
 	hooks.AddBeforeAny(checkCursor)
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
-		result.Instructions = s.guide(ctx, serverGuide, handshakeWait)
+		result.Instructions = s.instructions(ctx)
 	})
 	hooks.AddAfterDiscover(func(ctx context.Context, _ any, _ *mcp.DiscoverRequest, result *mcp.DiscoverResult) {
-		result.Instructions = s.guide(ctx, serverGuide, handshakeWait)
+		result.Instructions = s.instructions(ctx)
 	})
 	hooks.AddOnRegisterSession(func(context.Context, server.ClientSession) { s.sessions.Add(1) })
 	hooks.AddOnUnregisterSession(func(context.Context, server.ClientSession) { s.sessions.Add(-1) })
@@ -74,12 +75,12 @@ func (s *Server) announce() {
 // transports of this Server.
 func (s *Server) MCPServer() *server.MCPServer { return s.host }
 
-// Close stops following the skills, and makes every transport stop. It can be
-// called more than once, and leaves the Manager as it is.
+// Close stops following the skills, makes every transport stop, and removes the
+// skills' directories. It can be called more than once, and leaves the Manager as it is.
 func (s *Server) Close() error {
 	s.closing.Do(s.unsubscribe)
 	s.end()
-	return nil
+	return s.closeRenderer()
 }
 
 // endWith returns a child of ctx that also ends when other does.

@@ -10,15 +10,19 @@ import (
 
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/skilldriver/skilldriver/mcpserver/internal/agentapp"
+	"github.com/skilldriver/skilldriver/render"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
 // service is the skills as one mcp-go server's callers see them.
 type service struct {
-	cfg     Config
-	host    *server.MCPServer
-	log     *slog.Logger
-	startup *startupWaiter
+	cfg      Config
+	host     *server.MCPServer
+	log      *slog.Logger
+	startup  *startupWaiter
+	renderer *render.Renderer
+	told     toldGuides
 }
 
 // newService calls changed when a start-up that was reported as pending ends.
@@ -31,7 +35,18 @@ func newService(host *server.MCPServer, cfg Config, closed <-chan struct{}, chan
 		closed:      closed,
 		changed:     changed,
 	}
+	if s.renderer = cfg.Renderer; s.renderer == nil {
+		s.renderer = render.New(render.Config{Skills: cfg.Skills, Logger: cfg.Logger})
+	}
 	return s
+}
+
+// closeRenderer removes the skills' directories, unless they are the caller's.
+func (s *service) closeRenderer() error {
+	if s.cfg.Renderer != nil {
+		return nil
+	}
+	return s.renderer.Close()
 }
 
 // hidesSkills reports whether the gate has any rule. If so, answers name no
@@ -51,12 +66,25 @@ func (s *service) personView(ctx context.Context) *skills.View {
 	return s.view(ctx, skills.Filter{HasTool: s.hasTool(ctx)})
 }
 
-// view is the one place where Config.Visible joins the manager's rules.
+// view is the one place where Config.Visible, and the client's switches for its own skills, join the manager's rules.
 func (s *service) view(ctx context.Context, filter skills.Filter) *skills.View {
-	if s.cfg.Visible != nil {
-		filter.Visible = func(skill *skills.Skill) bool { return s.cfg.Visible(ctx, skill) }
+	filter.Visible = s.visible(ctx)
+	if own, visible := ownSkills(ctx), filter.Visible; own.HasSwitches() {
+		filter.Visible = func(skill *skills.Skill) bool {
+			use := own.Allows(skill)
+			isOn := use == agentapp.Anyone || use == agentapp.PersonOnly && !filter.ForModel
+			return isOn && (visible == nil || visible(skill))
+		}
 	}
 	return s.cfg.Skills.View(ctx, filter)
+}
+
+// visible returns Config.Visible for one caller, or nil.
+func (s *service) visible(ctx context.Context) func(*skills.Skill) bool {
+	if s.cfg.Visible == nil {
+		return nil
+	}
+	return func(skill *skills.Skill) bool { return s.cfg.Visible(ctx, skill) }
 }
 
 // hasTool returns a test of whether this caller's agent can call a tool.
@@ -105,5 +133,6 @@ func (s *service) find(ctx context.Context, ref string, views ...viewFunc) (skil
 			return skill, nil
 		}
 	}
+	s.renderer.Prune() // a rule may have withdrawn the skill without a word
 	return skills.Skill{}, s.explainMissing(first, ref, err)
 }

@@ -21,8 +21,8 @@ type startupWaiter struct {
 	closed      <-chan struct{}
 	changed     func()
 
-	firstWait, watching sync.Once
-	deadline            time.Time
+	firstWait, firstGreeting, watching sync.Once
+	deadline, greeted                  time.Time
 }
 
 func (w *startupWaiter) starting() bool {
@@ -59,20 +59,38 @@ func (w *startupWaiter) pending() []string {
 	return []string{"start-up"}
 }
 
+// listed returns a channel that is closed once every source has been listed, or nil.
+func (w *startupWaiter) listed() <-chan struct{} {
+	if early, ok := w.startup.(interface{ Listed() <-chan struct{} }); ok {
+		return early.Listed()
+	}
+	return nil
+}
+
 // await waits for start-up as a call does. Calls share one deadline, so that a
 // long setup command does not cost each of them the whole wait.
-func (w *startupWaiter) await(ctx context.Context) error {
+func (w *startupWaiter) await(ctx context.Context) error { return w.awaitOr(ctx, nil) }
+
+// awaitListed is await for a call that reads no skill's files.
+func (w *startupWaiter) awaitListed(ctx context.Context) error { return w.awaitOr(ctx, w.listed()) }
+
+func (w *startupWaiter) awaitOr(ctx context.Context, enough <-chan struct{}) error {
 	if w.starting() {
 		w.firstWait.Do(func() { w.deadline = time.Now().Add(w.timeout) })
-		w.wait(ctx, max(time.Until(w.deadline), w.timeout/10))
+		w.wait(ctx, max(time.Until(w.deadline), w.timeout/10), enough)
 	}
 	return w.err()
 }
 
-// awaitBriefly waits for start-up as a listing does. If the wait was too short,
-// clients are told to list again once start-up has ended.
-func (w *startupWaiter) awaitBriefly(ctx context.Context, limit time.Duration) {
-	if w.wait(ctx, min(limit, w.timeout)) {
+// awaitBriefly waits for start-up as the handshake and the lists do, which share one
+// deadline. If start-up goes on, clients are told to list again once it has ended.
+func (w *startupWaiter) awaitBriefly(ctx context.Context) {
+	if !w.starting() {
+		return
+	}
+	w.firstGreeting.Do(func() { w.greeted = time.Now() })
+	limit := min(greetingWait+appOf(ctx).ExtraWait, w.timeout) - time.Since(w.greeted)
+	if w.wait(ctx, limit, w.listed()) {
 		return
 	}
 	w.watching.Do(func() {
@@ -86,7 +104,7 @@ func (w *startupWaiter) awaitBriefly(ctx context.Context, limit time.Duration) {
 	})
 }
 
-func (w *startupWaiter) wait(ctx context.Context, limit time.Duration) (ended bool) {
+func (w *startupWaiter) wait(ctx context.Context, limit time.Duration, enough <-chan struct{}) (ended bool) {
 	if !w.starting() {
 		return true
 	}
@@ -97,6 +115,7 @@ func (w *startupWaiter) wait(ctx context.Context, limit time.Duration) (ended bo
 		case <-tick:
 			continue
 		case <-w.startup.Ready():
+		case <-enough:
 		case <-timeout:
 		case <-w.closed:
 		case <-ctx.Done():

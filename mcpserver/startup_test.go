@@ -29,7 +29,7 @@ func TestQuickStartIsInTheHandshake(t *testing.T) {
 		time.AfterFunc(100*time.Millisecond, func() { manager.SetSources(set); close(start.ready) })
 		takes(t, 100*time.Millisecond, func() {
 			p := open(t, Config{Skills: manager, Startup: start})
-			contains(t, p.InitializeResult().Instructions, "<name>deploy</name>")
+			contains(t, p.InitializeResult().Instructions, "- deploy: ")
 			lacks(t, p.getSkillDescription()+p.text(toolList, `{}`), "loading", "pending")
 		})
 	})
@@ -42,7 +42,7 @@ func TestSlowStart(t *testing.T) {
 		s := newServer(t, Config{Skills: skills.NewManager(set), Startup: start})
 		var p peer
 		var progress, changes atomic.Int32
-		takes(t, handshakeWait, func() {
+		takes(t, greetingWait, func() {
 			p = connect(t, overPipes(t, s.ServeStdio), "2025-11-25", &sdk.ClientOptions{
 				ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { changes.Add(1) },
 				ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) {
@@ -51,8 +51,8 @@ func TestSlowStart(t *testing.T) {
 				},
 			})
 		})
-		contains(t, p.InitializeResult().Instructions, "still loading", "<name>deploy</name>")
-		takes(t, toolListWait, func() { contains(t, p.getSkillDescription(), "still loading") })
+		contains(t, p.InitializeResult().Instructions, "still loading", "- deploy: ")
+		takes(t, 0, func() { contains(t, p.getSkillDescription(), "still loading") })
 		takes(t, 0, func() { p.text(toolGet, `{"skill_id": "dir:deploy"}`) })
 		takes(t, defaultStartupWait, func() {
 			params := &sdk.CallToolParams{Name: toolList}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -34,6 +35,8 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	}
 	defer s.host.UnregisterSession(ctx, session.SessionID())
 
+	dir, _ := os.Getwd() // a client starts its servers in its own directory
+	ctx = context.WithValue(ctx, localClientKey{}, &localClient{dir: dir})
 	c := &connection{
 		server: s, out: json.NewEncoder(out),
 		slots: make(chan struct{}, maxInFlight), ended: make(chan error, 1),
@@ -50,9 +53,10 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 
 // connection is one client on stdio.
 type connection struct {
-	server *Server
-	slots  chan struct{}
-	ended  chan error
+	server   *Server
+	slots    chan struct{}
+	ended    chan error
+	inFlight inFlight
 	// initialized is set once the client has sent initialize, which only those of
 	// protocols from before 2026-07-28 do.
 	initialized atomic.Bool
@@ -85,18 +89,24 @@ func (c *connection) read(ctx context.Context, in io.Reader) error {
 		case len(line) == 0:
 		case request.ID == nil || request.Method == string(mcp.MethodInitialize):
 			// What follows must see the effect of these.
+			c.inFlight.notice("", request)
 			c.write(ctx, c.server.dispatch(ctx, request, line))
 			if request.ID != nil {
 				c.initialized.Store(true)
 			}
 		default:
-			scope := ctx
+			scope, answer := ctx, c.server.dispatch
 			if request.Method == string(mcp.MethodSubscriptionsListen) {
-				scope = listening
+				scope, answer = listening, c.listener(ctx)
 			}
+			scope, end := c.inFlight.begin(scope, "", request)
 			c.slots <- struct{}{}
 			answering.Go(func() {
-				c.write(ctx, c.server.dispatch(scope, request, line))
+				response := answer(scope, request, line)
+				end()
+				if !wasCancelled(scope) {
+					c.write(ctx, response)
+				}
 				<-c.slots
 			})
 		}
@@ -107,6 +117,38 @@ func (c *connection) read(ctx context.Context, in io.Reader) error {
 		}
 	}
 	return nil
+}
+
+// listener returns a dispatch for subscriptions/listen, which writes for as long
+// as connected lasts. Each listen has a session of its own, since mcp-go keeps
+// only the last subscription of a session.
+func (c *connection) listener(connected context.Context) func(context.Context, envelope, []byte) mcp.JSONRPCMessage {
+	return func(ctx context.Context, request envelope, line []byte) mcp.JSONRPCMessage {
+		host, session := c.server.host, server.NewInProcessSession(server.GenerateInProcessSessionID(), nil)
+		session.Initialize()
+		if err := host.RegisterSession(ctx, session); err != nil {
+			return mcp.NewJSONRPCError(request.requestID(), mcp.INTERNAL_ERROR, err.Error(), nil)
+		}
+		defer host.UnregisterSession(ctx, session.SessionID())
+		forward := func(n mcp.JSONRPCNotification) {
+			if _, subscribed := n.Params.Meta[mcp.MetaKeySubscriptionID]; subscribed && !wasCancelled(ctx) {
+				c.write(connected, n)
+			}
+		}
+		answered, notifications := make(chan mcp.JSONRPCMessage, 1), session.ClientNotifications()
+		go func() { answered <- c.server.dispatch(host.WithContext(ctx, session), request, line) }()
+		for {
+			select {
+			case n := <-notifications:
+				forward(n)
+			case response := <-answered:
+				for range len(notifications) {
+					forward(<-notifications)
+				}
+				return response
+			}
+		}
+	}
 }
 
 var errLongMessage = errors.New("the message is larger than 4 MiB")
@@ -134,8 +176,7 @@ func (c *connection) notify(ctx context.Context, notifications <-chan mcp.JSONRP
 		select {
 		case n := <-notifications:
 			// Since 2026-07-28 a client is told of changes only if it listens for them.
-			_, subscribed := n.Params.Meta[mcp.MetaKeySubscriptionID]
-			if subscribed || c.initialized.Load() || !strings.HasSuffix(n.Method, "/list_changed") {
+			if c.initialized.Load() || !strings.HasSuffix(n.Method, "/list_changed") {
 				c.write(ctx, n)
 			}
 		case <-ctx.Done():

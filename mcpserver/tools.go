@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"context"
+	"io"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -26,12 +27,24 @@ func ToolNames() []string { return []string{toolList, toolSearch, toolGet, toolR
 // AddTools adds the skill tools to a harness's own server. Call it before the
 // server takes requests. The description of get_skill carries the caller's
 // skills, and if the server announces changes to its tool list, it does so when
-// the skills change, for as long as cfg.Skills lives.
-func AddTools(host *server.MCPServer, cfg Config) {
+// the skills change. Closing the result ends that, and removes the skills'
+// directories; without it, the next start after this process has ended does.
+func AddTools(host *server.MCPServer, cfg Config) io.Closer {
 	// Adding no tools sends list_changed, if the server declares that it does.
 	changed := func() { host.AddTools() }
-	newService(host, cfg, nil, changed).addTools()
-	cfg.Skills.Subscribe(changed)
+	s := newService(host, cfg, nil, changed)
+	s.addTools()
+	return addedTools{s, cfg.Skills.Subscribe(changed)}
+}
+
+type addedTools struct {
+	service     *service
+	unsubscribe func()
+}
+
+func (a addedTools) Close() error {
+	a.unsubscribe()
+	return a.service.closeRenderer()
 }
 
 func (s *service) addTools() {
@@ -70,13 +83,14 @@ func (s *service) readTools() []server.ServerTool {
 			limit(defaultSearchLimit)),
 	}, {
 		Handler: handle(s.getSkill),
-		Tool:    newTool(toolGet, "Load a skill", reads, getSkillGuide, skillID, offset),
+		Tool: alwaysLoaded(newTool(toolGet, "Load a skill", reads, getSkillGuide, skillID,
+			stringArg("arguments", "What the user gave with the skill's name, if anything."), offset)),
 	}, {
 		Handler: handle(s.readSkillFile),
 		Tool: newTool(toolRead, "Read a skill's file", reads,
 			"Read one of the files that get_skill lists for a skill, when its instructions call for it.",
 			skillID,
-			stringArg("path", "Relative to the skill's directory, such as references/api.md.", mcp.Required()),
+			stringArg("path", "As the skill names it, such as references/api.md or ../x.md.", mcp.Required()),
 			offset),
 	}, {
 		Handler: handle(s.resolveFlow),
@@ -86,6 +100,12 @@ func (s *service) readTools() []server.ServerTool {
 			skillID,
 			mcp.WithObject("params", mcp.Description("A value for each parameter that get_skill lists, by name."))),
 	}}
+}
+
+// alwaysLoaded keeps Claude Code from hiding a tool behind its tool search, which would cost the model a turn.
+func alwaysLoaded(tool mcp.Tool) mcp.Tool {
+	tool.Meta = mcp.NewMetaFromMap(map[string]any{"anthropic/alwaysLoad": true})
+	return tool
 }
 
 func stringArg(name, description string, more ...mcp.PropertyOption) mcp.ToolOption {

@@ -35,7 +35,7 @@ func TestFindLoadAndRead(t *testing.T) {
 		dir := basicSkills().write(t, t.TempDir())
 		p := dial(newServer(t, Config{Skills: skills.NewManager(scan(t, dir))}), nil)
 		for _, guide := range []string{p.InitializeResult().Instructions, p.getSkillDescription()} {
-			contains(t, guide, "<name>deploy</name><description>Ships a release to production.", "&amp; closes the &lt;ticket&gt;")
+			contains(t, guide, "- deploy: Ships a release to production.", "&amp; closes the &lt;ticket&gt;")
 		}
 		if l := p.list(toolList, `{}`); l.ids() != "dir:deploy dir:refund" || l.Total != 2 || l.NextCursor != "" {
 			t.Errorf("listing: %+v", l)
@@ -148,7 +148,7 @@ func TestLongContentContinues(t *testing.T) {
 	if _, got := readOn(p, toolRead, `"skill_id": "big", "path": "data.bin"`); !bytes.Equal(got, binary) {
 		t.Errorf("the blob came back as %d bytes", len(got))
 	}
-	contains(t, p.text(toolRead, `{"skill_id": "big", "path": "huge.png"}`), "blob", "Cut here")
+	contains(t, p.text(toolRead, `{"skill_id": "big", "path": "huge.png", "offset": 0}`), "blob", "Cut here")
 }
 
 func TestThousandsOfSkillsStayBounded(t *testing.T) {
@@ -188,8 +188,8 @@ func TestGuideFitsClientsAndDropsNothing(t *testing.T) {
 	all := manySkills(t, 200)
 	for _, n := range []int{0, 5, 12, 25, 70, 200} {
 		guide := open(t, Config{Skills: skills.NewManager(skills.NewSet(all[:n], nil))}).InitializeResult().Instructions
-		listed := strings.Count(guide, "<skill>")
-		if len(guide)+len(loadingNote) >= 4096 || listed != n && !strings.Contains(guide, fmt.Sprint("available: ", n)) {
+		listed := strings.Count(guide, "\n- skill-")
+		if len(guide) > 4096 || listed != n && !strings.Contains(guide, fmt.Sprint("available: ", n)) {
 			t.Errorf("%d skills: %d listed in %d bytes", n, listed, len(guide))
 		}
 		contains(t, guide[:min(len(guide), 512)], toolSearch, toolGet)
@@ -236,14 +236,15 @@ func TestAddToolsJoinsAHarnessServer(t *testing.T) {
 	t.Parallel()
 	manager := basicSkills().manager(t)
 	host := server.NewMCPServer("harness", "1")
-	AddTools(host, Config{Skills: manager})
+	added := AddTools(host, Config{Skills: manager})
+	t.Cleanup(func() { check(t, added.Close()) })
 	web := httptest.NewServer(server.NewStreamableHTTPServer(host))
 	t.Cleanup(web.Close)
 	changed := make(chan struct{}, 100)
 	p := connect(t, overHTTP(t, web.URL, ""), "", &sdk.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { changed <- struct{}{} },
 	})
-	contains(t, p.getSkillDescription(), "<name>deploy</name>")
+	contains(t, p.getSkillDescription(), "- deploy: ")
 	if l := p.list(toolList, `{}`); l.Total != 2 {
 		t.Errorf("total %d", l.Total)
 	}

@@ -26,6 +26,10 @@ type PromptConfig struct {
 	// Locations adds the path of each SKILL.md that is on disk, for an agent
 	// that reads skills with its own file tool.
 	Locations bool
+	// Compact writes each skill as "- name: description", which takes about 50 bytes less than its elements.
+	Compact bool
+	// Omit, if set, leaves out the skills for which it is true, such as those that the model knows of already.
+	Omit func(Skill) bool
 	// More tells the model how to find what the block has no room for, such as
 	// "Call search_skills to find one."
 	More string
@@ -41,19 +45,25 @@ type PromptConfig struct {
 func (v *View) Prompt(cfg PromptConfig) string {
 	budget := min(cmp.Or(cfg.MaxTokens, DefaultPromptTokens), 1<<28) * bytesPerToken
 	v = v.forModel()
-	const shortestEntry = len("<skill><name>x</name></skill>\n")
-	if v.Len()*shortestEntry <= budget {
-		for _, room := range []int{MaxHeaderSize, 240, 160, 80, 0} {
-			if block, fits := v.promptBlock(cfg, room, budget); fits {
-				return block
-			}
-		}
+	count := v.Len()
+	rooms, shortestEntry := []int{MaxHeaderSize, 240, 160, 80, 0}, len("<skill><name>x</name></skill>\n")
+	if cfg.Compact {
+		rooms, shortestEntry = []int{MaxHeaderSize, 240, 160, 120, 100, 80, 60, 40, 0}, len("- x\n")
 	}
-	if v.Len() == 0 {
+	var list []Skill
+	if cfg.Omit != nil || count*shortestEntry <= budget {
+		list, count = v.promptSkills(cfg.Omit, budget/shortestEntry)
+	}
+	if count == 0 {
 		return promptOpen + promptClose
 	}
-	count := fmt.Sprintf("Skills available: %d. They are too many to list here.", v.Len())
-	return promptOpen + promptNote(count, cfg) + promptClose
+	for _, room := range rooms {
+		if block, fits := promptBlock(list, cfg, room, budget); fits && len(list) == count {
+			return block
+		}
+	}
+	note := fmt.Sprintf("Skills available: %d. They are too many to list here.", count)
+	return promptOpen + promptNote(note, cfg) + promptClose
 }
 
 const (
@@ -61,8 +71,21 @@ const (
 	promptClose = "</available_skills>"
 )
 
+// promptSkills returns the first skills that are not omitted, up to most, and the number of all those.
+func (v *View) promptSkills(omit func(Skill) bool, most int) (list []Skill, count int) {
+	for skill := range v.All() {
+		if omit != nil && omit(skill) {
+			continue
+		}
+		if count++; count <= most {
+			list = append(list, skill)
+		}
+	}
+	return list, count
+}
+
 // promptBlock lists every skill with at most room characters of description.
-func (v *View) promptBlock(cfg PromptConfig, room, budget int) (block string, fits bool) {
+func promptBlock(list []Skill, cfg PromptConfig, room, budget int) (block string, fits bool) {
 	var b strings.Builder
 	b.WriteString(promptOpen)
 	if room == 0 {
@@ -70,18 +93,8 @@ func (v *View) promptBlock(cfg PromptConfig, room, budget int) (block string, fi
 	} else if room < MaxHeaderSize {
 		b.WriteString(promptNote("Long descriptions are shortened to save space.", cfg))
 	}
-	for skill := range v.All() {
-		b.WriteString("<skill>" + promptField("name", skill.Name))
-		if skill.ShadowedBy != "" {
-			b.WriteString(promptField("id", skill.ID))
-		}
-		if room > 0 {
-			b.WriteString(promptField("description", Shorten(skill.Description, room)))
-		}
-		if cfg.Locations && skill.Dir != "" {
-			b.WriteString(promptField("location", filepath.Join(skill.Dir, MainFile)))
-		}
-		b.WriteString("</skill>\n")
+	for i := range list {
+		b.WriteString(promptEntry(&list[i], cfg, room))
 		if b.Len() > budget {
 			return "", false
 		}
@@ -90,13 +103,42 @@ func (v *View) promptBlock(cfg PromptConfig, room, budget int) (block string, fi
 	return b.String(), b.Len() <= budget
 }
 
+func promptEntry(skill *Skill, cfg PromptConfig, room int) string {
+	var entry strings.Builder
+	add := func(tag, compactForm, value string) {
+		if cfg.Compact {
+			fmt.Fprintf(&entry, compactForm, promptText(value))
+		} else {
+			entry.WriteString(promptField(tag, value))
+		}
+	}
+	add("name", "- %s", skill.Name)
+	if skill.ShadowedBy != "" {
+		add("id", " (id %s)", skill.ID)
+	}
+	if room > 0 {
+		add("description", ": %s", Shorten(skill.Description, room))
+	}
+	if cfg.Locations && skill.Dir != "" {
+		add("location", " (%s)", filepath.Join(skill.Dir, MainFile))
+	}
+	if cfg.Compact {
+		return entry.String() + "\n"
+	}
+	return "<skill>" + entry.String() + "</skill>\n"
+}
+
 func promptNote(note string, cfg PromptConfig) string {
 	return promptField("note", note+" "+cfg.More) + "\n"
 }
 
-// promptField makes one element on one line. It drops the characters that a
-// person who reviews the prompt could not see.
 func promptField(tag, value string) string {
+	return "<" + tag + ">" + promptText(value) + "</" + tag + ">"
+}
+
+// promptText escapes a text and puts it on one line. It drops the characters
+// that a person who reviews the prompt could not see.
+func promptText(value string) string {
 	var b strings.Builder
 	for _, r := range strings.TrimSpace(value) {
 		switch {
@@ -112,7 +154,7 @@ func promptField(tag, value string) string {
 			b.WriteRune(r)
 		}
 	}
-	return "<" + tag + ">" + b.String() + "</" + tag + ">"
+	return b.String()
 }
 
 // isInvisible passes the joiners, which some scripts and emoji need.

@@ -93,7 +93,8 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
 	root.AddCommand(
-		a.serveCommand(), a.listCommand(), a.searchCommand(), a.showCommand(), a.whyCommand(), a.validateCommand(),
+		a.serveCommand(), a.listCommand(), a.searchCommand(), a.showCommand(), a.promptCommand(),
+		a.whyCommand(), a.validateCommand(),
 		a.runCommand(), a.lockCommand(), a.catalogCommand(), a.skillCommand(), a.registryCommand(), a.cacheCommand(),
 	)
 	return root

@@ -29,14 +29,11 @@ func (a *app) showCommand() *cobra.Command {
   skilldriver show acme/kit:deploy --skill acme/kit:deploy --json`,
 		Args: cobra.ExactArgs(1),
 	}, func(ctx context.Context, agent *skilldriver.Agent, args []string) error {
-		view := agent.View(ctx)
-		skill, err := view.Get(args[0])
+		skill, err := a.findSkill(agent.View(ctx), args[0])
 		if err != nil {
-			a.noteProblems(view.Why(args[0]).Problems)
-			return fmt.Errorf("%w\n'skilldriver why' with the same arguments tells more", err)
+			return err
 		}
-		a.noteProblems(view.Why(skill.ID).Problems)
-		result, err := readSkill(ctx, skill)
+		result, err := readSkill(ctx, agent, skill)
 		if err != nil {
 			return err
 		}
@@ -44,13 +41,26 @@ func (a *app) showCommand() *cobra.Command {
 	})
 }
 
-func readSkill(ctx context.Context, skill skills.Skill) (shownSkill, error) {
+// findSkill also prints the problems that concern the skill.
+func (a *app) findSkill(view *skills.View, ref string) (skills.Skill, error) {
+	skill, err := view.Get(ref)
+	if err != nil {
+		a.noteProblems(view.Why(ref).Problems)
+		return skill, fmt.Errorf("%w\n'skilldriver why' with the same arguments tells more", err)
+	}
+	a.noteProblems(view.Why(skill.ID).Problems)
+	return skill, nil
+}
+
+func readSkill(ctx context.Context, agent *skilldriver.Agent, skill skills.Skill) (shownSkill, error) {
 	result := shownSkill{Skill: skill}
 	doc, err := skill.Content.Document(ctx)
 	if err != nil {
 		return result, err
 	}
-	result.Body = doc.Body
+	if result.Body, err = agent.Renderer().Body(ctx, skill); err != nil {
+		return result, err
+	}
 	if result.Frontmatter, err = doc.Frontmatter(); err != nil {
 		return result, err
 	}
