@@ -12,6 +12,7 @@ import (
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/freshness"
+	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -125,6 +126,9 @@ func (j *job) earlierVerdict(ctx context.Context, t *target) source.Reply {
 // decide returns what is served for a target and, unless that is fresh, the problem that says why.
 func (j *job) decide(ctx context.Context, t *target) (Status, skills.Problem) {
 	reply, earlier := j.reply(t), j.earlierVerdict(ctx, t)
+	if giterr.IsForbidden(reply.Err) { // the host redirected to a source that the policy denies
+		return Denied, skills.ProblemOf(reply.Err, skills.CodeSourceDenied, skills.SeverityError)
+	}
 	past := freshness.History{
 		Verdict: earlier.Outcome, HasCopy: t.copy != nil, Confirmed: t.confirmed, Locked: t.pins != nil,
 	}

@@ -44,7 +44,8 @@ func scannedFiles(ctx context.Context, content *scan.Content, outliner *scan.Out
 	for i := range listed {
 		file := &listed[i]
 		files[i] = &twinFile{
-			path: file.Path, executable: file.Executable, open: file.Open, id: content.IDAt(file.Real), idOf: content.IDOf,
+			path: file.Path, executable: file.Executable, id: content.IDAt(file.Real), idOf: content.IDOf,
+			open: func() (io.ReadCloser, error) { return outliner.Open(content, file) },
 		}
 	}
 	return files, err

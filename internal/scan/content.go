@@ -38,7 +38,7 @@ type mainFile struct {
 var sumSeed = maphash.MakeSeed()
 
 // readMain reads SKILL.md, and parses it unless it is as last had it. last may be nil.
-func (c *Content) readMain(repo string, last *Content) error {
+func (c *Content) readMain(p *parser, last *Content) error {
 	readAt := time.Now()
 	raw, info, err := c.Folder.Tree.Read(c.Folder.Main)
 	if err != nil {
@@ -56,7 +56,8 @@ func (c *Content) readMain(repo string, last *Content) error {
 		c.main.doc, c.main.textDropped = last.main.doc, last.main.textDropped
 		return nil
 	}
-	c.main.doc, err = parseMain(c.Folder, raw, repo)
+	c.main.textDropped = p.dropsTexts
+	c.main.doc, err = p.parseMain(c.Folder, raw, c.main.sum)
 	return err
 }
 

@@ -35,7 +35,7 @@ func ReadHeader(fsys fs.FS, main, repo string) (Header, error) {
 	if err != nil {
 		return Header{}, err
 	}
-	doc, err := parseMain(folder, raw, repo)
+	doc, err := (&parser{repo: repo}).parseMain(folder, raw, 0)
 	if errors.Is(err, errNotASkill) {
 		return Header{}, nil
 	}
@@ -52,7 +52,7 @@ var (
 )
 
 // parseMain parses a skill's SKILL.md, and decides whether it is one.
-func parseMain(folder *skillfs.Folder, raw, repo string) (*document.Document, error) {
+func (p *parser) parseMain(folder *skillfs.Folder, raw string, sum uint64) (*document.Document, error) {
 	tree := folder.Tree
 	if skillfs.IsLinkToMarkdown(raw) {
 		if tree.Committed {
@@ -64,9 +64,9 @@ func parseMain(folder *skillfs.Folder, raw, repo string) (*document.Document, er
 	}
 	dirName := path.Base(path.Dir(folder.Path))
 	if dirName == "." {
-		dirName = path.Base(cmp.Or(repo, tree.Root))
+		dirName = path.Base(cmp.Or(p.repo, tree.Root))
 	}
-	doc, err := document.Parse(raw, dirName)
+	doc, err := p.parse(raw, sum, dirName)
 	has := func(faults ...document.FaultKind) bool { return err == nil && doc.HasFault(faults...) }
 
 	isForeign := !skillfs.Within(folder.Main, tree.Root) && !skillfs.Within(folder.Main, folder.Dir)

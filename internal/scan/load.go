@@ -64,9 +64,10 @@ func (s *Scanner) load(w *walk, dirty changes) ([]*Skill, []problem.Problem) {
 			best = append(best, c)
 		}
 	}
-	dropTexts := (w.OnDisk() || s.files.partial != nil) && len(best) > maxKeptTexts
+	canReadAgain := w.OnDisk() || s.files.partial != nil
+	mains := &parser{repo: s.cfg.Repo, dropsTexts: canReadAgain && len(best) > maxKeptTexts}
 	results := make([]*loadedDir, len(best))
-	parallel.Each(len(best), func(i int) { results[i] = s.loadDir(w, best[i], dirty, dropTexts) })
+	parallel.Each(len(best), func(i int) { results[i] = s.loadDir(w, best[i], dirty, mains) })
 
 	problems := w.problems
 	for i, c := range best {
@@ -131,7 +132,7 @@ func (d *loadedDir) skillAt(main string) *Skill {
 }
 
 // loadDir returns what the last scan made of a directory if that still holds, and else loads it.
-func (s *Scanner) loadDir(w *walk, c candidate, dirty changes, dropText bool) *loadedDir {
+func (s *Scanner) loadDir(w *walk, c candidate, dirty changes, mains *parser) *loadedDir {
 	dir := &loadedDir{}
 	if w.ctx.Err() != nil {
 		return dir
@@ -153,11 +154,11 @@ func (s *Scanner) loadDir(w *walk, c candidate, dirty changes, dropText bool) *l
 	if dirty.all && last != nil && len(before.problems) == 0 && last.isUntouched() {
 		content.main = last.main
 	} else {
-		err = content.readMain(s.cfg.Repo, last)
+		err = content.readMain(mains, last)
 	}
 	switch {
 	case errors.Is(err, errTextLink):
-		return s.loadDir(w, c, dirty, dropText)
+		return s.loadDir(w, c, dirty, mains)
 	case errors.Is(err, errNotASkill):
 		return dir
 	case err != nil && last == nil:
@@ -168,9 +169,6 @@ func (s *Scanner) loadDir(w *walk, c candidate, dirty changes, dropText bool) *l
 		content.main = last.main
 	}
 	sameDocument := last != nil && last.main.doc == content.main.doc
-	if dropText && !sameDocument {
-		content.main.doc, content.main.textDropped = document.Summary(content.main.doc), true
-	}
 	dir.content = content
 	dir.reportFaults(mainName)
 	dir.checkFiles(w)

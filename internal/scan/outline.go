@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"io"
 	"io/fs"
 	"sync"
 
@@ -28,6 +29,11 @@ func (o *Outliner) Files(ctx context.Context, c *Content) ([]skillfs.File, error
 		return nil, err
 	}
 	return listing.Files, nil
+}
+
+// Open opens one of the files that Files gave. The bytes must reach no agent.
+func (o *Outliner) Open(c *Content, file *skillfs.File) (io.ReadCloser, error) {
+	return c.Folder.Tree.OpenUnconfined(file.Real)
 }
 
 // FolderID returns an id that only skills with the same own files share, or "" if the tree tells none.

@@ -31,6 +31,9 @@ func (Kind) Locate(text string, spec skills.Spec, host githost.Config) (source.L
 		_, whole := host.Repo(text)
 		err = cmp.Or(whole, err)
 	}
+	if err == nil {
+		err = host.CheckRepo(repo.URL)
+	}
 	if err != nil {
 		return source.Location{}, err
 	}

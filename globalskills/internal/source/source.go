@@ -25,6 +25,7 @@ type Kind interface {
 	// which lock files keep. See [skills.Spec.Prefix].
 	Parse(text string) (skills.Spec, error)
 	// Locate says where the skills are of the spec that Parse made of text.
+	// It fails for a place that the host's source policy denies.
 	Locate(text string, spec skills.Spec, host githost.Config) (Location, error)
 	// CheckRevision accepts the revision ids that a lock file may hold.
 	CheckRevision(id string) error
