@@ -46,7 +46,7 @@ type twinCandidate struct {
 }
 
 func newTwinCandidate(ctx context.Context, e *mergedEntry, outliner *scan.Outliner) *twinCandidate {
-	content := e.skill.Content
+	content := asListed(e.skill.Content)
 	c := &twinCandidate{mergedEntry: e, outliner: outliner, main: contentFile(ctx, content, File{Path: MainFile})}
 	if scanned, isScanned := content.(scannedContent); isScanned {
 		c.scanned = scanned.Content
