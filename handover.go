@@ -21,6 +21,7 @@ type Handover struct {
 	Dir string
 
 	skillsDir   string
+	gitEnv      []string
 	publication *harness.Publication
 	stop        context.CancelFunc
 	following   sync.WaitGroup
@@ -38,7 +39,7 @@ func (a *Agent) HandOver(ctx context.Context, harnessName string) (*Handover, er
 	if err := a.Wait(); err != nil {
 		return nil, err
 	}
-	h := &Handover{Dir: a.run.WorkDir()}
+	h := &Handover{Dir: a.run.WorkDir(), gitEnv: a.GitEnv(ctx)}
 	if checkouts := a.run.Checkouts(); len(checkouts) == 1 {
 		h.Dir = checkouts[0].Dir
 	}
@@ -77,6 +78,7 @@ func (h *Handover) Command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
 	cmd.Dir = h.Dir
 	cmd.Env = proc.Environ(driver.SkillsDirVariable+"="+h.skillsDir, "PWD="+h.Dir)
+	cmd.Env = append(cmd.Env, h.gitEnv...)
 	return cmd
 }
 

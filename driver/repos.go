@@ -62,7 +62,7 @@ func (r *Run) clone(ctx context.Context, cfg *settings, repo *environmentRepo) e
 	return nil
 }
 
-// readServers reads each checkout's .mcp.json, for the report.
+// readServers reads what each checkout declares for agents: MCP servers and instructions.
 func (r *Run) readServers(s *state) {
 	for _, repo := range s.repos {
 		if repo.checkout == nil {

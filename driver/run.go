@@ -146,6 +146,9 @@ func (r *Run) release() error {
 	r.trimCache(context.Background())
 	r.exporting.Lock()
 	defer r.exporting.Unlock()
+	if r.exported != nil {
+		r.export(context.Background(), nil) // for the edits
+	}
 	r.reconciling.Lock()
 	defer r.reconciling.Unlock()
 	r.manager.SetSources()

@@ -12,7 +12,8 @@ import (
 // SkillsDir returns a private directory with a copy of each skill that a spec
 // selected, as NAME/. If a selected skill loses its name, the copy is of the skill
 // that has the name in [Run.Skills]. Each call brings the directory up to date,
-// and it lasts until Close.
+// and it lasts until Close. What was written in a copy is then kept, in
+// .skilldriver-kept in the working directory.
 //
 // A skill that cannot be copied is a problem. If it is required, it is also the
 // error, and the directory has the others.
@@ -29,9 +30,8 @@ func (r *Run) SkillsDir(ctx context.Context) (string, error) {
 		}
 		r.exported = entry
 	}
-	dir := filepath.Join(r.exported.Path(), "skills")
 	selected := r.view(ctx).Selected()
-	problems := harness.Export(ctx, dir, selected)
+	dir, problems := r.export(ctx, selected)
 	r.update(func() { r.exportProblems = problems })
 	if ctx.Err() != nil || len(problems) == 0 {
 		return dir, ctx.Err()
@@ -43,6 +43,19 @@ func (r *Run) SkillsDir(ctx context.Context) (string, error) {
 		}
 	}
 	return dir, nil
+}
+
+// export needs r.exporting. It logs where edits went, since its problems last only until the next call.
+func (r *Run) export(ctx context.Context, list []skills.Skill) (dir string, problems []skills.Problem) {
+	dir = filepath.Join(r.exported.Path(), "skills")
+	for _, problem := range (harness.Exporter{Dir: dir, KeepIn: r.config.WorkDir}).Export(ctx, list) {
+		if problem.Code == skills.CodeEditKept {
+			r.config.Logger.Warn("in " + SkillsDirVariable + ", " + problem.Message)
+		} else {
+			problems = append(problems, problem)
+		}
+	}
+	return dir, problems
 }
 
 func copyError(skill skills.Skill, problems []skills.Problem) error {

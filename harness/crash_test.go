@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -42,7 +43,7 @@ func churn(source string) {
 func TestKilledAtAnyMoment(t *testing.T) {
 	source := write(t, t.TempDir(), kit())
 	dir := repo(t, files{".claude/skills/own/SKILL.md": ok("own")})
-	before, list := snapshot(t, dir), listOf(t, scan(t, source, skills.SourceDir))
+	before, list := snapshot(t, dir), listOf(t, scanOf(t, source, skills.SourceDir))
 	random := rand.New(rand.NewPCG(1, 2))
 	for round := range 40 {
 		cmd := exec.Command(os.Args[0])
@@ -56,14 +57,20 @@ func TestKilledAtAnyMoment(t *testing.T) {
 		if problems != "[]\n" {
 			t.Fatalf("round %d: %s", round, problems)
 		}
+		var notices []string
 		if skillfs.Exists(dir + "/.claude/skills/oak/SKILL.md") {
+			notices = append(notices, "kept in")
 			wantFile(t, dir, ".claude/skills/oak/scripts/go.sh", "#!/bin/sh\n")
 			write(t, dir, files{".claude/skills/oak/SKILL.md": "edited"})
 		}
 
 		// The next run starts clean, be it for this harness or another.
 		h := Known()[round%2]
-		p := publish(t, h.Name, dir, list)
+		p := publish(t, h.Name, dir, list, notices...)
+		for _, notice := range p.Kept() {
+			wantFile(t, notice.Path, "SKILL.md", "edited")
+			must(t, os.RemoveAll(filepath.Dir(notice.Path)))
+		}
 		wantFile(t, dir, h.SkillDir+"/oak/SKILL.md", ok("oak"))
 		must(t, p.Close())
 		wantTree(t, dir, before)

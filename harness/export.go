@@ -5,8 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -15,39 +17,82 @@ import (
 // One skill that cannot be copied is a problem and does not stop the others.
 //
 // Calling it again with the same dir updates that: changed skills are replaced,
-// and those no longer listed are removed. Calls on one dir must not overlap.
+// and those no longer listed are removed. A copy that someone has edited stays as
+// it is, with a warning. Calls on one dir must not overlap.
 //
-// If a skill from a collection names files outside its directory, such as
-// ../../shared/rules.md, its directory is a link into a private tree that has
-// them at those places.
+// If a skill names files outside its directory, such as ../../shared/rules.md,
+// its directory is a link into a private tree that has them at those places.
 func Export(ctx context.Context, dir string, list []skills.Skill) []skills.Problem {
-	if err := os.MkdirAll(filepath.Join(dir, stateDir), 0o755); err != nil {
-		return withFailure(nil, dir, err)
-	}
-	root, err := os.OpenRoot(dir)
+	return Exporter{Dir: dir}.Export(ctx, list)
+}
+
+// An Exporter is [Export] with options.
+type Exporter struct {
+	Dir string
+	// ForAgents makes the copies fit for any agent to load from Dir: frontmatter is
+	// repaired, path placeholders are filled in, and invocation policy is written in
+	// each convention. Otherwise the copies have the skills' own bytes.
+	ForAgents bool
+	// KeepIn is for a Dir that does not last. An edited copy is then updated or
+	// removed like any other, and what was written in it moves to KeepIn/.skilldriver-kept.
+	KeepIn string
+}
+
+// Export is [Export] with these options.
+func (e Exporter) Export(ctx context.Context, list []skills.Skill) []skills.Problem {
+	root, err := openExport(e.Dir)
 	if err != nil {
-		return withFailure(nil, dir, err)
+		return withFailure(nil, e.Dir, err)
 	}
 	defer root.Close()
+	var f format
+	if e.ForAgents {
+		f = format{forAgent: true, policy: inFrontmatter | inPolicyFile}
+	}
 
+	d := targetDir{root: root, keeper: &keeper{dir: e.KeepIn}}
 	list = unshadowed(list)
 	prepared := make([]*preparedSkill, len(list))
 	var problems []skills.Problem
 	for range maxReadings {
 		parallel.Each(len(list), func(i int) {
-			if prepared[i] == nil || prepared[i].sourceChanged() {
-				prepared[i] = prepareSkill(ctx, list[i], false)
+			if prepared[i] == nil || prepared[i].mayRetry() {
+				prepared[i] = prepareSkill(ctx, list[i], f)
 			}
 		})
 		wanted := digests(prepared)
-		isCurrent := func(m manifest) bool { return wanted[m.Name] == m.Digest }
-		problems, err = targetDir{root: root}.sync(ctx, prepared, isCurrent)
-		if !slices.ContainsFunc(prepared, (*preparedSkill).sourceChanged) {
+		problems, err = d.sync(ctx, prepared, func(m manifest) bool { return wanted[m.Name] == m.Digest })
+		if !slices.ContainsFunc(prepared, (*preparedSkill).mayRetry) {
 			break
 		}
 	}
 	_ = root.Remove(stateDir) // it stays if it has trees
-	return withFailure(problems, dir, err)
+	return withFailure(append(d.keeper.notices, problems...), e.Dir, err)
+}
+
+func openExport(dir string) (*os.Root, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = os.MkdirAll(filepath.Join(dir, stateDir), 0o755)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(dir)
+}
+
+// Wrote returns a test for whether a skill is, or lies in, a copy that an export put in Dir.
+// An agent may read Dir, so a scan may find those. They must not be exported in place of their sources.
+func (e Exporter) Wrote() func(skills.Skill) bool {
+	dir, err := skillfs.RealPath(e.Dir)
+	return func(skill skills.Skill) bool {
+		for at := skill.Dir; err == nil && strings.HasPrefix(at, dir+string(filepath.Separator)); at = filepath.Dir(at) {
+			if skillfs.Exists(filepath.Join(at, exportManifest)) {
+				return true
+			}
+		}
+		return false
+	}
 }
 
 // digests maps the directory names of the skills to their digests.
@@ -61,8 +106,7 @@ func digests(prepared []*preparedSkill) map[string]string {
 	return byName
 }
 
-// withFailure adds a failure of the whole directory. Of the problems that this
-// package returns, only that has a Path.
+// withFailure adds a failure of the whole directory.
 func withFailure(problems []skills.Problem, dir string, err error) []skills.Problem {
 	if err == nil {
 		return problems

@@ -18,7 +18,7 @@ import (
 func TestExportMakesPrivateCopies(t *testing.T) {
 	source, dir := write(t, t.TempDir(), kit()), filepath.Join(t.TempDir(), "new")
 	before := snapshot(t, source)
-	wantProblems(t, Export(t.Context(), dir, listOf(t, scan(t, source, skills.SourceGlobal))))
+	wantProblems(t, Export(t.Context(), dir, listOf(t, scanOf(t, source, skills.SourceGlobal))))
 
 	wantFile(t, dir, "oak/SKILL.md", ok("oak"))
 	wantFile(t, dir, "elm/../../shared/rules.md", "rules")
@@ -47,8 +47,8 @@ func TestExportAgainUpdates(t *testing.T) {
 }
 
 func TestExportGivesANameToItsWinner(t *testing.T) {
-	near := scan(t, write(t, t.TempDir(), files{"a/SKILL.md": ok("Audit", "near")}), skills.SourceWorkDir)
-	far := scan(t, write(t, t.TempDir(), files{"a/SKILL.md": ok("audit", "far")}), skills.SourceDir)
+	near := scanOf(t, write(t, t.TempDir(), files{"a/SKILL.md": ok("Audit", "near")}), skills.SourceWorkDir)
+	far := scanOf(t, write(t, t.TempDir(), files{"a/SKILL.md": ok("audit", "far")}), skills.SourceDir)
 	dir := t.TempDir()
 	wantProblems(t, Export(t.Context(), dir, listOf(t, near, far)))
 	wantFile(t, dir, "Audit/SKILL.md", ok("Audit", "near"))
@@ -87,17 +87,12 @@ func TestPrivateFilesAreNotCarried(t *testing.T) {
 		".env":           "secret", "docs/.token": "secret", "docs/env": "-> ../.env", "docs/key": "-> " + outside + "/key",
 		"docs/guide.md": "guide",
 	})
-	for kind, guide := range map[skills.SourceKind]string{skills.SourceDir: "guide", skills.SourceHome: ""} {
-		dir := t.TempDir()
-		problems := Export(t.Context(), dir, listOf(t, scan(t, source, kind)))
-		if kind == skills.SourceDir {
-			wantProblems(t, problems, ".env is left out")
-		}
-		wantFile(t, dir, "ash/../../docs/guide.md", guide)
-		for name, text := range snapshot(t, dir) {
-			if text == "secret" {
-				t.Errorf("%s: %s was copied", kind, name)
-			}
+	dir := t.TempDir()
+	wantProblems(t, Export(t.Context(), dir, listOf(t, scanOf(t, source, skills.SourceDir))), ".env is left out")
+	wantFile(t, dir, "ash/../../docs/guide.md", "guide")
+	for name, text := range snapshot(t, dir) {
+		if text == "secret" {
+			t.Errorf("%s was copied", name)
 		}
 	}
 }
@@ -105,7 +100,7 @@ func TestPrivateFilesAreNotCarried(t *testing.T) {
 func TestTooMuchOutsideIsLeftOut(t *testing.T) {
 	source, dir := write(t, t.TempDir(), kit()), t.TempDir()
 	must(t, os.Truncate(filepath.Join(source, "shared/rules.md"), skills.MaxSkillSize+1))
-	wantProblems(t, Export(t.Context(), dir, listOf(t, scan(t, source, skills.SourceDir))), "128 MiB outside its directory")
+	wantProblems(t, Export(t.Context(), dir, listOf(t, scanOf(t, source, skills.SourceDir))), "128 MiB outside its directory")
 	wantFile(t, dir, "elm/SKILL.md", kit()["skills/elm/SKILL.md"])
 }
 
@@ -145,7 +140,7 @@ func BenchmarkExport(b *testing.B) {
 		content[name+"/references/more.md"] = strings.Repeat("Some detail. ", 400)
 	}
 	source := write(b, b.TempDir(), content)
-	list := listOf(b, scan(b, source, skills.SourceGlobal))
+	list := listOf(b, scanOf(b, source, skills.SourceGlobal))
 	b.Run("2000", func(b *testing.B) {
 		for b.Loop() {
 			wantProblems(b, Export(b.Context(), b.TempDir(), list))

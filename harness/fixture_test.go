@@ -85,7 +85,7 @@ func wantProblems(t testing.TB, got []skills.Problem, want ...string) {
 	}
 }
 
-func scan(t testing.TB, dir string, source skills.SourceKind) *skills.Set {
+func scanOf(t testing.TB, dir string, source skills.SourceKind) *skills.Set {
 	return skills.Scan(t.Context(), skills.ScanConfig{Dir: dir, Layout: skills.Collection, Origin: skills.Origin{Source: source}})
 }
 
@@ -95,7 +95,7 @@ func listOf(t testing.TB, sources ...skills.Source) []skills.Skill {
 
 // fetched returns the skills of a tree as if they were global skills.
 func fetched(t testing.TB, content files) []skills.Skill {
-	return listOf(t, scan(t, write(t, t.TempDir(), content), skills.SourceGlobal))
+	return listOf(t, scanOf(t, write(t, t.TempDir(), content), skills.SourceGlobal))
 }
 
 // kit has a plain skill, and one that names a file outside itself.

@@ -36,7 +36,7 @@ func TestAHiddenSkillIsNotCopiedWithAnother(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			content["s/ops/SKILL.md"], content["shared.md"] = ok("ops", "../../shared.md"), "shared"
-			set, dir := scan(t, write(t, t.TempDir(), content), skills.SourceDir), t.TempDir()
+			set, dir := scanOf(t, write(t, t.TempDir(), content), skills.SourceDir), t.TempDir()
 			onlyOps := func(list []skills.Skill) []skills.Skill {
 				return slices.DeleteFunc(list, func(s skills.Skill) bool { return s.Name != "ops" })
 			}
@@ -62,13 +62,13 @@ func TestIgnoredFilesInANamedDirectoryAreNotCopied(t *testing.T) {
 		"config/app.yaml": "app", "config/secrets.yaml": "hush",
 	})
 	dir := t.TempDir()
-	publish(t, "claude", dir, listOf(t, scan(t, source, skills.SourceDir)))
+	publish(t, "claude", dir, listOf(t, scanOf(t, source, skills.SourceDir)))
 	wantFile(t, dir, ".claude/skills/ops/../../config/app.yaml", "app")
 	wantNoSecret(t, dir)
 }
 
 func TestEachNewViewOfAGatedManagerCostsNoCopy(t *testing.T) {
-	set := scan(t, write(t, t.TempDir(), kit()), skills.SourceGlobal)
+	set := scanOf(t, write(t, t.TempDir(), kit()), skills.SourceGlobal)
 	p := publish(t, "claude", t.TempDir(), listWithout(t, set, "absent"))
 	if !p.holds(listWithout(t, set, "absent")) {
 		t.Error("the same skills would be read again")
@@ -117,7 +117,7 @@ func TestAVariantDoesNotStandInForARequiredSkill(t *testing.T) {
 	dir := write(t, t.TempDir(), files{
 		".agents/skills/oak/SKILL.md": ok("oak"), ".claude/skills/oak/SKILL.md": ok("oak", "variant"),
 	})
-	list := listOf(t, scan(t, dir, skills.SourceWorkDir))
+	list := listOf(t, scanOf(t, dir, skills.SourceWorkDir))
 	for i := range list {
 		if list[i].ShadowedBy == "" {
 			list[i].Priority = skills.PriorityRequired

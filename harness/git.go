@@ -14,10 +14,18 @@ import (
 // Published files stay out of git status through .gitignore files that ignore
 // themselves too. Unlike .git/info/exclude, those outrank the project's own
 // patterns, and they go when the files go.
+//
+// Agents hide from their model what git ignores, so each pattern is taken back in
+// a way that only they read. Gemini CLI trims a line's leading space, which to git
+// is part of a name. ripgrep, which opencode uses, prefers an ignore file of its own.
 const (
 	ignoreName   = ".gitignore"
 	ignoreHeader = "# Written by skilldriver.\n"
-	ignoreAll    = ignoreHeader + "*\n"
+	showToGemini = " !"
+	ignoreAll    = ignoreHeader + "*\n" + showToGemini + "*\n"
+
+	ripgrepIgnoreName = ".rgignore"
+	ripgrepShowAll    = "!*\n.gitignore\n.rgignore\n" + skillfs.PrivatePrefix + "*\n"
 )
 
 func (d targetDir) ownsIgnore(dir string) bool {
@@ -31,23 +39,19 @@ func (d targetDir) writeIgnore(dir string, names []string) error {
 	var text strings.Builder
 	text.WriteString(ignoreHeader + "/" + ignoreName + "\n")
 	for _, name := range names {
-		fmt.Fprintf(&text, "/%s\n", literal.Replace(name))
+		fmt.Fprintf(&text, "/%[1]s\n%[2]s/%[1]s\n", literal.Replace(name), showToGemini)
 	}
 	return d.writeWhole(path.Join(dir, ignoreName), []byte(text.String()))
 }
 
-// ignoreLinks makes git ignore our links, and those that the skills will get.
-func (d targetDir) ignoreLinks(coming []*preparedSkill) error {
+// ignoreLinks makes git ignore these links, and no others.
+func (d targetDir) ignoreLinks(names []string) error {
 	if !d.published {
 		return nil
 	}
 	if d.has(ignoreName) && !d.ownsIgnore(".") {
 		return fmt.Errorf("that takes a link, which git would list because %s is not skilldriver's; "+
 			"move its patterns up a directory", filepath.Join(d.root.Name(), ignoreName))
-	}
-	names := d.links()
-	for _, s := range coming {
-		names = append(names, s.name)
 	}
 	switch {
 	case len(names) > 0:

@@ -2,9 +2,9 @@
 //
 // [Export] fills a directory of the caller's. A [Publication] lends skills to
 // the skill directory of a coding agent such as Claude Code, inside a project
-// that holds other people's files, and takes them back. Both write copies, so
-// that an agent's edits never reach a cache or a source, and neither overwrites
-// or removes a file that it did not write.
+// that holds other people's files, and takes them back. Neither loses what
+// someone else wrote, and no edit reaches a cache. Only a publication lets an
+// agent's edit to a local skill reach its source.
 package harness
 
 import (
@@ -25,9 +25,15 @@ type Harness struct {
 	Nested bool
 	// ProjectWins means that the agent prefers a project's skill to a namesake of the user's.
 	ProjectWins bool
+	// NoCopies means that the agent gets its skills in another way, so a publication writes none.
+	NoCopies bool
 
 	// homes are the user's directories in which the agent looks.
-	homes []agenthome.Dir
+	homes  []agenthome.Dir
+	policy policy
+	// confined means that the agent asks before it reads through a link that leaves its working directory.
+	confined    bool
+	usesRipgrep bool
 }
 
 const (
@@ -41,10 +47,13 @@ const (
 func Known() []Harness {
 	agentsHome := agenthome.Dir{Usual: ".agents"}
 	return []Harness{
-		{Name: "claude", SkillDir: claudeDir, homes: []agenthome.Dir{agenthome.Claude}},
+		{
+			Name: "claude", SkillDir: claudeDir,
+			homes: []agenthome.Dir{agenthome.Claude}, policy: inFrontmatter, confined: true,
+		},
 		{
 			Name: "codex", SkillDir: agentsDir, OtherDirs: []string{codexDir}, Nested: true,
-			homes: []agenthome.Dir{agentsHome, agenthome.Codex},
+			homes: []agenthome.Dir{agentsHome, agenthome.Codex}, policy: inPolicyFile,
 		},
 		{
 			Name: "gemini", SkillDir: agentsDir, OtherDirs: []string{geminiDir}, ProjectWins: true,
@@ -52,7 +61,8 @@ func Known() []Harness {
 		},
 		{
 			Name: "opencode", SkillDir: ".opencode/skills", OtherDirs: []string{claudeDir, agentsDir}, Nested: true,
-			homes: []agenthome.Dir{agenthome.Opencode, agenthome.OpencodeExtra, {Usual: ".claude"}, agentsHome},
+			homes:       []agenthome.Dir{agenthome.Opencode, agenthome.OpencodeExtra, {Usual: ".claude"}, agentsHome},
+			usesRipgrep: true,
 		},
 	}
 }

@@ -43,6 +43,9 @@ func (h Harness) Finds(workDir string) func(skills.Skill) bool {
 // that the harness finds by itself. A project may keep a variant of one of its
 // skills for this harness. That stands in for the skill, unless a spec asked for it.
 func (h Harness) missing(workDir string, list []skills.Skill) []skills.Skill {
+	if h.NoCopies {
+		return nil
+	}
 	isNative := h.Finds(workDir)
 	type variant struct {
 		name, repo string

@@ -24,6 +24,7 @@ type Publication struct {
 	harness Harness
 	workDir string
 	run     string
+	keeper  *keeper
 
 	mu sync.Mutex
 	// list is as last asked for. A skill that has a copy keeps the Content that was read.
@@ -45,14 +46,14 @@ func Publish(h Harness, workDir string) *Publication {
 	if abs, err := filepath.Abs(workDir); err == nil {
 		workDir = abs
 	}
-	return &Publication{harness: h, workDir: workDir, run: runPrefix + rand.Text()}
+	return &Publication{harness: h, workDir: workDir, run: runPrefix + rand.Text(), keeper: &keeper{dir: workDir}}
 }
 
 // Update makes the publication hold these skills and no others, named and
 // chosen as in [Export]. It skips those that the harness finds by itself, and
-// repairs frontmatter that the harness would refuse. It returns all present
-// problems, such as a name that a directory of the project's has taken. If the
-// list is as before, it does no work.
+// writes the others in the harness's own conventions. It returns all present
+// problems, such as a name that a directory of the project's has taken, and
+// [Publication.Kept]. If the list is as before, it does no work.
 func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.Problem {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -65,7 +66,7 @@ func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.
 	for range maxReadings {
 		prepared = p.prepare(ctx, list)
 		problems, err = p.apply(ctx, prepared)
-		if !slices.ContainsFunc(prepared, (*preparedSkill).sourceChanged) {
+		if !slices.ContainsFunc(prepared, (*preparedSkill).mayRetry) {
 			break
 		}
 	}
@@ -74,6 +75,7 @@ func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.
 		p.swept = true
 		err = errors.Join(err, p.sweepOthers(ctx))
 	}
+	problems = slices.Concat(p.keeper.notices, problems, p.harness.policyProblems(p.workDir, list))
 	p.list, p.problems = slices.Clone(list), withFailure(problems, p.harness.SkillDir, err)
 	for i, skill := range list {
 		if s := p.prepared[skill.ID]; s != nil {
@@ -105,6 +107,9 @@ func (p *Publication) checkSelected(ctx context.Context, list []skills.Skill, di
 		if s := p.prepared[skill.ID]; s != nil {
 			cause = cmp.Or(dirErr, s.failure) // both are reported already
 		}
+		if required && p.harness.withholds(skill) && !p.harness.Finds(p.workDir)(skill) {
+			cause = errNoPolicy
+		}
 		if cause == nil && rivals[skill.ID] != nil {
 			code, cause = skills.CodeShadowed, rivals[skill.ID]
 			severity := skills.SeverityWarning
@@ -130,8 +135,16 @@ func (p *Publication) Err() error {
 	return p.requiredErr
 }
 
+// Kept returns a warning for each edited copy that has been withdrawn so far, which
+// says where the edits are. Ask after Close too. An edit that reached its source has none.
+func (p *Publication) Kept() []skills.Problem {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.keeper.notices)
+}
+
 // Close withdraws the skills, and removes the directories that publishing made.
-// Files that others added to a published skill stay. It can be called again.
+// Files that others added to a fetched skill stay. It can be called again.
 func (p *Publication) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -151,12 +164,15 @@ func unchanged(read, now skills.Skill) bool {
 
 // prepare reads the skills to publish, but none again that is unchanged.
 func (p *Publication) prepare(ctx context.Context, list []skills.Skill) []*preparedSkill {
-	list = p.harness.missing(p.workDir, list)
+	list = slices.DeleteFunc(p.harness.missing(p.workDir, list), p.harness.withholds)
+	usual := p.harness.format(p.workDir)
 	prepared := make([]*preparedSkill, len(list))
 	parallel.Each(len(list), func(i int) {
 		prepared[i] = p.prepared[list[i].ID]
 		if s := prepared[i]; s == nil || s.err != nil || !unchanged(s.skill, list[i]) {
-			prepared[i] = prepareSkill(ctx, list[i], true)
+			f := usual
+			f.mayLink = s == nil || !errors.Is(s.err, errNoLink)
+			prepared[i] = prepareSkill(ctx, list[i], f)
 		}
 	})
 	p.prepared = make(map[string]*preparedSkill, len(prepared))
@@ -178,7 +194,7 @@ func (p *Publication) apply(ctx context.Context, prepared []*preparedSkill) (pro
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, d.unlock()) }()
-	p.dir = dir
+	p.dir, d.keeper, d.forRipgrep = dir, p.keeper, p.harness.usesRipgrep
 
 	before, wanted := p.claimed, digests(prepared)
 	others, err := d.othersClaims(p.run)
@@ -191,6 +207,12 @@ func (p *Publication) apply(ctx context.Context, prepared []*preparedSkill) (pro
 		stillOurs := before[m.Name] == m.Digest && wanted[m.Name] == m.Digest
 		return stillOurs || slices.ContainsFunc(others, func(c claims) bool { return c.Digests[m.Name] == m.Digest })
 	})
+	p.keeper.origins = map[string]*preparedSkill{}
+	for _, s := range prepared {
+		if s.failure == nil && s.isLocal() {
+			p.keeper.origins[s.name] = s
+		}
+	}
 	return problems, errors.Join(claimErr, err)
 }
 
@@ -235,7 +257,9 @@ func (p *Publication) claim(d targetDir, wanted map[string]string) (err error) {
 func (p *Publication) sweepOthers(ctx context.Context) (err error) {
 	for _, h := range Known() {
 		if h.SkillDir != p.harness.SkillDir && skillfs.Exists(filepath.Join(p.workDir, h.SkillDir, stateDir)) {
-			_, sweepErr := Publish(h, p.workDir).apply(ctx, nil)
+			other := Publish(h, p.workDir)
+			_, sweepErr := other.apply(ctx, nil)
+			p.keeper.notices = append(p.keeper.notices, other.keeper.notices...)
 			err = errors.Join(err, sweepErr)
 		}
 	}

@@ -27,7 +27,7 @@ func TestPublishAndWithdraw(t *testing.T) {
 			wantFile(t, dir, h.SkillDir+"/oak/SKILL.md", ok("oak"))
 			wantFile(t, dir, h.SkillDir+"/elm/../../shared/rules.md", "rules")
 			wantClean(t, dir)
-			if set := scan(t, dir, skills.SourceWorkDir); len(set.All())+len(set.Problems()) > 0 {
+			if set := scanOf(t, dir, skills.SourceWorkDir); len(set.All())+len(set.Problems()) > 0 {
 				t.Errorf("a scan found %v, %v", set.All(), set.Problems())
 			}
 
@@ -54,7 +54,7 @@ func TestPublishingASkillOntoItself(t *testing.T) {
 			if len(extra) == 0 {
 				harness = "codex"
 			}
-			p := publish(t, harness, dir, listOf(t, scan(t, dir, skills.SourceWorkDir)))
+			p := publish(t, harness, dir, listOf(t, scanOf(t, dir, skills.SourceWorkDir)))
 			during := snapshot(t, dir)
 			maps.DeleteFunc(during, func(name, _ string) bool { return strings.Contains(name, stateDir) })
 			if !maps.Equal(during, before) {
@@ -69,7 +69,7 @@ func TestPublishingASkillOntoItself(t *testing.T) {
 func TestWhatTheHarnessFindsAtHomeIsNotCopied(t *testing.T) {
 	home := write(t, t.TempDir(), files{".codex/skills/trees/ash/SKILL.md": ok("ash"), ".claude/skills/trees/yew/SKILL.md": ok("yew")})
 	t.Setenv("HOME", home)
-	list := listOf(t, scan(t, home, skills.SourceHome))
+	list := listOf(t, scanOf(t, home, skills.SourceHome))
 	for name, want := range map[string][]string{"codex": {"yew"}, "opencode": {"ash"}, "claude": {"ash", "yew"}} {
 		h, err := Lookup(name)
 		must(t, err)
@@ -269,7 +269,7 @@ func (s silent) Skills(ctx context.Context) (*skills.Set, error) {
 
 func TestFollowWithdrawsWhatIsRevoked(t *testing.T) {
 	dir := t.TempDir()
-	inner := skills.NewManager(scan(t, write(t, t.TempDir(), kit()), skills.SourceGlobal))
+	inner := skills.NewManager(scanOf(t, write(t, t.TempDir(), kit()), skills.SourceGlobal))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	publish(t, "claude", dir, nil).Follow(ctx, skills.NewManager(silent{inner}), skills.Filter{},

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/scan"
+	"github.com/skilldriver/skilldriver/internal/skillcopy"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -24,17 +26,22 @@ import (
 // instead tree-NAME in the state directory, which has them all at their places
 // in the source, and NAME is a link to the skill in there. Either way the
 // copy's manifest is in place before the files that it lists, and only those
-// are ever removed.
+// are ever removed. For a local skill, NAME may also be a link to its source.
 type targetDir struct {
 	root *os.Root
 	// published means that this is a harness's, perhaps in a git work tree.
 	published bool
+	// forRipgrep means that the harness lists a skill's files with ripgrep.
+	forRipgrep bool
+	keeper     *keeper
 }
 
 const (
 	stateDir      = skills.PrivatePrefix + "state"
 	treePrefix    = stateDir + "/tree-"
 	scratchPrefix = stateDir + "/tmp-"
+	// sourceLinkPrefix starts our links to local skills. Its detour through stateDir marks them as ours.
+	sourceLinkPrefix = scan.PublishedLinkPrefix
 	// exportManifest is not [skills.PublishedMarker], so that a skill that a
 	// setup command copies from an export into a project becomes the project's.
 	exportManifest = skills.PrivatePrefix + "export"
@@ -53,6 +60,10 @@ type manifest struct {
 	Name    string   `json:"name"`
 	Digest  string   `json:"digest"`
 	Files   []string `json:"files"`
+	// Sub is the skill's directory in the copy.
+	Sub   string         `json:"sub,omitempty"`
+	Sums  skillcopy.Sums `json:"sums,omitempty"`
+	Links []string       `json:"links,omitempty"`
 
 	dir string // the copy, from the targetDir
 }
@@ -65,7 +76,8 @@ func (d targetDir) manifestName() string {
 }
 
 func (d targetDir) entries(dir string) []fs.DirEntry {
-	entries, _ := fs.ReadDir(d.root.FS(), dir) // what cannot be listed is left alone
+	// In a root, reading a directory costs a stat of each entry.
+	entries, _ := os.ReadDir(filepath.Join(d.root.Name(), dir)) // what cannot be listed is left alone
 	return entries
 }
 
@@ -76,24 +88,25 @@ func (d targetDir) has(name string) bool {
 
 // copies finds our copies. A directory that someone copied from one under
 // another name is theirs.
-func (d targetDir) copies() (found []manifest, err error) {
+func (d targetDir) copies() ([]manifest, error) {
+	var found []manifest
 	for _, parent := range []string{".", stateDir} {
 		for _, entry := range d.entries(parent) {
-			m := manifest{dir: path.Join(parent, entry.Name())}
-			if !entry.IsDir() {
-				continue
-			}
-			data, _ := d.root.ReadFile(path.Join(m.dir, d.manifestName()))
-			_ = json.Unmarshal(data, &m) // without a manifest it is not ours
-			if m.Version > formatVersion {
-				return nil, errNewer(filepath.Join(d.root.Name(), m.dir))
-			}
-			if m.Name != "" && m.Name == strings.TrimPrefix(m.dir, treePrefix) {
-				found = append(found, m)
+			if entry.IsDir() {
+				found = append(found, manifest{dir: path.Join(parent, entry.Name())})
 			}
 		}
 	}
-	return found, nil
+	err := parallel.Try(len(found), func(i int) error {
+		data, _ := d.root.ReadFile(path.Join(found[i].dir, d.manifestName()))
+		_ = json.Unmarshal(data, &found[i]) // without a manifest it is not ours
+		if found[i].Version > formatVersion {
+			return errNewer(filepath.Join(d.root.Name(), found[i].dir))
+		}
+		return nil
+	})
+	isTheirs := func(m manifest) bool { return m.Name == "" || m.Name != strings.TrimPrefix(m.dir, treePrefix) }
+	return slices.DeleteFunc(found, isTheirs), err
 }
 
 func errNewer(name string) error {
@@ -114,25 +127,33 @@ func (d targetDir) sync(
 	for _, s := range prepared {
 		byName[s.name] = s
 	}
-	trees := slices.DeleteFunc(slices.Clone(prepared), func(s *preparedSkill) bool { return !s.needsTree(byName) })
-	linkErr := d.ignoreLinks(trees)
+	var links []string
+	for _, s := range prepared {
+		if s.isLink() || s.needsTree(byName) {
+			links = append(links, s.name)
+		}
+	}
+	linkErr := d.ignoreLinks(slices.Concat(kept.links, links))
 
 	omitted := make([]error, len(prepared))
 	parallel.Each(len(prepared), func(i int) {
 		s := prepared[i]
-		digest, isThere := kept[s.name]
+		digest, isThere := kept.digests[s.name]
 		switch {
 		case s.err != nil:
 			s.failure = s.err
 		case !isThere:
 			omitted[i], s.failure = d.put(ctx, s, s.needsTree(byName), linkErr)
-		case digest != s.digest:
+		case digest != s.digest && d.published:
 			s.failure = d.refusal(s, errBusy)
 		default:
 			s.failure = nil
 		}
 	})
-	_ = d.ignoreLinks(nil) // forgets links that were not made; linkErr has said what is wrong
+	if len(links) > 0 {
+		// This forgets the links that were not made. linkErr has said what is wrong.
+		_ = d.ignoreLinks(slices.Concat(kept.links, d.linksAmong(links)))
+	}
 
 	var problems []skills.Problem
 	for i, s := range prepared {
@@ -164,7 +185,11 @@ func (d targetDir) writeWhole(name string, data []byte) error {
 	return err
 }
 
-func (d targetDir) isOurLink(name string) bool {
-	target, err := d.root.Readlink(name)
-	return err == nil && strings.HasPrefix(filepath.ToSlash(target), treePrefix+name+"/")
+// linksAmong returns those of the names that are links.
+func (d targetDir) linksAmong(names []string) []string {
+	isLink := map[string]bool{}
+	for _, entry := range d.entries(".") {
+		isLink[entry.Name()] = entry.Type() == fs.ModeSymlink
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isLink[name] })
 }

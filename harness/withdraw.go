@@ -7,30 +7,47 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// clear withdraws the copies that are broken or that keep does not want, and
-// what a crash left. It returns the digests of the others by name.
-func (d targetDir) clear(ctx context.Context, found []manifest, keep func(manifest) bool) (map[string]string, error) {
-	kept := map[string]string{}
+// remains is what a clearing has left of ours.
+type remains struct {
+	digests map[string]string // by name
+	links   []string
+}
+
+// clear withdraws the copies that are broken or that keep does not want, and what a crash left.
+func (d targetDir) clear(ctx context.Context, found []manifest, keep func(manifest) bool) (remains, error) {
+	kept := remains{digests: map[string]string{}}
 	var stale []manifest
 	for _, m := range found {
-		if keep(m) && d.has(path.Join(m.Name, skills.MainFile)) {
-			kept[m.Name] = m.Digest
-		} else {
+		switch {
+		case keep(m) && d.has(path.Join(m.Name, skills.MainFile)):
+			kept.digests[m.Name] = m.Digest
+		case d.keeper.dir == "" && d.isEdited(m):
+			kept.digests[m.Name] = m.Digest
+			d.keeper.note(filepath.Join(d.root.Name(), m.Name),
+				"the copy was edited, so it is neither updated nor removed; delete it to have that done")
+		default:
 			stale = append(stale, m)
 		}
 	}
 	tracked := sync.OnceValue(func() map[string]bool { return d.tracked(ctx) })
 	errs := make([]error, len(stale))
-	for _, name := range d.links() {
-		if _, ok := kept[name]; !ok && !tracked()[name] {
+	for name, source := range d.links() {
+		if source != "" && keep(manifest{Name: name, Digest: linkDigest + source}) {
+			kept.digests[name] = linkDigest + source
+		}
+		if _, ok := kept.digests[name]; ok || tracked()[name] {
+			kept.links = append(kept.links, name)
+		} else {
 			errs = append(errs, d.root.Remove(name))
 		}
 	}
@@ -47,26 +64,42 @@ func (d targetDir) clear(ctx context.Context, found []manifest, keep func(manife
 	return kept, errors.Join(errs...)
 }
 
-func (d targetDir) links() (names []string) {
+// links returns our links, each with the local skill that it leads to, or with "" if it leads into a tree.
+func (d targetDir) links() map[string]string {
+	links := map[string]string{}
 	for _, entry := range d.entries(".") {
-		if entry.Type() == fs.ModeSymlink && d.isOurLink(entry.Name()) {
-			names = append(names, entry.Name())
+		if entry.Type() != fs.ModeSymlink {
+			continue
+		}
+		name := entry.Name()
+		target, _ := d.root.Readlink(name) // what is gone is not ours
+		target = filepath.ToSlash(target)
+		if strings.HasPrefix(target, sourceLinkPrefix) {
+			links[name] = filepath.Join(d.root.Name(), target)
+		} else if skillfs.Within(target, treePrefix+name) {
+			links[name] = ""
 		}
 	}
-	return names
+	return links
 }
 
-// withdraw removes the files that we wrote, edited or not, except those that
-// git tracks by now, as after a checkout of a branch with a skill of that name.
+// withdraw saves the edits to a copy. It then removes the files that we wrote, except
+// those that git tracks by now, as after a checkout of a branch with a skill of that name.
 func (d targetDir) withdraw(m manifest, tracked map[string]bool) error {
 	root, err := d.root.OpenRoot(m.dir)
 	if err != nil {
 		return err
 	}
-	untracked := func(names ...string) []string {
-		return slices.DeleteFunc(names, func(name string) bool { return tracked[path.Join(m.dir, name)] })
+	defer root.Close()
+	isTracked := func(name string) bool { return tracked[path.Join(m.dir, name)] }
+	untracked := func(names ...string) []string { return slices.DeleteFunc(names, isTracked) }
+	saved, err := d.saveEdits(root, m, isTracked)
+	if err != nil {
+		return err
 	}
-	err = removeFiles(root, untracked(m.Files...))
+	err = errors.Join(
+		removeFiles(root, untracked(slices.Concat(m.Files, saved)...), 0),
+		removeFiles(root, untracked(m.Links...), fs.ModeSymlink))
 	bookkeeping := []string{d.manifestName()}
 	if d.published && d.ownsIgnore(m.dir) {
 		bookkeeping = []string{ignoreName, d.manifestName()}
@@ -95,14 +128,14 @@ func (d targetDir) withdraw(m manifest, tracked map[string]bool) error {
 	return err
 }
 
-// removeFiles removes the named files, and the directories that this empties.
-func removeFiles(root *os.Root, names []string) (err error) {
+// removeFiles removes those of the named files that have this type, and the directories that this empties.
+func removeFiles(root *os.Root, names []string, kind fs.FileMode) (err error) {
 	if slices.Contains(names, skills.MainFile) {
 		_ = root.Remove(skills.MainFile) // first, so that no agent loads half a skill
 	}
 	for _, name := range names {
 		// What is missing, a directory by now or behind a link is not our file.
-		if info, _ := root.Lstat(name); info != nil && info.Mode().IsRegular() {
+		if info, _ := root.Lstat(name); info != nil && info.Mode().Type() == kind {
 			err = errors.Join(err, root.Remove(name))
 		}
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {

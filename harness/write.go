@@ -6,13 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/internal/skillcopy"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -23,8 +24,14 @@ func (d targetDir) put(ctx context.Context, s *preparedSkill, tree bool, linkErr
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	if s.isLink() {
+		if linkErr != nil || d.putLink(s) != nil {
+			s.err = errNoLink
+		}
+		return nil, s.err
+	}
 	if d.has(s.name) && !d.reusable(s.name) {
-		if d.holdsSame(ctx, s) {
+		if d.holdsSame(s) {
 			return nil, nil
 		}
 		return nil, d.refusal(s, errTaken)
@@ -38,15 +45,23 @@ func (d targetDir) put(ctx context.Context, s *preparedSkill, tree bool, linkErr
 		}
 		omitted = fmt.Errorf("the files that it names outside its directory were left out: %w", linkErr)
 	}
-	own := slices.DeleteFunc(slices.Clone(s.files), func(f skills.File) bool { return isOutside(f.Path) })
+	own := slices.DeleteFunc(slices.Clone(s.files), func(f skillfs.File) bool { return skillfs.IsOutside(f.Path) })
 	return omitted, d.write(ctx, s, own, s.name, ".")
 }
 
-func (d targetDir) putTree(ctx context.Context, s *preparedSkill) error {
-	if err := d.root.Symlink(filepath.Join(treePrefix+s.name, s.sourceDir), s.name); err != nil {
+func (d targetDir) putLink(s *preparedSkill) error {
+	relative, err := filepath.Rel(d.root.Name(), s.skill.Dir)
+	if err != nil {
 		return err
 	}
-	err := d.write(ctx, s, s.files, treePrefix+s.name, s.sourceDir)
+	return d.root.Symlink(sourceLinkPrefix+relative, s.name)
+}
+
+func (d targetDir) putTree(ctx context.Context, s *preparedSkill) error {
+	if err := d.root.Symlink(filepath.Join(treePrefix+s.name, s.listing.Dir), s.name); err != nil {
+		return err
+	}
+	err := d.write(ctx, s, s.files, treePrefix+s.name, s.listing.Dir)
 	if err != nil {
 		_ = d.root.Remove(s.name)
 	}
@@ -64,34 +79,31 @@ func (d targetDir) reusable(dir string) bool {
 
 // holdsSame reports whether the skill's SKILL.md is already there, in someone
 // else's copy. Line endings do not count.
-func (d targetDir) holdsSame(ctx context.Context, s *preparedSkill) bool {
+func (d targetDir) holdsSame(s *preparedSkill) bool {
 	there := filepath.Join(d.root.Name(), s.name, skills.MainFile)
 	if info, err := os.Stat(there); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	theirs, readErr := text.ReadFile(there, skills.MaxDocumentSize)
-	doc, err := s.Document(ctx)
-	if err != nil || readErr != nil {
-		return false
-	}
-	ours, err := text.Decode(doc.Raw)
-	return err == nil && ours == theirs
+	ours, err := text.Decode(s.raw)
+	return readErr == nil && err == nil && ours == theirs
 }
 
 // write makes the copy dir, with the skill in its subdirectory sub.
-func (d targetDir) write(ctx context.Context, s *preparedSkill, files []skills.File, dir, sub string) error {
+func (d targetDir) write(ctx context.Context, s *preparedSkill, files []skillfs.File, dir, sub string) error {
+	files = withText(files, skills.MainFile, s.mainAt(filepath.Join(d.root.Name(), dir, sub)))
 	if d.published && sub == "." {
-		files = slices.DeleteFunc(slices.Clone(files), func(f skills.File) bool { return f.Path == ignoreName })
+		files = slices.DeleteFunc(files, func(f skillfs.File) bool { return f.Path == ignoreName })
 	} else if d.published {
 		// A scan follows the link, past the marker at the top of the tree.
-		files = append([]skills.File{{Path: skills.PublishedMarker}}, files...)
+		files = withText(files, skills.PublishedMarker, "")
 	}
-	m := manifest{Version: formatVersion, Name: s.name, Digest: s.digest, dir: dir}
-	for _, f := range files {
-		m.Files = append(m.Files, path.Join(sub, f.Path))
+	if d.forRipgrep {
+		files = withText(files, ripgrepIgnoreName, ripgrepShowAll)
 	}
+	m := manifest{Version: formatVersion, Name: s.name, Digest: s.digest, Sub: sub, dir: dir}
 	scratch := scratchName()
-	err := d.stage(ctx, s, files, m, scratch)
+	err := d.stage(ctx, s, files, &m, scratch)
 	err = cmp.Or(s.recheck(ctx), err)
 	switch {
 	case err != nil:
@@ -105,8 +117,8 @@ func (d targetDir) write(ctx context.Context, s *preparedSkill, files []skills.F
 	return errors.Join(err, d.root.RemoveAll(scratch))
 }
 
-// stage writes a whole copy into the new directory scratch.
-func (d targetDir) stage(ctx context.Context, s *preparedSkill, files []skills.File, m manifest, scratch string) error {
+// stage writes a whole copy into the new directory scratch, and completes its manifest.
+func (d targetDir) stage(ctx context.Context, s *preparedSkill, files []skillfs.File, m *manifest, scratch string) error {
 	if err := d.root.Mkdir(scratch, 0o755); err != nil {
 		return err
 	}
@@ -115,39 +127,24 @@ func (d targetDir) stage(ctx context.Context, s *preparedSkill, files []skills.F
 		return err
 	}
 	defer root.Close()
+	if m.Sums, err = skillcopy.Write(ctx, root, m.Sub, files); err != nil {
+		return err
+	}
+	m.Files = slices.Sorted(maps.Keys(m.Sums))
+	for _, name := range s.borrowed {
+		link := path.Join(m.Sub, name)
+		// Without links, the skill's own error will say what it lacks.
+		if root.MkdirAll(path.Dir(link), 0o755) == nil && root.Symlink(filepath.Join(s.skill.Dir, name), link) == nil {
+			m.Links = append(m.Links, link)
+		}
+	}
+	if d.published {
+		if err := root.WriteFile(ignoreName, []byte(ignoreAll), 0o644); err != nil {
+			return err
+		}
+	}
 	data, _ := json.Marshal(m) // only strings and numbers
-	err = root.WriteFile(d.manifestName(), data, 0o644)
-	if err == nil && d.published {
-		err = root.WriteFile(ignoreName, []byte(ignoreAll), 0o644)
-	}
-	made := "."
-	for i := 0; i < len(files) && err == nil; i++ {
-		if dir := path.Dir(m.Files[i]); dir != made {
-			made, err = dir, root.MkdirAll(dir, 0o755)
-		}
-		if err == nil {
-			err = copyFile(ctx, s, files[i], root, m.Files[i])
-		}
-	}
-	return err
-}
-
-func copyFile(ctx context.Context, s *preparedSkill, file skills.File, root *os.Root, name string) error {
-	from, err := s.Open(ctx, file.Path)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	mode := fs.FileMode(0o644)
-	if file.Executable {
-		mode = 0o755
-	}
-	to, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
+	return root.WriteFile(d.manifestName(), data, 0o644)
 }
 
 // merge moves a staged copy in among the files that others left in its place:
@@ -158,9 +155,15 @@ func (d targetDir) merge(m manifest, scratch string) error {
 		names = []string{ignoreName, d.manifestName()}
 	}
 	var last []string
-	for _, name := range m.Files {
-		if d.has(path.Join(m.dir, name)) {
-			return fmt.Errorf("%s %w", filepath.Join(d.root.Name(), m.dir, name), errTaken)
+	for _, name := range slices.Concat(m.Files, m.Links) {
+		obstacle := d.obstacle(m, name)
+		if obstacle != "" && d.keeper.dir == "" {
+			continue // it counts as an edit from now on
+		}
+		if obstacle != "" {
+			if err := d.moveAside(m, obstacle); err != nil {
+				return err
+			}
 		}
 		if path.Base(name) == skills.MainFile {
 			last = append(last, name)
@@ -169,7 +172,7 @@ func (d targetDir) merge(m manifest, scratch string) error {
 		}
 	}
 	for _, name := range append(names, last...) {
-		if err := d.makeDirs(m.dir, path.Dir(name)); err != nil {
+		if err := d.root.MkdirAll(path.Join(m.dir, path.Dir(name)), 0o755); err != nil {
 			return err
 		}
 		if err := d.root.Rename(path.Join(scratch, name), path.Join(m.dir, name)); err != nil {
@@ -177,14 +180,4 @@ func (d targetDir) merge(m manifest, scratch string) error {
 		}
 	}
 	return nil
-}
-
-// makeDirs makes sub in dir, and fails if a link would take it out of dir.
-func (d targetDir) makeDirs(dir, sub string) error {
-	root, err := d.root.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return root.MkdirAll(sub, 0o755)
 }

@@ -34,6 +34,7 @@ const (
 	CodeNoGit             Code = "no_git"
 	CodeSetupFailed       Code = "setup_failed"
 	CodeInvalidMCPConfig  Code = "invalid_mcp_config"
+	CodeEditKept          Code = "edit_kept"
 	CodePublishFailed     Code = "publish_failed"
 	CodeRefreshIncomplete Code = "refresh_incomplete"
 	CodeStartFailed       Code = "start_failed"

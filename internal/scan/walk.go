@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -161,7 +162,7 @@ func (w *walk) step(dir visitedDir, name string) (below visitedDir, wanted bool)
 
 func (w *walk) followLink(dir, link visitedDir) {
 	mayLeadToSkills := link.searched || w.declared[link.path] || isProvider(link.path)
-	if !mayLeadToSkills || !w.admitLink(link) {
+	if !mayLeadToSkills || !w.admitLink(link) || w.isPublishedLink(link) {
 		return
 	}
 	name := path.Base(link.path)
@@ -185,6 +186,14 @@ func (w *walk) followLink(dir, link visitedDir) {
 		link.realPath = realPath
 		w.visit(link)
 	}
+}
+
+// PublishedLinkPrefix starts the target of a link by which skilldriver hands a local skill to a harness.
+const PublishedLinkPrefix = skillfs.PrivatePrefix + "state/../"
+
+func (w *walk) isPublishedLink(link visitedDir) bool {
+	target, _ := os.Readlink(w.ToOS(link.realPath)) // only a link on disk can be one
+	return strings.HasPrefix(target, PublishedLinkPrefix)
 }
 
 // standsForSkills reports whether a link is where a skill or a directory of skills

@@ -137,24 +137,33 @@ func (s Sums) Added(root *os.Root) []string {
 // KeptDir is where [Keep] puts files. Git ignores it, and no scan or agent looks for skills there.
 const KeptDir = skillfs.PrivatePrefix + "kept"
 
-// Keep copies the named files of a skill's copy into a new directory
-// workDir/KeptDir/LABEL-TIME, and returns that. label must be a plain file name.
+// Keep copies the named files of a skill's copy into a [NewKeptDir], and returns that.
 func Keep(from *os.Root, names []string, workDir, label string) (string, error) {
+	dir, err := NewKeptDir(workDir, label)
+	if err != nil {
+		return "", err
+	}
+	to, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", err
+	}
+	defer to.Close()
+	_, err = Write(context.Background(), to, ".", FilesIn(from, names))
+	return dir, err
+}
+
+// NewKeptDir makes and returns workDir/KeptDir/LABEL-TIME. label must be a plain file name.
+func NewKeptDir(workDir, label string) (string, error) {
 	work, err := os.OpenRoot(workDir)
 	if err != nil {
 		return "", err
 	}
 	defer work.Close()
 	dir := path.Join(KeptDir, label+time.Now().UTC().Format("-20060102-150405.000000"))
-	if err := work.MkdirAll(dir, 0o755); err != nil {
-		return "", err
+	err = work.MkdirAll(dir, 0o755)
+	if ignore := path.Join(KeptDir, ".gitignore"); err == nil && !skillfs.Exists(filepath.Join(workDir, ignore)) {
+		err = work.WriteFile(ignore, []byte("*\n"), 0o644)
 	}
-	if ignore := path.Join(KeptDir, ".gitignore"); !skillfs.Exists(filepath.Join(workDir, ignore)) {
-		if err := work.WriteFile(ignore, []byte("*\n"), 0o644); err != nil {
-			return "", err
-		}
-	}
-	_, err = Write(context.Background(), work, dir, FilesIn(from, names))
 	return filepath.Join(workDir, dir), err
 }
 
