@@ -90,8 +90,8 @@ func (cfg *Config) setPath() (err error) {
 	return err
 }
 
-// Catalog is one account's view of a catalog file. It is a [skills.Source] and
-// a [skills.Notifier], and is safe for concurrent use.
+// Catalog is one account's view of a catalog file. It is a [skills.Source], a
+// [skills.RuleSource] and a [skills.Notifier], and is safe for concurrent use.
 type Catalog struct {
 	cfg      Config
 	db       *sql.DB
@@ -116,6 +116,14 @@ type Catalog struct {
 
 	loading sync.Mutex
 	loaded  atomic.Pointer[snapshot]
+
+	steering        atomic.Pointer[steering]
+	loadingSteering sync.Mutex
+	steered         chan struct{}
+	markSteered     func()
+	// answered is set once a page has come.
+	answered atomic.Bool
+	usage    *reporter
 
 	changes   skills.Signal
 	announced atomic.Pointer[plan]
@@ -144,6 +152,9 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1)}
 	c.whoamiAsked = make(chan struct{})
 	c.markWhoamiAsked = sync.OnceFunc(func() { close(c.whoamiAsked) })
+	c.steering.Store(&steering{})
+	c.steered, c.usage = make(chan struct{}), newReporter()
+	c.markSteered = sync.OnceFunc(func() { close(c.steered) })
 	if err := c.attach(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the catalog %s: %w", cfg.Path, err), db.Close())
 	}
@@ -163,7 +174,10 @@ func (c *Catalog) attach(ctx context.Context) (err error) {
 	if c.selectText, err = c.db.PrepareContext(ctx, selectText); err != nil {
 		return err
 	}
-	return c.loadIdentity(ctx)
+	if err := c.loadIdentity(ctx); err != nil {
+		return err
+	}
+	return c.loadSteering(ctx)
 }
 
 func (cfg *Config) complete() error {

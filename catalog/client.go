@@ -135,8 +135,17 @@ func (h *HTTPClient) Fetch(ctx context.Context, subscription string, since int64
 	if h.registry == nil {
 		return nil, errNoURL
 	}
-	page, err := h.registry.Feed(ctx, subscription, since)
+	stamp, _ := ctx.Value(stampKey{}).(string)
+	page, err := h.registry.FeedSteered(ctx, subscription, since, stamp)
 	return page, withoutCode(err)
+}
+
+// ReportUsage sends a report. A [Client] without this method sends none.
+func (h *HTTPClient) ReportUsage(ctx context.Context, usage feed.Usage) error {
+	if h.registry == nil {
+		return errNoURL
+	}
+	return withoutCode(h.registry.ReportUsage(ctx, usage))
 }
 
 // withoutCode returns the cause of a client's error, since the catalog reports it under a code of its own.

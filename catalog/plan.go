@@ -24,10 +24,19 @@ type plan struct {
 	incomplete bool
 	// unconfirmed is true if a served copy holds skills that only another token has synced.
 	unconfirmed bool
+
+	steering *steering
+	// specs are the steering's, unless they are withheld.
+	specs []string
 }
 
 func (p *plan) equal(other *plan) bool {
 	return other != nil && slices.Equal(p.copies, other.copies) && slices.Equal(p.problems, other.problems)
+}
+
+func (p *plan) offersTheSame(other *plan) bool {
+	sameBlocks := p.steering == other.steering || slices.Equal(p.steering.latest.Blocks, other.steering.latest.Blocks)
+	return sameBlocks && slices.Equal(p.copies, other.copies) && slices.Equal(p.specs, other.specs)
 }
 
 func (p *plan) serves(generation int64) bool {
@@ -55,6 +64,7 @@ func (c *Catalog) readPlan(ctx context.Context, t *tx) (*plan, error) {
 		s := all[id]
 		c.addToPlan(p, me, &s)
 	}
+	c.addSteering(p, me, all)
 	switch failure := c.unsavedFailure.Load(); {
 	case len(held) == 0 && me.standing == standingRevoked:
 		p.report(skills.SeverityError, skills.CodeRevoked, "", tokenRevokedMessage)
@@ -169,17 +179,18 @@ func (s *state) lastFailure() string {
 	return "; the last sync failed: " + s.lastError
 }
 
-// announce tells the subscribers if the skills on offer differ from last time.
+// announce tells the subscribers if the skills on offer, the blocks or the specs differ from last time.
 func (c *Catalog) announce(ctx context.Context) {
+	_ = c.loadSteering(ctx) // the last stays, and a query reports a file that cannot be read
 	now, err := c.readPlan(ctx, nil)
 	if err != nil {
 		return // the next query reports it
 	}
 	if now.unconfirmed {
-		c.requestSync() // so that a token that was replaced learns of its revocation now
+		signal(c.wake) // so that a token that was replaced learns of its revocation now
 	}
 	last := c.announced.Swap(now)
-	if last == nil || !slices.Equal(last.copies, now.copies) {
+	if last == nil || !now.offersTheSame(last) {
 		c.changes.Notify()
 	}
 }

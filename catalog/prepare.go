@@ -22,6 +22,7 @@ type firstSync struct {
 // Its failure is a problem of [Catalog.Skills]; the only error here is ctx's.
 // Later calls do nothing.
 func (c *Catalog) Prepare(ctx context.Context) error {
+	defer c.markSteered()
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	first := &firstSync{stop: stop, done: make(chan struct{})}
 	if c.cfg.Offline || !c.first.CompareAndSwap(nil, first) {

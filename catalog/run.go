@@ -32,6 +32,7 @@ func (c *Catalog) Run(ctx context.Context) error {
 		}
 	})
 	if !c.cfg.Offline {
+		watching.Go(func() { c.reportWhenDue(ctx) })
 		c.poll(ctx)
 	}
 	watching.Wait()
@@ -58,6 +59,9 @@ func (c *Catalog) poll(ctx context.Context) {
 				c.cfg.Logger.Warn("the catalog's sync failed", "subscription", id, "error", err)
 			}
 		}
+		if slices.Contains(slices.Collect(maps.Values(results)), nil) {
+			signal(c.usage.due)
+		}
 		next.keepOnly(c.held(c.me.Load()))
 		if len(results) > 0 {
 			pause(ctx, minPause, nil)
@@ -72,11 +76,11 @@ func (c *Catalog) poll(ctx context.Context) {
 	}
 }
 
-// requestSync makes Run sync at once.
-func (c *Catalog) requestSync() {
+// signal wakes the goroutine of Run that waits on the channel.
+func signal(wake chan<- struct{}) {
 	select {
-	case c.wake <- struct{}{}:
-	default: // a sync is already asked for
+	case wake <- struct{}{}:
+	default: // the work is already asked for
 	}
 }
 

@@ -106,12 +106,16 @@ func (s *syncer) checkRow(t *tx) {
 }
 
 func (s *syncer) fetch(ctx context.Context, since position) (*feed.Page, error) {
-	page, err := s.c.cfg.Client.Fetch(ctx, s.id, since.version)
+	askedAt := time.Now()
+	page, err := s.c.cfg.Client.Fetch(s.c.withStamp(ctx), s.id, since.version)
 	if err != nil {
 		return nil, err
 	}
 	if !page.Active {
 		return nil, errInactive
+	}
+	if err := s.c.steer(ctx, s.me, page.Steering, askedAt); err != nil {
+		return nil, err
 	}
 	if since.stamp != "" && page.SinceStamp != "" && page.SinceStamp != since.stamp {
 		return nil, errRewound
@@ -248,6 +252,7 @@ func (s *syncer) recordFailure(ctx context.Context, failure error) error {
 	return s.c.write(ctx, func(t *tx) {
 		s.insertRow(t)
 		t.insertTokenSyncs(s.me, s.id)
+		t.keepSpecs(s.me, s.c.steering.Load())
 		t.exec(`UPDATE subscriptions`+setFailure+` WHERE `+ownRow, s.args(values...)...)
 		t.exec(`UPDATE token_syncs`+setFailure+` WHERE id = ?3 AND `+ownToken, append(tokenKey, values...)...)
 	})

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 )
 
 // tx is a transaction that prepares each statement once, and keeps its first
@@ -84,6 +85,14 @@ func (t *tx) each(into []any, row func(), query string, args ...any) {
 func (t *tx) get(into []any, query string, args ...any) (found bool) {
 	t.each(into, func() { found = true }, query, args...)
 	return found
+}
+
+// getJSON decodes the one column of at most one row.
+func (t *tx) getJSON(into any, query string, args ...any) {
+	var data []byte
+	if t.get([]any{&data}, query, args...) {
+		t.fail(json.Unmarshal(data, into))
+	}
 }
 
 func scanEach(ctx context.Context, statement *sql.Stmt, into []any, row func(), args ...any) error {

@@ -13,6 +13,7 @@ func (r *Run) beginBackground() {
 	r.manager.Subscribe(r.noteChange) // for as long as the manager lives
 	r.followSources(r.current())
 	r.background.Go(r.followChanges)
+	r.background.Go(r.followSteering)
 }
 
 // startTask runs task in the background. stop ends it early, and waits for it.

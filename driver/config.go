@@ -46,8 +46,8 @@ type Config struct {
 	// Home defaults to the user's home directory. NoHome skips its skills.
 	Home   string
 	NoHome bool
-	// Sources come last in precedence. Each may also be a [Preparer] or a
-	// [Follower]. The caller closes them, after the run or after the refresh
+	// Sources come last in precedence. Each may also be a [Preparer], a [Follower]
+	// or a [Steerer]. The caller closes them, after the run or after the refresh
 	// that dropped them.
 	Sources []skills.Source
 

@@ -48,10 +48,11 @@ func (f *fetch) matches() []match {
 	return matches
 }
 
-// readSpecs sorts the specs into those that are fetched and those that are not.
-func (r *Run) readSpecs(ctx context.Context, s *state) {
-	listed, listProblems := r.listSpecs(ctx, s)
-	all := slices.Concat(s.GlobalSkills, s.RequiredSkills, listed)
+// sortSpecs sorts the specs into those that are fetched and those that are not.
+func (r *Run) sortSpecs(ctx context.Context, s *state) {
+	steered := s.readSteeredSpecs(ctx)
+	remote, refused := remoteOnly(steered)
+	all := slices.Concat(s.GlobalSkills, s.RequiredSkills, s.listedSpecs, remote)
 	requests, ownerless, invalid := globalskills.Resolve(all, s.Host)
 
 	var fetches []*fetch
@@ -60,7 +61,7 @@ func (r *Run) readSpecs(ctx context.Context, s *state) {
 		repo := s.repoOf(request)
 		checkoutAnswers := repo != nil && s.lock == nil && (request.Ref == "" || request.Ref == repo.Ref)
 		if !checkoutAnswers {
-			fetches = append(fetches, &fetch{Request: request, ofEnvironment: repo != nil})
+			fetches = append(fetches, s.fetchFor(request, repo != nil))
 			continue
 		}
 		for _, spec := range request.Specs {
@@ -71,26 +72,40 @@ func (r *Run) readSpecs(ctx context.Context, s *state) {
 		local = append(local, localSpec{Spec: spec})
 	}
 	r.update(func() {
-		s.listedSpecs, s.fetches, s.localSpecs = listed, fetches, local
-		s.specProblems = slices.Concat(listProblems, invalid)
+		s.steeredSpecs, s.fetches, s.localSpecs = steered, fetches, local
+		s.specProblems = slices.Concat(refused, invalid)
 	})
 }
 
+// fetchFor returns the state's fetch for exactly these specs, or a new one.
+func (s *state) fetchFor(request globalskills.Request, ofEnvironment bool) *fetch {
+	for _, f := range s.fetches {
+		if f.Key() == request.Key() && slices.Equal(f.Specs, request.Specs) {
+			return f
+		}
+	}
+	return &fetch{Request: request, ofEnvironment: ofEnvironment}
+}
+
 // listSpecs calls Config.GlobalSkillsFunc. If that fails, its last list stays.
-func (r *Run) listSpecs(ctx context.Context, s *state) ([]string, []skills.Problem) {
+func (r *Run) listSpecs(ctx context.Context, s *state) {
 	if s.GlobalSkillsFunc == nil {
-		return nil, nil
+		r.update(func() { s.listedSpecs = nil })
+		return
 	}
 	step := r.steps.begin(StepSpecs, "")
 	listed, err := s.GlobalSkillsFunc(ctx)
 	step.end(err)
-	if err == nil {
-		return listed, nil
-	}
-	return s.listedSpecs, []skills.Problem{{
-		Code: skills.CodeSourceFailed, Severity: skills.SeverityError,
-		Message: fmt.Sprintf("the list of global skills cannot be read: %v", err),
-	}}
+	r.update(func() {
+		if err == nil {
+			s.listedSpecs = listed
+			return
+		}
+		s.listProblems = []skills.Problem{{
+			Code: skills.CodeSourceFailed, Severity: skills.SeverityError,
+			Message: fmt.Sprintf("the list of global skills cannot be read: %v", err),
+		}}
+	})
 }
 
 // repoOf returns the environment repo that a request is for, or nil.
@@ -110,28 +125,24 @@ func (r *Run) fetchConfig(cfg *settings) globalskills.Config {
 	}
 }
 
-// fetchAll makes the state's fetches that have no result yet. At the start it
-// serves each result as it arrives, and fails as soon as a required spec does.
+// fetchAll makes the state's fetches that have no result yet.
 func (r *Run) fetchAll(ctx context.Context, s, previous *state) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxParallelFetches)
 	for _, f := range s.fetches {
-		switch {
-		case f.result != nil:
-		case previous.isEmpty():
-			group.Go(func() error { return r.fetchFirst(ctx, s, f) })
-		default:
-			group.Go(func() error {
-				cfg := r.configFor(s.settings, f.Request)
-				f.result = globalskills.Refresh(ctx, cfg, f.Request, previous.resultOf(f.Request))
-				return nil
-			})
+		if f.result == nil {
+			group.Go(func() error { return r.fetchOne(ctx, s, previous, f) })
 		}
 	}
 	return group.Wait()
 }
 
-func (r *Run) fetchFirst(ctx context.Context, s *state, f *fetch) error {
+// fetchOne, at the start, serves the result as it arrives, and fails if a required spec does.
+func (r *Run) fetchOne(ctx context.Context, s, previous *state, f *fetch) error {
+	if !previous.isEmpty() {
+		f.result = globalskills.Refresh(ctx, r.configFor(s.settings, f.Request), f.Request, previous.resultOf(f.Request))
+		return nil
+	}
 	step := r.steps.begin(StepFetch, f.Name())
 	result := globalskills.Fetch(ctx, r.configFor(s.settings, f.Request), f.Request)
 	step.end(result.Err())

@@ -70,7 +70,7 @@ func (r *Run) reloadAll(ctx context.Context, previous *state) (*state, error) {
 	next, configErr := r.reload(ctx, previous)
 	var preparing sync.WaitGroup
 	prepareSources := sync.OnceFunc(func() { r.prepareSources(ctx, next) })
-	if !next.SkipLoading {
+	if !next.SkipLoading || next.isSteered() {
 		preparing.Go(prepareSources)
 	}
 	_ = r.load(ctx, next, previous) // after the start, only the end of ctx fails it

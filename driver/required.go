@@ -159,8 +159,12 @@ func (c *requiredCheck) usableNames(m match) ([]string, error) {
 }
 
 func (c *requiredCheck) whyHidden(id string) error {
-	reasons := append([]string{id + " is withheld"}, c.view.Why(id).Reasons...)
-	return skills.Errorf(skills.CodeSkillNotFound, "%s", strings.Join(reasons, ": "))
+	why, code := c.view.Why(id), skills.CodeSkillNotFound
+	if slices.ContainsFunc(why.Problems, func(p skills.Problem) bool { return p.Code == skills.CodeBlocked }) {
+		code = skills.CodeBlocked
+	}
+	reasons := append([]string{id + " is withheld"}, why.Reasons...)
+	return skills.Errorf(code, "%s", strings.Join(reasons, ": "))
 }
 
 // missingError keeps the code of the cause.

@@ -70,7 +70,7 @@ func checkConfig(cfg Config) (*settings, error) {
 func parseRequired(cfg Config) ([]skills.Spec, error) {
 	requests, ownerless, invalid := globalskills.Resolve(cfg.RequiredSkills, cfg.Host)
 	if len(invalid) > 0 {
-		return nil, skills.Errorf(skills.CodeInvalidSpec, "a required skill is invalid: %s", invalid[0].Message)
+		return nil, skills.Errorf(invalid[0].Code, "a required skill cannot be used: %s", invalid[0].Message)
 	}
 	var specs []skills.Spec
 	for _, request := range requests {

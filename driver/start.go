@@ -20,12 +20,13 @@ func (r *Run) start(ctx context.Context) error {
 	}
 	empty := r.current()
 	s := r.newState(cfg, empty)
+	s.holding = s.isSteered()
 	r.update(func() { r.state = s })
 
 	// Setup seldom needs Config.Sources, so they are prepared beside it too.
 	group, working := errgroup.WithContext(ctx)
 	prepareSources := sync.OnceFunc(func() { r.prepareSources(working, s) })
-	if !cfg.SkipLoading {
+	if !cfg.SkipLoading || s.isSteered() {
 		group.Go(func() error { prepareSources(); return nil })
 	}
 	group.Go(func() error {
@@ -52,10 +53,10 @@ func (r *Run) load(ctx context.Context, s, previous *state) error {
 			group.Go(func() error { r.scanDirectory(working, dir); return nil })
 		}
 	}
-	group.Go(func() error {
-		r.readSpecs(working, s)
-		return r.fetchAll(working, s, previous)
-	})
+	if s.holding {
+		group.Go(func() error { r.endHold(working, s); return nil })
+	}
+	group.Go(func() error { return r.loadSpecs(working, s, previous) })
 	slots := make(chan struct{}, maxParallelClones)
 	for _, repo := range s.repos {
 		if repo.checkout != nil {

@@ -24,17 +24,20 @@ type state struct {
 
 	// listedSpecs is what Config.GlobalSkillsFunc last returned.
 	listedSpecs []string
+	// steeredSpecs is what each [Steerer] named, and holding is true while the start waits to hear from them.
+	steeredSpecs []string
+	holding      bool
 	// localSpecs are the specs that cause no request, and matches is what they select.
 	localSpecs []localSpec
 	matches    []match
 
-	configProblems, specProblems []skills.Problem
+	configProblems, listProblems, specProblems []skills.Problem
 }
 
 // newState lays out the sources of a configuration, and reads none of them. It
 // takes over those that previous already has.
 func (r *Run) newState(cfg *settings, previous *state) *state {
-	s := &state{settings: cfg, listedSpecs: previous.listedSpecs}
+	s := &state{settings: cfg, listedSpecs: previous.listedSpecs, steeredSpecs: previous.steeredSpecs}
 	for _, repo := range cfg.wantedRepos {
 		s.repos = append(s.repos, previous.repoFor(repo))
 	}
@@ -68,6 +71,9 @@ func (s *state) nearDirectories() []*directory {
 // layers lists the sources in their documented order. A fetch of an environment
 // repo is made for another revision than the checkout's, so it comes first.
 func (s *state) layers() []layer {
+	if s.holding {
+		return nil
+	}
 	var layers []layer
 	addFetches := func(ofEnvironment bool) {
 		for _, f := range s.fetches {
@@ -93,12 +99,12 @@ func (s *state) layers() []layer {
 	return layers
 }
 
-// usesExternals is false if loading is skipped and no spec could mean a skill of Config.Sources.
-func (s *state) usesExternals() bool { return !s.SkipLoading || len(s.localSpecs) > 0 }
+// usesExternals is false if loading is skipped, and Config.Sources neither steer nor could have a spec's skill.
+func (s *state) usesExternals() bool { return !s.SkipLoading || s.isSteered() || len(s.localSpecs) > 0 }
 
 // problems returns those that no source reports by itself.
 func (s *state) problems() []skills.Problem {
-	problems := slices.Concat(s.configProblems, s.specProblems)
+	problems := slices.Concat(s.configProblems, s.listProblems, s.specProblems)
 	for _, m := range s.allMatches() {
 		problems = append(problems, m.problems...)
 	}

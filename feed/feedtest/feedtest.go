@@ -1,9 +1,12 @@
-// Package feedtest is a registry for tests that has only whoami and the feed,
+// Package feedtest is a registry for tests that has only whoami, the feed and the usage reports,
 // keeps them in memory, and fails on request.
 package feedtest
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -24,6 +27,8 @@ type Server struct {
 	pageSize  int
 	intercept Intercept
 	requests  []string
+	steering  *feed.Steering
+	reports   []feed.Usage
 }
 
 // history is a subscription's changes. The version of each is its index plus one.
@@ -54,6 +59,7 @@ func NewServer(pageSize int) *Server {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+feed.WhoAmIPath, s.serveWhoAmI)
 	routes.HandleFunc("GET /api/v1/subscriptions/{id}/skills", s.serveFeed)
+	routes.HandleFunc("POST "+feed.UsagePath, s.serveUsage)
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.requests = append(s.requests, strings.TrimPrefix(r.URL.RequestURI(), "/api/v1/"))
@@ -143,7 +149,41 @@ func (s *Server) serveWhoAmI(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serveFeed(w http.ResponseWriter, r *http.Request) {
 	since, _ := strconv.Atoi(r.URL.Query().Get("since_version"))
-	_ = json.NewEncoder(w).Encode(s.Page(r.PathValue("id"), since))
+	page := s.Page(r.PathValue("id"), since)
+	s.mu.Lock()
+	if s.steering != nil && s.steering.Stamp != r.Header.Get(feed.SteeringHeader) {
+		page.Steering = s.steering
+	}
+	s.mu.Unlock()
+	_ = json.NewEncoder(w).Encode(page)
+}
+
+// Steer gives every agent these specs and blocks, under a stamp of their own.
+func (s *Server) Steer(steering feed.Steering) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	steering.Stamp = fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, steering)))
+	s.steering = &steering
+}
+
+func (s *Server) serveUsage(w http.ResponseWriter, r *http.Request) {
+	var usage feed.Usage
+	if err := json.NewDecoder(r.Body).Decode(&usage); err != nil {
+		w.WriteHeader(http.StatusBadRequest)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.reports = append(s.reports, usage)
+	_, _ = io.WriteString(w, "{}")
+}
+
+// TakeReports returns the usage reports since the last call.
+func (s *Server) TakeReports() (reports []feed.Usage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reports, s.reports = s.reports, nil
+	return reports
 }
 
 // Page returns the feed's answer for what changed after since.

@@ -122,7 +122,20 @@ func (c *Client) WhoAmI(ctx context.Context) (feed.WhoAmI, error) {
 // Feed returns one page of what changed in a subscription after the version since.
 // A negative since begins the whole subscription.
 func (c *Client) Feed(ctx context.Context, subscription string, since int64) (*feed.Page, error) {
+	return c.FeedSteered(ctx, subscription, since, "")
+}
+
+// ReportUsage tells the registry what the agent has and loads. Sending a report again is safe.
+func (c *Client) ReportUsage(ctx context.Context, usage feed.Usage) error {
+	_, err := c.send(ctx, post(feed.UsagePath, usage))
+	return err
+}
+
+// FeedSteered is Feed for a caller who holds the steering with this stamp, or [feed.NoSteering].
+// The page has the agent's steering if that is another.
+func (c *Client) FeedSteered(ctx context.Context, subscription string, since int64, stamp string) (*feed.Page, error) {
 	r := get(feed.SkillsPath(subscription), nil)
+	r.steering = stamp
 	if since >= 0 {
 		r.path += "?since_version=" + strconv.FormatInt(since, 10)
 	}

@@ -26,7 +26,9 @@ type request struct {
 	method, path string
 	body         io.Reader
 	contentType  string
-	length       int64
+	// steering is the value of feed.SteeringHeader, if any.
+	steering string
+	length   int64
 	// timeout bounds the whole exchange, and idleTimeout each silence of the registry.
 	// The default of both is callTimeout.
 	timeout, idleTimeout time.Duration
@@ -82,6 +84,9 @@ func (c *Client) send(ctx context.Context, r request) ([]byte, error) {
 	}
 	if r.contentType != "" {
 		req.Header.Set("Content-Type", r.contentType)
+	}
+	if r.steering != "" {
+		req.Header.Set(feed.SteeringHeader, r.steering)
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
