@@ -12,6 +12,7 @@ import (
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
 	"github.com/skilldriver/skilldriver/globalskills/internal/snapshot"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
@@ -70,11 +71,8 @@ func (c *Collection) KnownDigests() map[string]string { return c.readRecord() }
 
 // Digests downloads all that a lock's digests cover, and returns those by the path of SKILL.md.
 func (c *Collection) Digests(ctx context.Context, download Download) (map[string]string, error) {
-	// This needs fewer passes over all the skills than Select alone would.
-	if err := c.Fetch(ctx, c.Paths(Every), download); err != nil {
-		return nil, err
-	}
 	v := c.newView()
+	v.texts = map[string][]byte{}
 	tree := c.selectionOf(v)
 	var delivery *source.Delivery
 	err := c.inRounds(ctx, v, download, func() (err error) {
@@ -84,15 +82,22 @@ func (c *Collection) Digests(ctx context.Context, download Download) (map[string
 	if err != nil {
 		return nil, err
 	}
-	digests := make(map[string]string, len(delivery.Skills))
-	for main, skill := range delivery.Skills {
-		files := skill.Digested
+	mains := slices.Collect(maps.Keys(delivery.Skills))
+	sums := make([]string, len(mains))
+	err = parallel.Try(len(mains), func(i int) (err error) {
+		files := delivery.Skills[mains[i]].Digested
 		if files == nil {
-			files = skill.Files
+			files = delivery.Skills[mains[i]].Files
 		}
-		if digests[main], err = snapshot.DigestFiles(main, files); err != nil {
-			return nil, err
-		}
+		sums[i], err = snapshot.DigestFiles(mains[i], files)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	digests := make(map[string]string, len(mains))
+	for i, main := range mains {
+		digests[main] = sums[i]
 	}
 	c.record(c.Paths(Every), digests)
 	c.matches = delivery.Matches

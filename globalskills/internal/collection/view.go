@@ -25,9 +25,13 @@ type view struct {
 	noted   map[string]bool
 	// lacking is set if a blob was absent since the last checkpoint.
 	lacking bool
-	// texts, if not nil, keeps what was read, since most of a collection's SKILL.md files are copies.
-	texts map[string][]byte
+	// texts, if not nil, keeps the small files that were read, since most of a collection is copies.
+	texts     map[string][]byte
+	textBytes int
 }
+
+// The limits on a view's texts: on one of them, and on all.
+const maxTextBytes, maxTextsBytes = 256 << 10, 64 << 20
 
 func (v *view) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(v.tree.FS, name) }
 
@@ -83,8 +87,9 @@ func (v *view) read(name string, fileType fs.FileMode) (source.Entry, []byte, er
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if err == nil && v.texts != nil {
-		v.texts[id] = content
+	hasRoom := v.texts != nil && len(content) <= maxTextBytes && v.textBytes < maxTextsBytes
+	if err == nil && hasRoom {
+		v.texts[id], v.textBytes = content, v.textBytes+len(content)
 	}
 	return entry, content, err
 }

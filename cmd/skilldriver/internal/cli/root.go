@@ -97,6 +97,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.whyCommand(), a.validateCommand(),
 		a.runCommand(), a.lockCommand(), a.catalogCommand(), a.skillCommand(), a.registryCommand(), a.cacheCommand(),
 	)
+	root.AddCommand(a.prepareCommand())
 	return root
 }
 

@@ -1,0 +1,72 @@
+package skilldriver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/skilldriver/skilldriver/catalog"
+	"github.com/skilldriver/skilldriver/driver"
+)
+
+// Prepared tells what [Prepare] left in the cache.
+type Prepared struct {
+	CacheDir string `json:"cache_dir"`
+	// Shared says that other users can now read the cache.
+	Shared bool `json:"shared"`
+	driver.Prepared
+	// Subscriptions are those that the catalog holds.
+	Subscriptions []string `json:"subscriptions"`
+}
+
+// Prepare fills the cache with all that a later start with this configuration
+// needs, also offline: the global skills with all their files, the objects of the
+// environment's repos, and the catalog. It runs no setup and writes nothing in
+// the working directory. It fails if anything is missing afterwards.
+//
+// If cfg names a CacheDir, Prepare then lets every user read it, and the Catalog
+// file too, so that another user can start from an image. The user's own default
+// cache stays closed.
+func Prepare(ctx context.Context, cfg Config) (Prepared, error) {
+	cfg.OneShot, cfg.Logger = true, cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
+	prepared := Prepared{CacheDir: cfg.Cache().Path(), Subscriptions: []string{}}
+	if prepared.CacheDir == "" {
+		return prepared, configErrorf("this user has no cache directory; name one with --cache-dir")
+	}
+	var err error
+	if cfg.Registry != "" && !cfg.Offline {
+		prepared.Subscriptions, err = syncCatalog(ctx, cfg)
+	}
+	w, wireErr := wire(ctx, cfg, &wiring{})
+	if wireErr != nil {
+		return prepared, wireErr
+	}
+	var fillErr error
+	prepared.Prepared, fillErr = driver.Prepare(ctx, w.driverConfig())
+	if err = errors.Join(err, fillErr, w.catalog.Close()); err != nil || cfg.CacheDir == "" {
+		return prepared, err
+	}
+	err = cfg.Cache().Share()
+	if err == nil && cfg.Catalog != "" {
+		err = os.Chmod(cfg.Catalog, 0o644)
+	}
+	prepared.Shared = err == nil
+	return prepared, err
+}
+
+// syncCatalog waits for a whole sync into the catalog's own file. A start would
+// give up on a slow registry, and make do with a temporary copy.
+func syncCatalog(ctx context.Context, cfg Config) (subscriptions []string, err error) {
+	settings, err := cfg.CatalogConfig()
+	if err != nil {
+		return nil, err
+	}
+	opened, err := catalog.Open(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	err = opened.Tick(ctx)
+	return append([]string{}, opened.Subscriptions()...), errors.Join(err, opened.Close())
+}
