@@ -105,9 +105,12 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		var end func()
 		ctx, end = e.server.inFlight.begin(ctx, owner, request)
 		defer end()
-		w = cancellableResponse{w, ctx}
 	}
 	e.answer(w, r.WithContext(ctx), request)
+	if wasCancelled(ctx) {
+		// mcp-go has written nothing, and only a stream may end without an answer.
+		w.Header().Set("Content-Type", "text/event-stream")
+	}
 }
 
 func (e *endpoint) answer(w http.ResponseWriter, r *http.Request, request envelope) {
@@ -116,10 +119,13 @@ func (e *endpoint) answer(w http.ResponseWriter, r *http.Request, request envelo
 		return
 	}
 	buffered := &bufferedResponse{header: w.Header(), status: http.StatusOK}
-	buffered.send(w, e.server.extend(r.Context(), request, func(ctx context.Context) bool {
+	ours := e.server.extend(r.Context(), request, func(ctx context.Context) bool {
 		e.inner.ServeHTTP(buffered, r.WithContext(ctx))
 		return buffered.unknownMethod()
-	}))
+	})
+	if !wasCancelled(r.Context()) {
+		buffered.send(w, ours)
+	}
 }
 
 // readBody reads a POST within the limits, and leaves its body to be read again.

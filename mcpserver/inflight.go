@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -44,29 +43,4 @@ func (f *inFlight) notice(session string, message envelope) {
 	if cancel, found := f.cancels.Load(requestKey{session, params.RequestID.String()}); found {
 		cancel.(context.CancelCauseFunc)(errCancelled)
 	}
-}
-
-// A cancellableResponse becomes a stream that ends without an answer once its request is cancelled.
-type cancellableResponse struct {
-	http.ResponseWriter
-	request context.Context
-}
-
-func (r cancellableResponse) Unwrap() http.ResponseWriter { return r.ResponseWriter }
-func (r cancellableResponse) Flush()                      { _ = http.NewResponseController(r.ResponseWriter).Flush() }
-
-func (r cancellableResponse) WriteHeader(status int) {
-	if wasCancelled(r.request) {
-		r.Header().Set("Content-Type", "text/event-stream")
-		status = http.StatusOK
-	}
-	r.ResponseWriter.WriteHeader(status)
-}
-
-func (r cancellableResponse) Write(p []byte) (int, error) {
-	if wasCancelled(r.request) {
-		r.Header().Set("Content-Type", "text/event-stream")
-		return len(p), nil
-	}
-	return r.ResponseWriter.Write(p)
 }

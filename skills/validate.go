@@ -160,14 +160,11 @@ func checkSkill(ctx context.Context, skill *Skill, scanned string) []Problem {
 	for _, file := range files {
 		problems = append(problems, checkFile(ctx, skill, file.Path)...)
 	}
-	return problems
+	return append(problems, checkNamedFiles(ctx, skill, files)...)
 }
 
 func checkFile(ctx context.Context, skill *Skill, name string) (problems []Problem) {
-	shownAs := path.Join(path.Dir(skill.Path), name)
-	if name == MainFile {
-		shownAs = skill.Path
-	}
+	shownAs := shownPath(skill, name)
 	file, err := skill.Content.Open(ctx, name)
 	if err == nil {
 		defer file.Close()
