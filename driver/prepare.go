@@ -37,9 +37,11 @@ func Prepare(ctx context.Context, cfg Config) (Prepared, error) {
 		state: &state{settings: checked},
 	}
 	s := r.newState(checked, r.state)
-	r.readSpecs(ctx, s)
+	r.listSpecs(ctx, s)
+	r.sortSpecs(ctx, s)
 
-	p := &preparation{Prepared: Prepared{Repos: []string{}, Problems: append([]skills.Problem{}, s.specProblems...)}}
+	p := &preparation{Prepared: Prepared{Repos: []string{}, Problems: []skills.Problem{}}}
+	p.Problems = append(append(p.Problems, s.listProblems...), s.specProblems...)
 	var fetches, clones errgroup.Group
 	fetches.SetLimit(maxParallelFetches)
 	clones.SetLimit(maxParallelClones)

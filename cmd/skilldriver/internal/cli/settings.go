@@ -73,10 +73,11 @@ func (v settingValue) Type() string {
 	return "string"
 }
 
-// accept gives cmd --config and the named settings.
+// accept gives cmd --config and the named settings. It can be called again with more.
 func (a *app) accept(cmd *cobra.Command, names ...string) *cobra.Command {
 	for _, flag := range a.flags {
-		if flag.Name == settings.Files.Name || slices.Contains(names, flag.Name) {
+		isWanted := flag.Name == settings.Files.Name || slices.Contains(names, flag.Name)
+		if isWanted && cmd.Flags().Lookup(flag.Name) == nil {
 			cmd.Flags().AddFlag(flag)
 		}
 	}
