@@ -34,6 +34,7 @@ type group struct {
 
 var groups = []group{
 	{"fetch", fetchMethod, raceFetch},
+	{"tls", tlsMethod, raceTLS},
 	{"collection", collectionMethod, raceWholeCollection},
 	{"environment", environmentMethod, raceEnvironment},
 	{"local", localMethod, raceLocal},

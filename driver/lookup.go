@@ -91,9 +91,22 @@ func (r *Run) notOnDisk(ctx context.Context, s *state, spec skills.Spec) error {
 	if spec.Repo != "" {
 		advice = "to fetch it, write OWNER/" + spec.String()
 	} else if spec.IsPath() {
-		advice = fmt.Sprintf("if it is a repo, write %s:SKILL, or %[1]s:* for all its skills", spec.Skill)
+		advice = repoAdvice(spec.Skill)
 	}
 	near := r.manager.View(ctx, skills.Filter{HasTool: s.HasTool}).Why(spec.Skill).Near
 	return skills.Errorf(skills.CodeSkillNotFound,
 		"%s is not on disk, and a spec without an owner is never fetched; %s%s", spec, advice, text.DidYouMean(near))
+}
+
+// repoAdvice is for a path that may have been meant as OWNER/REPO or OWNER/REPO/SKILL.
+func repoAdvice(path string) string {
+	segments, repoLength := strings.Split(path, "/"), 2
+	if startsWithHost := strings.Contains(segments[0], "."); startsWithHost {
+		repoLength++
+	}
+	if len(segments) <= repoLength {
+		return fmt.Sprintf("if it is a repo, write %s:SKILL, or %[1]s:* for all its skills", path)
+	}
+	return fmt.Sprintf("to fetch it, put a colon after the repo, and write %s:%s",
+		strings.Join(segments[:repoLength], "/"), strings.Join(segments[repoLength:], "/"))
 }

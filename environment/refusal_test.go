@@ -42,7 +42,7 @@ func (r *rig) expect(t *testing.T, want freshness.Outcome) {
 func (r *rig) fetchTip(t *testing.T) error {
 	repo, err := r.Host.Repo("acme/app")
 	must(t, err)
-	remote, err := gitwire.Open(t.Context(), r.Host, repo)
+	remote, err := gitwire.Open(t.Context(), r.Host, repo, nil)
 	must(t, err)
 	defer remote.Close()
 	refs, err := remote.Refs(t.Context(), "HEAD")
@@ -84,28 +84,50 @@ func TestOverHTTPOnlyTheAnswerToInfoRefsIsARefusal(t *testing.T) {
 			http.Redirect(w, req, "/sign_in", http.StatusFound)
 		}
 	}
+	answer := func(status int, kind, text string) gittest.Fault {
+		return func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+			w.Header().Set("Content-Type", kind)
+			w.WriteHeader(status)
+			fmt.Fprint(w, text)
+		}
+	}
+	const line, page = "<html>Sign in</html>", "<html>\n<p>\tSign in\n</html>\n"
+	signInAndReturn := func(w http.ResponseWriter, req *http.Request, git http.Handler) {
+		if req.URL.Path == "/sign_in" {
+			answer(200, "text/html", page)(w, req, git)
+			return
+		}
+		http.Redirect(w, req, "/sign_in?to="+req.URL.RequestURI(), http.StatusFound)
+	}
 	for name, c := range map[string]struct {
 		fault gittest.Fault
 		host  gittest.Options
 		token string
 		want  freshness.Outcome
 	}{
-		"401":                  {fault: gittest.Status(401), want: freshness.Refused},
-		"401 to a token":       {fault: gittest.Status(401), token: secret, want: freshness.Refused},
-		"401, version 0":       {fault: gittest.Status(401), host: old, want: freshness.Refused},
-		"403":                  {fault: gittest.Status(403), want: freshness.Refused},
-		"sign-in page":         {fault: signIn, want: freshness.Refused},
-		"ERR":                  {fault: saying("your seat has lapsed"), want: freshness.Refused},
-		"ERR that says busy":   {fault: saying("we are temporarily limiting anonymous requests")},
-		"429":                  {fault: gittest.Status(429)},
-		"POST: 401":            {fault: gittest.Status(401).When(isPost)},
-		"POST: 401 to a token": {fault: gittest.Status(401).When(isPost), token: secret},
-		"POST: 401, version 0": {fault: gittest.Status(401).When(isPost), host: old},
-		"POST: 403":            {fault: gittest.Status(403).When(isPost)},
-		"POST: 404":            {fault: gittest.Status(404).When(isPost)},
-		"POST: ERR":            {fault: saying("access denied").When(isPost)},
-		"pack: 401":            {fault: gittest.Status(401).When(asksForPack)},
-		"pack: ERR":            {fault: saying("repository not found").When(asksForPack)},
+		"401":                             {fault: gittest.Status(401), want: freshness.Refused},
+		"401 to a token":                  {fault: gittest.Status(401), token: secret, want: freshness.Refused},
+		"401, version 0":                  {fault: gittest.Status(401), host: old, want: freshness.Refused},
+		"403":                             {fault: gittest.Status(403), want: freshness.Refused},
+		"sign-in page":                    {fault: signIn, want: freshness.Refused},
+		"sign-in page that keeps the URL": {fault: signInAndReturn, want: freshness.Refused},
+		"sign-in page with 203":           {fault: answer(203, "text/html", page), want: freshness.Refused},
+		"403 to a token":                  {fault: gittest.Status(403), token: secret, want: freshness.Refused},
+		"404 to a token":                  {fault: gittest.Status(404), token: secret, want: freshness.Refused},
+		"403 that says busy":              {fault: answer(403, "text/plain", "rate limit exceeded"), token: secret},
+		"a web page":                      {fault: answer(200, "text/html", page)},
+		"a web page of one line":          {fault: answer(200, "text/html", line)},
+		"ERR":                             {fault: saying("your seat has lapsed"), want: freshness.Refused},
+		"ERR that says busy":              {fault: saying("we are temporarily limiting anonymous requests")},
+		"429":                             {fault: gittest.Status(429)},
+		"POST: 401":                       {fault: gittest.Status(401).When(isPost)},
+		"POST: 401 to a token":            {fault: gittest.Status(401).When(isPost), token: secret},
+		"POST: 401, version 0":            {fault: gittest.Status(401).When(isPost), host: old},
+		"POST: 403":                       {fault: gittest.Status(403).When(isPost)},
+		"POST: 404":                       {fault: gittest.Status(404).When(isPost)},
+		"POST: ERR":                       {fault: saying("access denied").When(isPost)},
+		"pack: 401":                       {fault: gittest.Status(401).When(asksForPack)},
+		"pack: ERR":                       {fault: saying("repository not found").When(asksForPack)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -76,6 +77,7 @@ func (e npmSkill) spec(name string) string {
 	repo := e.Source
 	switch strings.ToLower(strings.TrimSpace(e.SourceType)) {
 	case "github", "":
+		repo = withoutSubpath(repo)
 	case "git", "gitlab":
 		repo = cmp.Or(e.SourceURL, e.Source)
 	default:
@@ -84,10 +86,22 @@ func (e npmSkill) spec(name string) string {
 	if e.Ref != "" {
 		repo += "@" + e.Ref
 	}
-	if e.SkillPath != "" && !(skills.Spec{Skill: e.SkillPath}).IsPath() {
-		return repo + ":./" + e.SkillPath
+	if e.SkillPath == "" {
+		return repo + ":" + name
 	}
-	return repo + ":" + cmp.Or(e.SkillPath, name)
+	// The file records no commit, and the skill may have moved since.
+	dir := skills.Spec{Skill: strings.ReplaceAll(e.SkillPath, `\`, "/")}.Dir()
+	return repo + ":" + path.Join(dir, skills.MainFile) + "#" + name
+}
+
+// withoutSubpath cuts OWNER/REPO/DIRECTORY to the repo, and leaves a URL or a path as it is.
+func withoutSubpath(source string) string {
+	parts := strings.SplitN(source, "/", 3)
+	isOwner := parts[0] != "" && !strings.ContainsAny(parts[0], ".:")
+	if len(parts) < 3 || !isOwner {
+		return source
+	}
+	return parts[0] + "/" + parts[1]
 }
 
 // versioned is what our lock file and npm's have in common.

@@ -20,7 +20,8 @@ type Spec struct {
 	URL string
 	// Ref is a branch, tag or commit. Empty means the remote's HEAD.
 	Ref string
-	// Skill is a name, a path from the repo's root, or "*" for all.
+	// Skill is a name, a path from the repo's root, or "*" for all. A path that
+	// ends in SKILL.md may have a [Spec.Fallback].
 	Skill string
 	// WebPath is the "REF/PATH" of a pasted web URL. Only the remote's refs
 	// can tell where the ref ends: see [Spec.WithRefs]. Until then Ref is
@@ -75,18 +76,40 @@ func (s Spec) Canonical() Spec {
 // IsAll reports whether the spec names every skill.
 func (s Spec) IsAll() bool { return s.Skill == "*" }
 
+// Fallback returns NAME if Skill is PATH/SKILL.md#NAME, and else "". Such a spec
+// means that path, or the skill of that name if the path has none.
+func (s Spec) Fallback() string {
+	_, name := s.cutFallback()
+	return name
+}
+
+func (s Spec) cutFallback() (skill, name string) {
+	before, name, found := strings.Cut(s.Skill, MainFile+"#")
+	if !found || strings.Contains(name, "/") {
+		return s.Skill, ""
+	}
+	return before + MainFile, name
+}
+
 // IsPath reports whether Skill is a path, not a name.
 func (s Spec) IsPath() bool {
-	return strings.Contains(s.Skill, "/") || s.Skill == "." || strings.EqualFold(s.Skill, MainFile)
+	skill, _ := s.cutFallback()
+	return strings.Contains(skill, "/") || skill == "." || strings.EqualFold(skill, MainFile)
 }
 
 // Dir returns the directory that a path spec names.
 func (s Spec) Dir() string {
-	if strings.EqualFold(path.Base(s.Skill), MainFile) {
-		return path.Dir(s.Skill)
+	skill, _ := s.cutFallback()
+	if strings.EqualFold(path.Base(skill), MainFile) {
+		return path.Dir(skill)
 	}
-	return path.Clean(s.Skill)
+	return path.Clean(skill)
 }
+
+const (
+	headsPrefix = "refs/heads/"
+	tagsPrefix  = "refs/tags/"
+)
 
 // WithRefs splits WebPath at the longest of these branch and tag names that it
 // starts with, or else after its first segment, which may be a commit.
@@ -94,22 +117,20 @@ func (s Spec) WithRefs(refs []string) Spec {
 	if s.WebPath == "" {
 		return s
 	}
-	s.Ref, _, _ = strings.Cut(s.WebPath, "/")
+	page := withoutRefsPrefix(s.WebPath)
+	name, _, _ := strings.Cut(page, "/")
 	for _, ref := range refs {
-		ref = strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/tags/")
-		if len(ref) > len(s.Ref) && skillfs.Within(s.WebPath, ref) {
-			s.Ref = ref
+		if ref = withoutRefsPrefix(ref); len(ref) > len(name) && skillfs.Within(page, ref) {
+			name = ref
 		}
 	}
-	s.Skill = "*"
-	if rest := strings.Trim(s.WebPath[len(s.Ref):], "/"); rest != "" {
-		s.Skill = rest
-		if !s.IsPath() {
-			s.Skill += "/" + MainFile
-		}
-	}
-	s.WebPath = ""
+	s.Ref = strings.TrimSuffix(s.WebPath, page) + name
+	s.Skill, s.WebPath = skillAt(page[len(name):]), ""
 	return s
+}
+
+func withoutRefsPrefix(ref string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(ref, headsPrefix), tagsPrefix)
 }
 
 // Select returns the skills of one repo that the spec names. They must be in
@@ -130,7 +151,11 @@ func (s Spec) Select(list []*Skill) []*Skill {
 func (s Spec) indexIn(list []*Skill) int {
 	if s.IsPath() {
 		dir := s.Dir()
-		return slices.IndexFunc(list, func(skill *Skill) bool { return path.Dir(skill.Path) == dir })
+		at := slices.IndexFunc(list, func(skill *Skill) bool { return path.Dir(skill.Path) == dir })
+		if at >= 0 || s.Fallback() == "" {
+			return at
+		}
+		s.Skill = s.Fallback()
 	}
 	name := text.FoldName(s.Skill)
 	if at := slices.IndexFunc(list, func(skill *Skill) bool { return text.FoldName(skill.Name) == name }); at >= 0 {

@@ -24,6 +24,8 @@ var specs = map[string]skills.Spec{
 	"git@h.test:a/b.git@v1:x":         {URL: "git@h.test:a/b.git", Repo: "b", Ref: "v1", Skill: "x"},
 	"file:///srv/kit.git:x":           {URL: "file:///srv/kit.git", Repo: "kit", Skill: "x"},
 	"/srv/kit:x":                      {URL: "/srv/kit", Repo: "kit", Skill: "x"},
+	"org/My Project/_git/kit:x":       {Owner: "org/My Project/_git", Repo: "kit", Skill: "x"},
+	"acme/kit:SKILL.md#x":             {Owner: "acme", Repo: "kit", Skill: "SKILL.md#x"},
 	"../kit:x":                        {URL: "../kit", Repo: "kit", Skill: "x"},
 	"https://h.test/a/b/-/blob/v/tree/x/SKILL.md?plain=1": {URL: "https://h.test/a/b", Repo: "b", Skill: "tree/x/SKILL.md", WebPath: "v/tree/x/SKILL.md"},
 }
@@ -74,6 +76,34 @@ func TestWebPathIsSplitByRefs(t *testing.T) {
 	got := spec.WithRefs([]string{"refs/heads/team/q", "refs/heads/team/q3/try", "main"})
 	if got.String() != "https://h.test/acme/kit@team/q3/try:skills/elm" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestPagesOfEachHost(t *testing.T) {
+	const github, other = "https://github.com/acme/kit", "https://h.test/"
+	for page, want := range map[string]string{
+		github + "/blob/refs/heads/team/q3/x/SKILL.md":                          github + "@refs/heads/team/q3:x/SKILL.md",
+		github + "/raw/refs/tags/v1/x/SKILL.md":                                 github + "@refs/tags/v1:x/SKILL.md",
+		github + "/tree/main/src/raw":                                           github + "@main:src/raw",
+		"https://raw.githubusercontent.com/acme/kit/main/x/SKILL.md?token=hush": github + "@main:x/SKILL.md",
+		other + "acme/tree/tree/main":                                           other + "acme/tree@main:*",
+		other + "a/b/src/-/raw/main/x/SKILL.md":                                 other + "a/b/src@main:x/SKILL.md",
+		other + "a/b/raw/branch/main/x/SKILL.md":                                other + "a/b@main:x/SKILL.md",
+		other + "a/b/src/team/q3/x/":                                            other + "a/b@team/q3:x/SKILL.md",
+		other + "kit/+/refs/heads/main/a/x":                                     other + "kit@refs/heads/main:a/x",
+		other + "o/A%20B/_git/kit?path=/a/x&version=GBv/2":                      other + "o/A%20B/_git/kit@v/2:a/x",
+		other + "o/p/_git/kit?version=GTv1":                                     other + "o/p/_git/kit@refs/tags/v1:*",
+		other + "o/p/_git/kit?path=%2Fx&_a=contents":                            other + "o/p/_git/kit:x/SKILL.md",
+		other + "projects/P/repos/kit/browse/a/x?at=v%2F2":                      other + "scm/P/kit.git@v/2:a/x",
+		other + "bb/users/me/repos/kit/browse":                                  other + "bb/scm/~me/kit.git:*",
+	} {
+		spec, err := skills.ParseSpec(page)
+		if got := spec.WithRefs([]string{"team/q3"}).String(); err != nil || got != want {
+			t.Errorf("%s: got %s, %v, want %s", page, got, err, want)
+		}
+		if again, err := skills.ParseSpec(spec.String()); err != nil || again != spec {
+			t.Errorf("%s does not survive as %s: %#v, %v", page, spec, again, err)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"path"
 	"path/filepath"
 	"strings"
@@ -52,6 +51,9 @@ func splitSpec(raw string) (Spec, error) {
 		return Spec{}, fmt.Errorf("write %[1]s:%[2]s for the skill %[2]s, or %[1]s@%[2]s:SKILL for a skill at that ref",
 			whole, ref)
 	case !qualified && location != "":
+		if end := strings.IndexAny(whole, "?#"); end >= 0 && strings.HasPrefix(whole, "http") {
+			whole = whole[:end]
+		}
 		return Spec{}, fmt.Errorf("it names no skill; write %[1]s:SKILL, or %[1]s:* for all", whole)
 	case !qualified:
 		return Spec{Skill: cleanSkill(raw)}, nil
@@ -101,33 +103,6 @@ func locationEnd(raw string) int {
 	return 0
 }
 
-// webSpec reads the address of a file or directory page on GitHub, GitLab or
-// Gitea.
-func webSpec(location, rest string) (Spec, bool) {
-	if !strings.HasPrefix(location, "http://") && !strings.HasPrefix(location, "https://") {
-		return Spec{}, false
-	}
-	rest, _, _ = strings.Cut(rest, "#")
-	rest, _, _ = strings.Cut(rest, "?")
-	if strings.Contains(rest, ":") {
-		return Spec{}, false
-	}
-	var spec Spec
-	markers := []string{"/-/tree/", "/-/blob/", "/tree/", "/blob/", "/src/branch/", "/src/tag/", "/src/commit/"}
-	for _, marker := range markers {
-		repo, page, ok := strings.Cut(rest, marker)
-		if !ok || spec.URL != "" && len(location+repo) >= len(spec.URL) {
-			continue
-		}
-		if plain, err := url.PathUnescape(page); err == nil {
-			page = plain
-		}
-		spec = Spec{URL: location + repo, Repo: repoName(repo), WebPath: strings.Trim(page, "/")}
-	}
-	spec.Skill = spec.WithRefs(nil).Skill
-	return spec, spec.WebPath != ""
-}
-
 // cleanSkill drops the slashes and dots that people add around a path.
 func cleanSkill(skill string) string {
 	skill = strings.ReplaceAll(strings.TrimSpace(skill), `\`, "/")
@@ -157,16 +132,20 @@ func (s Spec) check() error {
 	case s.URL != "" || s.Repo == "" && s.Owner == "":
 		return nil
 	}
+	marks := "-_.~"
+	if path.Base(s.Owner) == "_git" {
+		marks += " ()" // Azure DevOps allows these in the name of a project
+	}
 	for segment := range strings.SplitSeq(strings.TrimPrefix(s.Owner+"/"+s.Repo, "/"), "/") {
-		if !validSegment(segment) {
+		if !validSegment(segment, marks) {
 			return fmt.Errorf("%q cannot be part of OWNER/REPO", segment)
 		}
 	}
 	return nil
 }
 
-func validSegment(segment string) bool {
+func validSegment(segment, marks string) bool {
 	return strings.Trim(segment, ".") != "" && segment[0] != '-' && !strings.ContainsFunc(segment, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.~", r)
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(marks, r)
 	})
 }

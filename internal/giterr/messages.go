@@ -13,6 +13,8 @@ type Meaning []string
 var (
 	// NoSuchObject is the answer to a fetch of something that the host does not have.
 	NoSuchObject = Meaning{"not our ref", "couldn't find remote ref"}
+	// EmptyRepository is what git clone warns of.
+	EmptyRepository = Meaning{"cloned an empty repository"}
 	// NothingWritten means that git switch gave up before it changed a file.
 	NothingWritten = Meaning{"would be overwritten", "would lose", "index.lock"}
 
@@ -57,6 +59,8 @@ var (
 	errLine = Meaning{"remote error:"}
 	// noRefs is how git shows that a stream did not start with refs, whether ssh or the host was the cause.
 	noRefs = Meaning{"could not read from remote", "upon initial contact", "bad line length character"}
+	// webPage is how git shows an answer that may be a sign-in page.
+	webPage = Meaning{"is this a git repository?"}
 	// laterRequest shows that the request which failed came after info/refs.
 	laterRequest = Meaning{
 		"rpc failed", "hung up", "early eof", "unexpected disconnect", "expected flush", "expected response end",
@@ -66,7 +70,7 @@ var (
 	brokenAnswer = Meaning{
 		"unable to access", "unable to connect", "ssh: ", "connection reset", "connection closed", "index-pack",
 		"bytes of body are still expected", "bytes of length header", "protocol error", "invalid server response",
-		"is this a git repository?", "invalid ls-refs response",
+		"invalid ls-refs response",
 	}
 
 	// advice starts the lines that are not worth showing.

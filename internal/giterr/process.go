@@ -42,7 +42,7 @@ func FromGit(stderr string, exit error) error {
 		return known
 	}
 	switch {
-	case noRefs.In(stderr):
+	case noRefs.In(stderr), webPage.In(stderr):
 		return &failure{kind: ErrUnreachable, cause: err, unclear: true}
 	case laterRequest.In(stderr), brokenAnswer.In(stderr):
 		return Transient(err)

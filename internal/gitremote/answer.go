@@ -32,16 +32,20 @@ func failureOf(resp *http.Response, sent login) error {
 	return statusError{err, resp.StatusCode, resp.Header.Values("WWW-Authenticate")}
 }
 
+var (
+	errNotGit = errors.New(
+		"its answer is not git's protocol; check the URL, and whether a proxy or a sign-in page is in the way")
+	errDumb = errors.New(`it speaks only git's "dumb" HTTP protocol, which cannot send a part of a repo; ` +
+		"serve the repo with git http-backend, or clone it with --repo")
+)
+
 // notSmart closes an answer to the request for the refs that has another type than git's.
 func notSmart(resp *http.Response) error {
 	const idLength = 40
-	what := "with something that is not git's protocol; check the URL, and whether a proxy or sign-in page is in the way"
-	text := head(resp)
-	if text == "" || strings.Index(text, "\trefs/") == idLength {
-		what = `in git's "dumb" HTTP protocol, which cannot send a part of a repo; ` +
-			"serve it with git http-backend, or clone it with --repo"
+	if text := head(resp); text == "" || strings.Index(text, "\trefs/") == idLength {
+		return giterr.New(giterr.ErrRejected, errDumb)
 	}
-	return giterr.New(giterr.ErrRejected, fmt.Errorf("%s answered %s", resp.Request.URL.Host, what))
+	return giterr.New(giterr.ErrRejected, errNotGit)
 }
 
 func hasType(resp *http.Response, want string) bool {

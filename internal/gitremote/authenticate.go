@@ -37,7 +37,9 @@ func asStored(l login) (_ login, found bool) {
 
 // removeFrom is for the words of a host, which may quote what it was sent.
 func (l login) removeFrom(words string) string {
-	if l.secret == "" {
+	// A short one may be a user's name, or part of any word.
+	const shortestToken = 8
+	if len(l.secret) < shortestToken {
 		return words
 	}
 	return strings.NewReplacer(l.header, "…", l.secret, "…").Replace(words)

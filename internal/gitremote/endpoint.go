@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -99,6 +100,9 @@ func route(config Config, repo Repo) (*Endpoint, error) {
 	}
 	if repo.login != nil && e.address.login == nil && e.address.origin() == typed.origin() {
 		e.address.login = (*repo.login)()
+	}
+	if e.IsHTTP() {
+		e.address.path = strings.TrimRight(e.address.path, "/") // which insteadOf may have left
 	}
 	e.URL = e.address.String()
 	return e, nil

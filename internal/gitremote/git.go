@@ -43,7 +43,7 @@ func OfflineGit(ctx context.Context, config Config, call Call) (string, error) {
 	env := slices.DeleteFunc(config.childEnv(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GIT_ALLOW_PROTOCOL=")
 	})
-	return output(ctx, gitCommand(ctx, append(env, "GIT_LFS_SKIP_SMUDGE=1"), call))
+	return output(ctx, gitCommand(ctx, append(env, "GIT_LFS_SKIP_SMUDGE=1"), call), new(proc.Tail), login{})
 }
 
 // Git is like [OfflineGit] for a command that speaks to this repository's host.
@@ -56,22 +56,11 @@ func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	if e.config.Offline { // a local repository, whose submodules may not be
 		return OfflineGit(ctx, e.config, call)
 	}
-	var noAccess error // the host knew the token, and refused it; this says more than a later failure
+	var noAccess error // the host knew the token, and refused it; this says more than a later refusal
 	for {
-		way, header := e.gitLoginFor(ctx)
-		followed := e.wasRedirected()
-		cmd := gitCommand(ctx, e.networkEnv(call.Dir), e.withLogin(call, way, header))
-		proc.Tether(cmd) // git's transport helpers do not end with git
-		out, err := output(ctx, cmd)
-		isOwn := (Repo{URL: giterr.FailedURL(err)}).Key() == (Repo{URL: e.URL}).Key() // and not a submodule's
-		if isOwn && giterr.IsRedirect(err) && e.config.Sources != nil && !followed {
-			if err := e.judgeRedirect(ctx); err != nil {
-				return "", err
-			}
-		}
-		mayMend := isOwn && (e.giveUp(way, err) || !followed && e.wasRedirected())
+		out, mayMend, err := e.tryGit(ctx, call)
 		switch {
-		case !mayMend && isOwn:
+		case !mayMend && giterr.IsRefusal(err):
 			return "", cmp.Or(noAccess, err)
 		case !mayMend:
 			return out, err
@@ -83,8 +72,30 @@ func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	}
 }
 
-// judgeRedirect follows the host's redirect in process, where the source policy sees each step.
-func (e *Endpoint) judgeRedirect(ctx context.Context) error {
+// tryGit runs git once. mayMend is true if the next try will reach the host in another way.
+func (e *Endpoint) tryGit(ctx context.Context, call Call) (out string, mayMend bool, err error) {
+	way, header := e.gitLoginFor(ctx)
+	knewRedirect := e.wasRedirected()
+	cmd := gitCommand(ctx, e.networkEnv(call.Dir), e.withLogin(call, way, header))
+	proc.Tether(cmd) // git's transport helpers do not end with git
+	var stderr proc.Tail
+	out, err = output(ctx, cmd, &stderr, basicLogin(e.login))
+	if err == nil && e.IsHTTP() && giterr.EmptyRepository.In(stderr.String()) {
+		return out, false, e.askForRefs(ctx) // git takes a short web page for a repository without refs
+	}
+	if isOwn := (Repo{URL: giterr.FailedURL(err)}).Key() == (Repo{URL: e.URL}).Key(); !isOwn {
+		return out, false, err // a success, or a failure of something else, such as a submodule
+	}
+	if giterr.IsRedirect(err) && e.config.Sources != nil && !knewRedirect {
+		// In process, the source policy sees each step.
+		if err := e.askForRefs(ctx); err != nil {
+			return "", false, err
+		}
+	}
+	return "", e.giveUp(way, err) || !knewRedirect && e.wasRedirected(), err
+}
+
+func (e *Endpoint) askForRefs(ctx context.Context) error {
 	answer, err := e.Do(ctx, Request{})
 	if err != nil {
 		return giterr.InPlaceOfRefs(err)
@@ -99,10 +110,10 @@ func gitCommand(ctx context.Context, env []string, call Call) *exec.Cmd {
 	return cmd
 }
 
-func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
+// output keeps the login that was sent out of its error.
+func output(ctx context.Context, cmd *exec.Cmd, stderr *proc.Tail, sent login) (string, error) {
 	var stdout bytes.Buffer
-	var stderr proc.Tail
-	cmd.Stderr = &stderr
+	cmd.Stderr = stderr
 	if cmd.Stdout == nil {
 		cmd.Stdout = &stdout
 	}
@@ -113,7 +124,7 @@ func output(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	case ctx.Err() != nil:
 		return "", giterr.Transient(ctx.Err())
 	}
-	return "", giterr.FromGit(stderr.String(), err)
+	return "", giterr.FromGit(sent.removeFrom(stderr.String()), err)
 }
 
 // childEnv is the environment for git and ssh: no prompts, messages in English,

@@ -11,6 +11,8 @@ import (
 type Habits struct {
 	// Version0 hosts do not speak version 2 of git's protocol.
 	Version0 bool `json:"version0"`
+	// NoFilters hosts make no partial clones, and some fail when git asks for one.
+	NoFilters bool `json:"no_filters"`
 	// HTTP1 hosts cannot carry several requests on one TLS connection at once.
 	HTTP1 bool `json:"http1"`
 	// AddsSuffix hosts redirect a URL to the same with .git, as GitLab does.

@@ -51,7 +51,8 @@ func (e *Endpoint) askHelpers(ctx context.Context, target address, challenges []
 		return basicLogin(e.askProgram(ctx, target))
 	}
 	// Git before 2.46 ignores the capability, which lets a helper answer with a scheme such as Bearer.
-	question := "capability[]=authtype\nurl=" + target.String() + "\n"
+	// It stands after the URL, which resets all before it.
+	question := "url=" + target.String() + "\ncapability[]=authtype\n"
 	if user := e.helperUser(); user != "" && target.origin() == e.address.origin() {
 		question += "username=" + user + "\n"
 	}
@@ -60,7 +61,7 @@ func (e *Endpoint) askHelpers(ctx context.Context, target address, challenges []
 	}
 	// The root directory is in no repository, whose settings could name a helper.
 	call := Call{Dir: string(os.PathSeparator), Args: []string{"credential", "fill"}, Stdin: strings.NewReader(question)}
-	answer, err := output(ctx, gitCommand(ctx, e.config.childEnv(), call))
+	answer, err := output(ctx, gitCommand(ctx, e.config.childEnv(), call), new(proc.Tail), login{})
 	if err != nil {
 		return login{}
 	}

@@ -49,7 +49,9 @@ func (r *Remote) readHost(in *bufio.Reader) error {
 	host, err := readAdvertisement(in)
 	if err == nil {
 		r.host = host
-		r.endpoint.Learn(func(habits *gitremote.Habits) { habits.Version0 = !host.version2 })
+		r.endpoint.Learn(func(habits *gitremote.Habits) {
+			habits.Version0, habits.NoFilters = !host.version2, !host.has("filter")
+		})
 	}
 	return err
 }

@@ -46,6 +46,15 @@ func (a *advertisement) filters() bool {
 	return a.has("filter") && (a.version2 || a.has("allow-reachable-sha1-in-want"))
 }
 
+// serves reports whether an object may be asked for. In version 0 that takes a ref
+// that names it, or a capability; a host may answer any other request with a crash.
+func (a *advertisement) serves(id Hash) bool {
+	if a.version2 || a.has("allow-reachable-sha1-in-want") || a.has("allow-tip-sha1-in-want") {
+		return true
+	}
+	return slices.ContainsFunc(a.refs, func(ref Ref) bool { return ref.Object == id || ref.Commit == id })
+}
+
 // A lineReader reads the text lines of a response.
 type lineReader struct {
 	in      *bufio.Reader

@@ -27,25 +27,31 @@ type Remote struct {
 	// Silence is how long the host may send nothing. Zero means no limit.
 	Silence time.Duration
 
-	endpoint *gitremote.Endpoint
-	link     link
-	host     *advertisement // nil until it is asked for
+	endpoint     *gitremote.Endpoint
+	ownsEndpoint bool
+	link         link
+	host         *advertisement // nil until it is asked for
 	// guess is true while requests may be sent without asking what the host supports.
 	guess bool
 	// awaitsVerdict is true until a host that is reached by a stream has listed refs.
 	awaitsVerdict bool
 }
 
-// Open is [New] for the result of [gitremote.Open].
-func Open(ctx context.Context, host gitremote.Config, repo gitremote.Repo) (*Remote, error) {
+// Open is [New] for an endpoint of its own, which goes by the host's habits in memory, unless that is nil.
+func Open(ctx context.Context, host gitremote.Config, repo gitremote.Repo, memory gitremote.Store) (*Remote, error) {
 	endpoint, err := gitremote.Open(ctx, host, repo)
 	if err != nil {
 		return nil, err
 	}
-	return New(endpoint), nil
+	if memory != nil {
+		endpoint.UseMemory(memory)
+	}
+	r := New(endpoint)
+	r.ownsEndpoint = true
+	return r, nil
 }
 
-// New prepares to speak to an endpoint. It makes no request.
+// New prepares to speak to an endpoint. It makes no request. The caller closes the endpoint.
 func New(endpoint *gitremote.Endpoint) *Remote {
 	if endpoint.IsHTTP() {
 		return &Remote{endpoint: endpoint, link: httpLink{endpoint}, guess: !endpoint.Habits().Version0}
@@ -59,7 +65,9 @@ func (r *Remote) Credential() string { return r.endpoint.Credential() }
 // Close ends the connection.
 func (r *Remote) Close() {
 	r.link.hangUp()
-	r.endpoint.Close()
+	if r.ownsEndpoint {
+		r.endpoint.Close()
+	}
 }
 
 // Refs returns at least the refs whose full names start with one of the prefixes.
@@ -196,6 +204,9 @@ func (r *Remote) fetchHistory(ctx context.Context, filter string, store *Store) 
 
 func (r *Remote) fetch(ctx context.Context, request packRequest, sink PackSink) error {
 	return r.do(ctx, func(host *advertisement) error {
+		if len(request.wants) == 1 && !host.serves(request.wants[0]) {
+			return fmt.Errorf("%w: it serves only what its refs name", giterr.ErrRejected)
+		}
 		return r.exchange(ctx, host, host.fetchMessage(request), func(in *bufio.Reader) error {
 			return host.readPackResponse(ctx, in, sink)
 		})

@@ -39,7 +39,7 @@ func TestTreeIsAFileSystem(t *testing.T) {
 	}))
 	config := gitremote.Config{Base: host.URL, Env: gittest.Environ()}
 	repo, _ := config.Repo("acme/kit")
-	remote, err := Open(t.Context(), config, repo)
+	remote, err := Open(t.Context(), config, repo, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,17 +29,14 @@ type fetcher struct {
 func replyOf(err error) source.Reply { return source.Reply{Outcome: giterr.Outcome(err), Err: err} }
 
 // connect makes no request.
-func (f *fetcher) connect(ctx context.Context, silence time.Duration) error {
+func (f *fetcher) connect(ctx context.Context, silence time.Duration) (err error) {
 	if f.remote == nil {
-		endpoint, err := gitremote.Open(ctx, f.Host, f.repo)
-		if err != nil {
-			return err
-		}
-		endpoint.UseMemory(f.Cache)
-		f.remote = gitwire.New(endpoint)
+		f.remote, err = gitwire.Open(ctx, f.Host, f.repo, f.Cache)
 	}
-	f.remote.Silence = silence
-	return nil
+	if err == nil {
+		f.remote.Silence = silence
+	}
+	return err
 }
 
 func (f *fetcher) Credential(ctx context.Context) string {

@@ -62,7 +62,11 @@ func (t *Tree) match(ctx context.Context, selector string) *match {
 	case spec.IsAll():
 		return t.matchAll(spec)
 	case spec.IsPath():
-		return t.matchPath(spec)
+		found := t.matchPath(spec)
+		if found.Paths != nil || found.pending || spec.Fallback() == "" {
+			return found
+		}
+		spec.Skill = spec.Fallback()
 	}
 	return t.matchName(ctx, spec)
 }
