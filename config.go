@@ -32,6 +32,9 @@ type Config struct {
 
 	Repos []string `flag:"repo,repo" help:"an environment repo to clone, as <OWNER/REPO[@REF]> or a clone URL"`
 
+	Depth  int      `flag:"depth" help:"clone only the last <N> commits of each environment repo (default: all)"`
+	Sparse []string `flag:"sparse,spec" help:"check out only <OWNER/REPO:PATH>, the root's files and the repo's skills"`
+
 	Setup []string `flag:"setup,lines,anytext" help:"a shell <COMMAND> to run in the working directory after cloning"`
 
 	NoSetup      bool          `flag:"no-setup" help:"skip the setup commands"`

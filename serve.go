@@ -108,8 +108,9 @@ func (a *Agent) serverConfig() mcpserver.Config {
 // startup shows the MCP server the whole start, with its report and Strict.
 type startup struct{ agent *Agent }
 
-func (s startup) Ready() <-chan struct{} { return s.agent.ready }
-func (s startup) Pending() []string      { return s.agent.run.Pending() }
+func (s startup) Ready() <-chan struct{}  { return s.agent.ready }
+func (s startup) Listed() <-chan struct{} { return s.agent.run.ListedEarly() }
+func (s startup) Pending() []string       { return s.agent.run.Pending() }
 
 func (s startup) Err() error {
 	select {

@@ -61,6 +61,12 @@ func visibleRule(visible func(context.Context, *Skill) bool) skills.Rule {
 
 func (w *wiring) hasTool(name string) bool { return slices.Contains(w.tools, name) }
 
+func (c Config) environment() environment.Config {
+	return environment.Config{
+		Repos: c.Repos, Depth: c.Depth, Sparse: c.Sparse, SetupTimeout: c.SetupTimeout, Output: c.SetupOutput,
+	}
+}
+
 func (w *wiring) driverConfig() driver.Config {
 	c := w.cfg
 	sequence := driver.Config{
@@ -69,7 +75,8 @@ func (w *wiring) driverConfig() driver.Config {
 		GlobalSkillsFunc: c.SkillsFunc,
 		RequiredSkills:   c.Require,
 		LockFile:         c.Lock,
-		Environment:      environment.Config{Repos: c.Repos, SetupTimeout: c.SetupTimeout, Output: c.SetupOutput},
+		Environment:      c.environment(),
+		OneShot:          c.OneShot,
 		Dirs:             c.Dirs,
 		Home:             c.Home,
 		NoHome:           c.NoHome,

@@ -18,10 +18,9 @@ import (
 // directories in skip.
 
 func checkoutScan(checkout environment.Checkout, skip []string) skills.ScanConfig {
-	return skills.ScanConfig{
-		Dir: checkout.Dir, Layout: skills.CodeRepo, Skip: skip,
-		Origin: skills.Origin{Source: skills.SourceEnvironment, Repo: checkout.Name, Commit: checkout.Commit},
-	}
+	config := checkout.ScanConfig()
+	config.Skip = skip
+	return config
 }
 
 // workDirScan leaves out the environment's checkouts, which are sources of their own.

@@ -75,6 +75,9 @@ type Config struct {
 	// A stale copy that passes it while the run lasts is withdrawn.
 	MaxStale time.Duration
 
+	// OneShot is for a program that asks and exits. Unless there are setup commands,
+	// the checkouts' older trees are then not fetched in the background.
+	OneShot bool
 	// Watch follows edits to local skills until Close.
 	Watch bool
 	// Follow runs each of the Sources that is a [Follower] until Close. It also

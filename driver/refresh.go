@@ -78,6 +78,7 @@ func (r *Run) reloadAll(ctx context.Context, previous *state) (*state, error) {
 		prepareSources()
 	}
 	preparing.Wait()
+	r.fetchOlderTrees(next)
 	r.readServers(next)
 	return next, configErr
 }

@@ -24,6 +24,8 @@ type environmentRepo struct {
 	checkout *environment.Checkout
 	dir      *directory
 	problems []skills.Problem
+	// preview has the skills while the repo is being cloned, or is nil.
+	preview *skills.Set
 
 	servers        []environment.MCPServer
 	serverProblems []skills.Problem
@@ -43,13 +45,21 @@ func (s *state) repoFor(wanted environment.Repo) *environmentRepo {
 	return repo
 }
 
-// clone checks a repo out, and serves its skills.
-func (r *Run) clone(ctx context.Context, cfg *settings, repo *environmentRepo) error {
-	step := r.steps.begin(StepClone, repo.Name)
-	cloner := environment.Cloner{
+func (r *Run) cloner(cfg *settings) environment.Cloner {
+	return environment.Cloner{
 		WorkDir: cfg.WorkDir, Host: cfg.Host, Cache: r.cache, MaxStale: cfg.MaxStale, Logger: cfg.Logger,
-		Progress: func(_ environment.Repo, detail string) { step.advance(detail) },
 	}
+}
+
+// clone checks a repo out, and serves its skills. It calls listed, which may be nil, if it serves them early.
+func (r *Run) clone(ctx context.Context, cfg *settings, repo *environmentRepo, listed func()) error {
+	step := r.steps.begin(StepClone, repo.Name)
+	cloned := make(chan struct{})
+	defer close(cloned)
+	defer r.update(func() { repo.preview = nil })
+	cloner := r.cloner(cfg)
+	cloner.Progress = func(_ environment.Repo, detail string) { step.advance(detail) }
+	cloner.Preview = r.previewer(repo, cloned, listed)
 	checkout, err := cloner.Clone(ctx, repo.Repo)
 	step.end(err)
 	if err != nil {

@@ -21,6 +21,7 @@ type Run struct {
 	git     skills.Git
 	manager *skills.Manager
 	steps   *journal
+	early   *earlyListing
 
 	ready   chan struct{}
 	err     error       // set before ready is closed
@@ -42,6 +43,8 @@ type Run struct {
 	exported  *cache.Entry
 
 	relaying relayState
+
+	fetchingTrees sync.Mutex
 
 	reconciling sync.Mutex
 
@@ -71,7 +74,7 @@ func Begin(ctx context.Context, cfg Config) *Run {
 	r := &Run{
 		config: cfg, cache: cache.Open(cfg.CacheDir), git: gitfiles.New(cfg.Home),
 		manager: skills.NewManager(), steps: newJournal(cfg), state: &state{settings: &settings{Config: cfg}},
-		ready: make(chan struct{}), changed: make(chan struct{}, 1),
+		ready: make(chan struct{}), changed: make(chan struct{}, 1), early: newEarlyListing(),
 	}
 	r.close = sync.OnceValue(r.release)
 	r.life, r.stop = context.WithCancel(context.WithoutCancel(ctx))
@@ -118,6 +121,7 @@ func (r *Run) Skills() *skills.Manager {
 	if r.config.SkipLoading {
 		return skills.NewManager()
 	}
+	r.early.want()
 	return r.manager
 }
 

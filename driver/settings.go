@@ -61,7 +61,7 @@ func checkConfig(cfg Config) (*settings, error) {
 			return nil, err
 		}
 	}
-	if s.wantedRepos, err = environment.ParseRepos(cfg.Environment.Repos, cfg.Host); err != nil {
+	if s.wantedRepos, err = cfg.Environment.Parse(cfg.Host); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -27,12 +27,13 @@ func (r *Run) start(ctx context.Context) error {
 	group, working := errgroup.WithContext(ctx)
 	prepareSources := sync.OnceFunc(func() { r.prepareSources(working, s) })
 	if !cfg.SkipLoading || s.isSteered() {
-		group.Go(func() error { prepareSources(); return nil })
+		group.Go(r.counted(empty, func(func()) error { prepareSources(); return nil }))
 	}
 	group.Go(func() error {
 		if err := r.load(working, s, empty); err != nil {
 			return err
 		}
+		r.fetchOlderTrees(s)
 		return r.setUp(working, prepareSources)
 	})
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
@@ -50,22 +51,22 @@ func (r *Run) load(ctx context.Context, s, previous *state) error {
 	for _, dir := range append(s.directories(), previous.neighbours...) {
 		isWatched := s.Watch && previous.Watch && slices.Contains(previous.directories(), dir)
 		if !isWatched {
-			group.Go(func() error { r.scanDirectory(working, dir); return nil })
+			group.Go(r.counted(previous, func(func()) error { r.scanDirectory(working, dir); return nil }))
 		}
 	}
 	if s.holding {
-		group.Go(func() error { r.endHold(working, s); return nil })
+		group.Go(r.counted(previous, func(func()) error { r.endHold(working, s); return nil }))
 	}
-	group.Go(func() error { return r.loadSpecs(working, s, previous) })
+	group.Go(r.counted(previous, func(func()) error { return r.loadSpecs(working, s, previous) }))
 	slots := make(chan struct{}, maxParallelClones)
 	for _, repo := range s.repos {
 		if repo.checkout != nil {
 			continue
 		}
-		group.Go(func() error {
+		group.Go(r.counted(previous, func(listed func()) error {
 			slots <- struct{}{}
 			defer func() { <-slots }()
-			err := r.clone(working, s.settings, repo)
+			err := r.clone(working, s.settings, repo, listed)
 			if err == nil || previous.isEmpty() {
 				return err
 			}
@@ -73,8 +74,9 @@ func (r *Run) load(ctx context.Context, s, previous *state) error {
 			problem.Repo = repo.Name
 			repo.problems = []skills.Problem{problem}
 			return nil
-		})
+		}))
 	}
+	r.announceListing(working, s, previous)
 	return cmp.Or(group.Wait(), ctx.Err())
 }
 

@@ -62,10 +62,14 @@ func (s *state) nearDirectories() []*directory {
 			dirs = append(dirs, repo.dir)
 		}
 	}
-	if s.workDir != nil {
-		dirs = append(dirs, s.workDir)
+	return append(dirs, s.workDirectories()...)
+}
+
+func (s *state) workDirectories() []*directory {
+	if s.workDir == nil {
+		return s.neighbours
 	}
-	return append(dirs, s.neighbours...)
+	return append([]*directory{s.workDir}, s.neighbours...)
 }
 
 // layers lists the sources in their documented order. A fetch of an environment
@@ -83,7 +87,10 @@ func (s *state) layers() []layer {
 		}
 	}
 	addFetches(true)
-	for _, dir := range s.nearDirectories() {
+	for _, repo := range s.repos {
+		layers = append(layers, repo.layers(s.matches)...)
+	}
+	for _, dir := range s.workDirectories() {
 		layers = append(layers, dir.layers(s.matches)...)
 	}
 	addFetches(false)

@@ -28,15 +28,17 @@ func (j *job) newAssembly(stage *stage, mirror *mirror) *assembly {
 	return &assembly{job: j, stage: stage, mirror: mirror, dir: dir, gitDir: filepath.Join(dir, ".git")}
 }
 
-// canAssemble is false for a directory, which git clones by links, and if git is set to check all that it fetches.
-func (j *job) canAssemble() bool {
+// canAssemble is false for a directory, which git clones by links, and if git is set to
+// check all that it fetches. From a host of protocol 0, only an unchanged repository can be assembled.
+func (j *job) canAssemble(mirror *mirror) bool {
 	env := j.Host.Env
 	if env == nil {
 		env = os.Environ()
 	}
 	settings, _ := gitconfig.Load(env) // the endpoint has read them
 	checksObjects := settings.Bool("fetch.fsckobjects", settings.Bool("transfer.fsckobjects", false))
-	return !j.endpoint.IsLocal() && !checksObjects
+	needsVersion2 := mirror.held == nil && j.endpoint.Habits().Version0
+	return !j.endpoint.IsLocal() && !checksObjects && !needsVersion2
 }
 
 // fromHost makes a clone of what the host has now, and describes it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -53,9 +54,10 @@ func (j *job) cloneWithGit(ctx context.Context, stage *stage) error {
 // cloneFromHost leaves to git clone whatever an assembly cannot do. git also has
 // the last word on a host that failed, as it knows more ways to reach one.
 func (j *job) cloneFromHost(ctx context.Context, stage *stage, mirror *mirror) (*manifest, error) {
-	if j.canAssemble() {
+	if j.canAssemble(mirror) {
 		state, err := j.newAssembly(stage, mirror).fromHost(ctx)
-		if !errors.As(err, new(wireError)) || errors.Is(err, giterr.ErrTimeout) || ctx.Err() != nil {
+		isFinal := errors.Is(err, giterr.ErrTimeout) || giterr.IsForbidden(err) || ctx.Err() != nil
+		if isFinal || !errors.As(err, new(wireError)) {
 			return state, err
 		}
 		j.Logger.DebugContext(ctx, "falling back to git clone", "repo", j.repo.Name, "error", err)
@@ -64,7 +66,6 @@ func (j *job) cloneFromHost(ctx context.Context, stage *stage, mirror *mirror) (
 	if err := j.cloneHistory(ctx, stage, mirror); err != nil {
 		return nil, err
 	}
-	j.recordGrant()
 	state, err := j.checkOutClone(ctx, stage.checkout())
 	if err == nil && mirror.held != nil {
 		state.LacksTrees = mirror.held.LacksTrees
@@ -94,23 +95,29 @@ func (j *job) cloneHistory(ctx context.Context, stage *stage, mirror *mirror) er
 // cloneRemote clones commits and trees.
 func (j *job) cloneRemote(ctx context.Context, stage *stage, options ...string) error {
 	args := append([]string{"clone", "--quiet", "--no-checkout", "--origin=" + origin}, options...)
-	if !j.endpoint.IsLocal() {
-		args = append(args, "--filter=blob:none")
-	}
 	if j.repo.Depth > 0 {
 		args = append(args, "--no-local", "--depth="+strconv.Itoa(j.repo.Depth))
 	}
 	if j.repo.Depth > 0 && j.repo.Ref != "" {
 		args = append(args, "--no-single-branch") // only the refs tell what sort of ref it is
 	}
-	args = append(args, "--", j.repo.URL, stage.checkout())
-	return giterr.Retry(ctx, func() error {
-		if err := os.RemoveAll(stage.checkout()); err != nil {
+	clone := func(options ...string) error {
+		return giterr.Retry(ctx, func() error {
+			if err := os.RemoveAll(stage.checkout()); err != nil {
+				return err
+			}
+			_, err := j.git(ctx, stage.dir, slices.Concat(args, options, []string{"--", j.repo.URL, stage.checkout()})...)
 			return err
-		}
-		_, err := j.git(ctx, stage.dir, args...)
-		return err
-	})
+		})
+	}
+	if j.endpoint.IsLocal() {
+		return clone()
+	}
+	err := clone("--filter=blob:none")
+	if giterr.IsLocal(err) && ctx.Err() == nil { // some hosts offer filters, and then cannot apply them
+		return clone()
+	}
+	return err
 }
 
 // cloneWarm asks the host only for what the seed lacks, and then makes the
@@ -133,9 +140,13 @@ func (j *job) cloneWarm(ctx context.Context, stage *stage, held *manifest) error
 // checkOutClone fills the work tree after git clone, and describes the clone.
 func (j *job) checkOutClone(ctx context.Context, dir string) (*manifest, error) {
 	known, err := j.knownRefs(ctx, dir, origin)
+	if err == nil && len(known) == 0 && j.endpoint.IsHTTP() {
+		err = j.askForHead(ctx, dir) // git takes a short web page for an empty repository
+	}
 	if err != nil {
 		return nil, err
 	}
+	j.recordGrant()
 	head, err := j.git(ctx, dir, "symbolic-ref", "--quiet", "HEAD")
 	if err != nil && !saidNo(err) {
 		return nil, err

@@ -82,7 +82,8 @@ func (c Checkout) ScanConfig() skills.ScanConfig {
 // A new checkout has its files and all commits and tags. git fetches older trees
 // when it needs them, unless [Cloner.FetchTrees] has.
 //
-// The error's code is repo_denied if the host refused, and else clone_failed.
+// The error's code is repo_denied if the host refused, source_denied if the source
+// policy forbids it, and else clone_failed.
 func (c Cloner) Clone(ctx context.Context, repo Repo) (Checkout, error) {
 	return c.clone(ctx, &job{repo: repo})
 }
@@ -95,6 +96,8 @@ func (c Cloner) clone(ctx context.Context, j *job) (Checkout, error) {
 		code := skills.CodeCloneFailed
 		if giterr.Outcome(err) == freshness.Refused {
 			code = skills.CodeRepoDenied
+		} else if giterr.IsForbidden(err) {
+			code = skills.CodeSourceDenied
 		}
 		return Checkout{}, skills.Errorf(code, "%s: %w", repo, err)
 	}
@@ -125,6 +128,9 @@ func (j *job) run(ctx context.Context) (err error) {
 	if _, err := j.Host.Repo(j.repo.URL); err != nil {
 		return err
 	}
+	if err := j.Host.CheckRepo(j.repo.URL); err != nil {
+		return err
+	}
 	if j.WorkDir, err = filepath.Abs(j.WorkDir); err != nil {
 		return err
 	}
@@ -153,6 +159,7 @@ func (j *job) withEndpoint(ctx context.Context, work func(context.Context) error
 		return err
 	}
 	defer j.endpoint.Close()
+	j.endpoint.UseMemory(j.Cache)
 	j.outage = j.endpoint.Unavailable()
 	err = work(ctx)
 	j.recordResult(err)

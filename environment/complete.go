@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
@@ -29,6 +30,9 @@ func (j *job) complete(ctx context.Context, checkout, sub string) {
 	}
 	// git's LFS filter has fetched these during the checkout, if it is set up.
 	tracked, _ := j.git(ctx, dir, "ls-files", "-z", "--", ":(attr:filter=lfs)")
+	if tracked != "" && j.Host.Sources != nil && j.online() && !j.onlyCaching {
+		j.pullLFS(ctx, checkout, sub)
+	}
 	j.reportPointers(checkout, sub, strings.Split(tracked, "\x00"))
 }
 
@@ -47,6 +51,9 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 	errs := make([]error, len(paths))
 	for i, name := range paths { // in turn, as each writes .git/config
 		_, errs[i] = j.git(ctx, dir, "--literal-pathspecs", "submodule", "--quiet", "init", "--", name)
+		if errs[i] == nil {
+			errs[i] = j.checkSubmodule(ctx, dir, name)
+		}
 	}
 	var updates errgroup.Group
 	updates.SetLimit(parallelSubmodules)
@@ -62,7 +69,11 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 	_ = updates.Wait() // the errors are in errs
 	for i, name := range paths {
 		if errs[i] != nil {
-			j.warn(skills.CodeSubmodule, path.Join(sub, name), "the submodule is not checked out: %v", errs[i])
+			code := skills.CodeSubmodule
+			if giterr.IsForbidden(errs[i]) {
+				code = skills.CodeSourceDenied
+			}
+			j.warn(code, path.Join(sub, name), "the submodule is not checked out: %v", errs[i])
 			continue
 		}
 		j.complete(ctx, checkout, path.Join(sub, name))

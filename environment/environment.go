@@ -113,6 +113,9 @@ func ParseRepos(names []string, host githost.Config) ([]Repo, error) {
 		if err != nil {
 			return nil, skills.Errorf(skills.CodeInvalidSpec, "%w", err)
 		}
+		if err := host.CheckRepo(repo.URL); err != nil {
+			return nil, err
+		}
 		dir := strings.ToLower(repo.Dir()) // one directory on macOS and Windows
 		first, taken := byDir[dir]
 		switch {

@@ -28,7 +28,10 @@ func (j *job) call(dir string, args ...string) gitremote.Call {
 		// Setup commands point hooks at the repository's own code, which must not see the token.
 		call.Args = append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, call.Args...)
 	}
-	if j.onlyCaching {
+	if j.Host.Sources != nil { // git must ask no host that has not been judged
+		call.Args = append(strings.Fields("-c submodule.recurse=false -c fetch.recurseSubmodules=no"), call.Args...)
+	}
+	if j.onlyCaching || j.Host.Sources != nil {
 		call.Env = append(call.Env, "GIT_LFS_SKIP_SMUDGE=1")
 	}
 	return call

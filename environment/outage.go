@@ -113,10 +113,7 @@ func (j *job) clarify(ctx context.Context, dir string, err error) error {
 	if !giterr.IsUnclear(err) {
 		return err
 	}
-	remote := gitwire.New(j.endpoint.AsGitIn(dir))
-	remote.Silence = 15 * time.Second // giving up early would take a slow refusal for an outage
-	defer remote.Close()
-	_, answer := remote.Refs(ctx, "HEAD")
+	answer := j.askForHead(ctx, dir)
 	switch giterr.Outcome(answer) {
 	case freshness.Refused:
 		return answer
@@ -151,13 +148,28 @@ func (j *job) withLivenessProbe(ctx context.Context, work func(context.Context) 
 }
 
 func (j *job) isSilent(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	ctx, cancel := gitremote.WithAnswerTimeout(ctx, probeTimeout, giterr.ErrTimeout)
 	defer cancel()
-	_, err := j.endpoint.Git(ctx, gitremote.Call{
-		Dir:  j.WorkDir,
-		Args: []string{"ls-remote", "--heads", "--", j.repo.URL, "HEAD"},
-		// A GIT_DIR that is none keeps git from reading a repository's settings.
-		Env: []string{"GIT_DIR=" + stagePrefix},
-	})
-	return errors.Is(err, giterr.ErrTimeout)
+	return errors.Is(j.askForHead(ctx, j.gitWorkTree()), giterr.ErrTimeout)
+}
+
+// gitWorkTree is the checkout in which git runs, or "" for a new clone.
+func (j *job) gitWorkTree() string {
+	if j.result.Reused {
+		return j.result.Dir
+	}
+	return ""
+}
+
+// askForHead makes the smallest request that shows whether the host gives its refs.
+func (j *job) askForHead(ctx context.Context, dir string) error {
+	endpoint := j.endpoint
+	if dir != "" {
+		endpoint = endpoint.AsGitIn(dir)
+	}
+	remote := gitwire.New(endpoint)
+	remote.Silence = 15 * time.Second // giving up early would take a slow refusal for an outage
+	defer remote.Close()
+	_, err := remote.Refs(ctx, "HEAD")
+	return err
 }

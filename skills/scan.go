@@ -95,7 +95,7 @@ func NewScanner(cfg ScanConfig) *Scanner {
 			Dir: cfg.Dir, FS: cfg.FS, Layout: cfg.Layout, Only: cfg.Only, Skip: cfg.Skip,
 			FollowOutside: cfg.FollowOutside, Git: cfg.Git, WorkDir: cfg.WorkDir, Repo: origin.Repo,
 			Checkout:  origin.Source == SourceEnvironment || origin.Source == SourceWorkDir,
-			Committed: origin.Source == SourceGlobal,
+			Committed: origin.Source == SourceGlobal || origin.Source == SourceEnvironment && cfg.FS != nil,
 		}),
 	}
 }

@@ -6,9 +6,9 @@
 // gives the flag --max-stale, the variable SKILLDRIVER_MAX_STALE and the key
 // max-stale. The help marks the name of the value with < and >.
 //
-// A field is a string, a bool, a [time.Duration], an int64 (a size in bytes), a
-// []string, or a [][]string, which keeps the list of each file, variable and
-// flag apart. These options may follow the name, after commas:
+// A field is a string, a bool, a [time.Duration], an int (a count), an int64 (a size
+// in bytes), a []string, or a [][]string, which keeps the list of each file, variable
+// and flag apart. These options may follow the name, after commas:
 //
 //	path     a file or directory: ~/ is expanded, and a file's is relative to that file
 //	repo     a repo, which is relative to the file if it starts with ./ or ../
@@ -96,6 +96,9 @@ func (s Setting) parse(text string) (any, error) {
 			return nil, errors.New("the duration is negative")
 		}
 		return duration, err
+	case reflect.TypeFor[int]():
+		count, err := strconv.ParseUint(text, 10, 31)
+		return int(count), err
 	case reflect.TypeFor[int64]():
 		size, err := humanize.ParseBytes(text)
 		return int64(min(size, math.MaxInt64)), err
@@ -113,6 +116,8 @@ func (s Setting) expectation() string {
 		return "true or false"
 	case reflect.TypeFor[time.Duration]():
 		return "a duration such as 30s, 5m or 24h"
+	case reflect.TypeFor[int]():
+		return "a whole number such as 1 or 50"
 	case reflect.TypeFor[int64]():
 		return "a size such as 500MB"
 	case reflect.TypeFor[string]():
