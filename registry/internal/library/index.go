@@ -3,8 +3,10 @@ package library
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
+	"github.com/skilldriver/skilldriver/internal/rank"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -19,6 +21,11 @@ type index struct {
 	rows    []row
 	keys    map[string]skills.Key // by id
 	plain   map[plainRights]*store.Rights
+
+	// The ranker catches up with the rows only when a query needs it.
+	rankerMu      sync.Mutex // taken under mu
+	ranker        *rank.Index[*listed]
+	rankerIsFresh bool
 }
 
 // row is small, and most rows share their rights, so that counting them stays in the CPU's cache.
@@ -29,43 +36,75 @@ type row struct {
 
 // listed is what a listing needs of a skill.
 type listed struct {
-	text searchable
-	key  skills.Key
+	key skills.Key
+	// unranked is nil once the ranker has its own copy.
+	unranked *rank.Doc
 }
 
 // plainRights are those of a skill without grants.
 type plainRights struct {
-	ownerID    string
-	visibility store.Visibility
+	ownerID       string
+	visibility    store.Visibility
+	subscriptions string
 }
 
 func (ix *index) newRow(s *store.Skill) row {
-	plain := plainRights{s.OwnerID, s.Visibility}
+	plain := plainRights{s.OwnerID, s.Visibility, strings.Join(s.Subscriptions, "\x00")}
 	rights := ix.plain[plain]
 	if rights == nil || len(s.Grants) > 0 {
-		rights = &store.Rights{OwnerID: s.OwnerID, Visibility: s.Visibility, Grants: s.Grants}
+		rights = new(s.Rights)
 	}
 	if len(s.Grants) == 0 {
 		ix.plain[plain] = rights
 	}
 	key := skills.Key{Name: skills.FoldName(s.Name), ID: s.ID}
-	return row{rights, &listed{newSearchable(s.Name, s.Slug, s.Description, s.Tags), key}}
+	return row{rights, &listed{key, new(searchText(s.Name, s.Slug, s.Description, s.Tags))}}
 }
 
-// each visits the rows whose rights pass.
-func (ix *index) each(passes func(*store.Rights) bool, visit func(*listed)) {
+// searchText leaves the body out, which would cost a workspace's whole size in memory.
+func searchText(name, slug, description string, tags []string) rank.Doc {
+	if slug != name {
+		tags = append(slices.Clip(tags), slug)
+	}
+	return rank.Doc{Name: name, Description: description, Tags: tags}
+}
+
+// find returns the ids on a page of the rows whose rights pass, and how many there are in all.
+func (ix *index) find(passes func(*store.Rights) bool, s Search) (ids []string, total int) {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
 	var last *store.Rights
 	var passed bool
-	for _, r := range ix.rows {
-		if r.rights != last {
-			last, passed = r.rights, passes(r.rights)
+	keep := func(i int) bool {
+		if rights := ix.rows[i].rights; rights != last {
+			last, passed = rights, passes(rights)
 		}
-		if passed {
-			visit(r.listed)
-		}
+		return passed
 	}
+	positions, total := pageOf(s, len(ix.rows), keep, ix.freshRanker)
+	for _, i := range positions {
+		ids = append(ids, ix.rows[i].key.ID)
+	}
+	return ids, total
+}
+
+func (ix *index) freshRanker() *rank.Index[*listed] {
+	ix.rankerMu.Lock()
+	defer ix.rankerMu.Unlock()
+	if ix.rankerIsFresh {
+		return ix.ranker
+	}
+	items := make([]*listed, len(ix.rows))
+	for i, r := range ix.rows {
+		items[i] = r.listed
+	}
+	ix.ranker = ix.ranker.Update(items, func(item *listed) rank.Doc {
+		doc := *item.unranked
+		item.unranked = nil
+		return doc
+	})
+	ix.rankerIsFresh = true
+	return ix.ranker
 }
 
 func (ix *index) catchUp(ctx context.Context, db *store.DB, w store.Workspace) error {
@@ -92,6 +131,7 @@ func (ix *index) catchUp(ctx context.Context, db *store.DB, w store.Workspace) e
 		}
 		if ix.keys == nil || known != ix.stamp { // new, or the database was restored from a backup
 			ix.version, ix.rows, ix.keys, ix.plain = 0, nil, map[string]skills.Key{}, map[plainRights]*store.Rights{}
+			ix.rankerIsFresh = false
 		}
 		changed, fresh, err := ix.loadChanges(tx)
 		if err == nil {
@@ -124,6 +164,10 @@ func (ix *index) loadChanges(tx *store.Tx) (changed []string, fresh []row, err e
 }
 
 func (ix *index) apply(changed []string, fresh []row) {
+	if len(changed) == 0 {
+		return
+	}
+	ix.rankerIsFresh = false
 	position := func(rows []row, key skills.Key) int {
 		at, _ := slices.BinarySearchFunc(rows, key, func(r row, key skills.Key) int { return r.key.Compare(key) })
 		return at
@@ -143,8 +187,7 @@ func (ix *index) apply(changed []string, fresh []row) {
 	for i, r := range slices.Backward(fresh) {
 		at := position(ix.rows[:end], r.key)
 		copy(ix.rows[at+i+1:], ix.rows[at:end])
-		// Copies made in listing order lie side by side in memory, where a query wants them.
-		ix.rows[at+i], end = row{r.rights, new(*r.listed)}, at
+		ix.rows[at+i], end = r, at
 		ix.keys[r.key.ID] = r.key
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-func TestIndexEqualsASortedFilter(t *testing.T) {
-	word := rapid.StringOfN(rapid.RuneFrom([]rune("abé")), 0, 5, -1)
+func TestIndexFollowsChanges(t *testing.T) {
+	word := rapid.StringOfN(rapid.RuneFrom([]rune("xz")), 0, 5, -1)
 	rapid.Check(t, func(t *rapid.T) {
 		ix := &index{keys: map[string]skills.Key{}, plain: map[plainRights]*store.Rights{}}
 		model := map[string]skills.Key{}
@@ -28,16 +28,21 @@ func TestIndexEqualsASortedFilter(t *testing.T) {
 			}
 			ix.apply(changed, fresh)
 
+			// A name of one word matches if it holds the query, and no other way.
 			text := word.Draw(t, "query")
-			var got []skills.Key
-			ix.each(func(*store.Rights) bool { return true }, func(e *listed) {
-				if newQuery(text).matches(&e.text) {
-					got = append(got, e.key)
+			got, total := ix.find(func(*store.Rights) bool { return true }, Search{Query: text, Page: 1, PerPage: 10})
+			var want []string
+			for _, key := range slices.SortedFunc(maps.Values(model), skills.Key.Compare) {
+				if strings.Contains(key.Name, text) {
+					want = append(want, key.ID)
 				}
-			})
-			want := slices.DeleteFunc(slices.SortedFunc(maps.Values(model), skills.Key.Compare), func(k skills.Key) bool { return !strings.Contains(k.Name, text) })
-			if !slices.Equal(got, want) {
-				t.Fatalf("got %v, want %v", got, want)
+			}
+			if text != "" {
+				slices.Sort(got)
+				slices.Sort(want)
+			}
+			if !slices.Equal(got, want) || total != len(want) {
+				t.Fatalf("got %v of %d, want %v", got, total, want)
 			}
 		}
 	})

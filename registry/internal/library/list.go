@@ -3,8 +3,11 @@ package library
 import (
 	"cmp"
 	"context"
+	"math"
+	"strings"
 	"sync"
 
+	"github.com/skilldriver/skilldriver/internal/rank"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/registry/internal/starter"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
@@ -28,53 +31,110 @@ type Lister struct {
 // NewLister returns a Lister that loads each workspace when it is first listed.
 func NewLister(db *store.DB) *Lister { return &Lister{db: db} }
 
+// Search selects a page of skills: by name or, if Query is not blank, the best match first.
+type Search struct {
+	Query string
+	// Page counts from 1.
+	Page, PerPage int
+}
+
 // List answers as of w.Version or later.
 func (l *Lister) List(
 	ctx context.Context, w store.Workspace, humanID string, r client.ListRequest,
 ) (*client.SkillList, error) {
-	perPage := min(cmp.Or(r.PerPage, defaultPerPage), maxPerPage)
-	list := &client.SkillList{Skills: []client.Skill{}, Page: max(r.Page, 1), PerPage: perPage}
-	q := newQuery(r.Query)
+	search := Search{Query: r.Query, Page: max(r.Page, 1), PerPage: min(cmp.Or(r.PerPage, defaultPerPage), maxPerPage)}
+	list := &client.SkillList{Skills: []client.Skill{}, Page: search.Page, PerPage: search.PerPage}
 	if r.View == "templates" {
-		for _, t := range starter.List(r.TemplateLocale) {
-			if q.matches(new(newSearchable(t.Name, t.Slug, t.Description, t.Tags))) && count(list) {
-				list.Skills = append(list.Skills, t)
-			}
-		}
+		listTemplates(list, search, r.TemplateLocale)
 		return list, nil
 	}
-
-	kept, _ := l.indexes.LoadOrStore(w.ID, &index{})
-	ix := kept.(*index)
-	if err := ix.catchUp(ctx, l.db, w); err != nil {
-		return nil, err
+	found, total, err := l.Find(ctx, w, func(rights *store.Rights) bool { return inView(rights, humanID, r.View) }, search)
+	list.Total = total
+	for _, s := range found {
+		list.Skills = append(list.Skills, As(nil, humanID).summary(s))
 	}
-	var ids []string
-	ix.each(func(rights *store.Rights) bool { return inView(rights, humanID, r.View) }, func(e *listed) {
-		if q.matches(&e.text) && count(list) {
-			ids = append(ids, e.key.ID)
-		}
-	})
-	err := l.db.Query(ctx, w.ID, func(tx *store.Tx) error {
-		found, err := tx.SkillsByID(ids)
-		if err != nil {
-			return err
-		}
-		for _, id := range ids {
-			if s := found[id]; s != nil && inView(&s.Rights, humanID, r.View) {
-				list.Skills = append(list.Skills, As(tx, humanID).summary(s))
-			}
-		}
-		return nil
-	})
 	return list, err
 }
 
-// count adds a match to the total, and reports whether it falls on the page.
-func count(list *client.SkillList) bool {
-	list.Total++
-	last := int64(list.Page) * int64(list.PerPage)
-	return int64(list.Total) <= last && int64(list.Total) > last-int64(list.PerPage)
+// Find returns a page of the skills whose rights pass, and how many there are on all pages.
+// It answers as of w.Version or later.
+func (l *Lister) Find(
+	ctx context.Context, w store.Workspace, passes func(*store.Rights) bool, search Search,
+) (found []*store.Skill, total int, err error) {
+	ix, err := l.index(ctx, w)
+	if err != nil {
+		return nil, 0, err
+	}
+	ids, total := ix.find(passes, search)
+	var byID map[string]*store.Skill
+	err = l.db.Query(ctx, w.ID, func(tx *store.Tx) (err error) {
+		byID, err = tx.SkillsByID(ids)
+		return err
+	})
+	for _, id := range ids {
+		if s := byID[id]; s != nil && passes(&s.Rights) {
+			found = append(found, s)
+		}
+	}
+	return found, total, err
+}
+
+// IDs returns those of all the skills whose rights pass.
+func (l *Lister) IDs(ctx context.Context, w store.Workspace, passes func(*store.Rights) bool) (map[string]bool, error) {
+	ix, err := l.index(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	ids, total := ix.find(passes, Search{Page: 1, PerPage: math.MaxInt32})
+	set := make(map[string]bool, total)
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set, nil
+}
+
+func (l *Lister) index(ctx context.Context, w store.Workspace) (*index, error) {
+	kept, _ := l.indexes.LoadOrStore(w.ID, &index{})
+	ix := kept.(*index)
+	return ix, ix.catchUp(ctx, l.db, w)
+}
+
+func listTemplates(list *client.SkillList, search Search, locale string) {
+	templates := starter.List(locale)
+	ranker := func() (ix *rank.Index[*client.Skill]) {
+		items := make([]*client.Skill, len(templates))
+		for i := range templates {
+			items[i] = &templates[i]
+		}
+		return ix.Update(items, func(t *client.Skill) rank.Doc { return searchText(t.Name, t.Slug, t.Description, t.Tags) })
+	}
+	positions, total := pageOf(search, len(templates), func(int) bool { return true }, ranker)
+	list.Total = total
+	for _, i := range positions {
+		list.Skills = append(list.Skills, templates[i])
+	}
+}
+
+// pageOf searches those of count items that keep accepts. It asks for their ranker only if there is a query.
+func pageOf[T comparable](
+	s Search, count int, keep func(i int) bool, ranker func() *rank.Index[T],
+) (positions []int, total int) {
+	first := int(min(int64(s.Page-1)*int64(s.PerPage), int64(count)))
+	end := first + s.PerPage
+	if strings.TrimSpace(s.Query) != "" {
+		positions, total = ranker().Search(s.Query, end, keep)
+		return positions[min(first, len(positions)):], total
+	}
+	for i := range count {
+		if !keep(i) {
+			continue
+		}
+		if first <= total && total < end {
+			positions = append(positions, i)
+		}
+		total++
+	}
+	return positions, total
 }
 
 func inView(r *store.Rights, humanID, view string) bool {
