@@ -8,6 +8,8 @@ package feeds
 import (
 	"cmp"
 	"context"
+	"errors"
+	"math"
 	"slices"
 	"strconv"
 
@@ -15,14 +17,11 @@ import (
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
-	"github.com/skilldriver/skilldriver/skills"
 )
 
 const (
 	pageChanges = 1000
 	pageBytes   = 4 << 20
-	// inFlightBytes bounds the pages being sent, for when a whole fleet fetches a large skill at once.
-	inFlightBytes = 4 * feed.MaxSkillBytes
 )
 
 // Whole is the version to start after for the whole subscription.
@@ -31,61 +30,80 @@ const Whole = -1
 // Service is safe for concurrent use.
 type Service struct {
 	db     *store.DB
-	memory *semaphore.Weighted
+	lanes  []lane
+	bodies *bodies
+}
+
+// A lane makes the pages up to a size, a few at a time. That bounds the memory, and a small page
+// never waits behind a large one. No lane waits for a client: a page is sent after it has left.
+type lane struct {
+	changes int
+	bytes   int64
+	slots   *semaphore.Weighted
 }
 
 // New returns the feeds of a database.
 func New(db *store.DB) *Service {
-	return &Service{db: db, memory: semaphore.NewWeighted(inFlightBytes)}
+	return &Service{db: db, bodies: newBodies(), lanes: []lane{
+		{changes: 50, bytes: 256 << 10, slots: semaphore.NewWeighted(16)},
+		{changes: pageChanges, bytes: pageBytes, slots: semaphore.NewWeighted(3)},
+		{changes: pageChanges, bytes: math.MaxInt64, slots: semaphore.NewWeighted(1)},
+	}}
 }
 
 // Own returns the id of the subscription that holds what an agent can see.
 func Own(agent store.Agent) string { return agent.ID }
 
 // Page returns what changed after a version, for a caller who was just authenticated.
-// The page counts against the memory bound until ctx ends, which the caller must see to.
-func (s *Service) Page(
-	ctx context.Context, c *store.Caller, subscription string, since int64,
-) (page *feed.Page, err error) {
+// The caller closes the answer.
+func (s *Service) Page(ctx context.Context, c *store.Caller, subscription string, since int64) (*Answer, error) {
 	if since >= c.Workspace.Version {
-		err = s.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
-			audiences, err := audiencesOf(tx, c.Agent, subscription)
-			if err != nil {
-				return err
-			}
-			page = emptyPage(audiences, c.Workspace.Version)
-			return stamp(tx, page, c.Workspace, since)
-		})
-		return page, err
+		return s.unchanged(ctx, c, subscription, since)
 	}
-	// A first try finds out how much memory a large page needs. It then waits for that much
-	// while it holds neither a connection nor other memory.
-	for reserved := int64(pageBytes); ; {
-		if err := s.memory.Acquire(ctx, reserved); err != nil {
-			return nil, err
+	for i := 0; ; i++ { // the last lane takes every page
+		answer, err := s.pageIn(ctx, s.lanes[i], c, subscription, since)
+		if !errors.Is(err, errPastLane) {
+			return answer, err
 		}
-		var p *plan
-		err = s.db.Read(ctx, c.Workspace.ID, func(tx *store.Tx) error {
-			p, err = planPage(tx, c, subscription, since)
-			if err != nil || p.bytes > reserved {
-				return err
-			}
-			if err := stamp(tx, p.page, p.workspace, since); err != nil {
-				return err
-			}
-			return p.fill(tx)
-		})
-		if err == nil && p.bytes <= reserved {
-			s.memory.Release(reserved - p.bytes)
-			context.AfterFunc(ctx, func() { s.memory.Release(p.bytes) })
-			return p.page, nil
-		}
-		s.memory.Release(reserved)
+	}
+}
+
+func (s *Service) unchanged(ctx context.Context, c *store.Caller, subscription string, since int64) (*Answer, error) {
+	answer := &Answer{}
+	err := s.db.Query(ctx, c.Workspace.ID, func(tx *store.Tx) error {
+		audiences, err := audiencesOf(tx, c.Agent, subscription)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		reserved = p.bytes
+		answer.Page = emptyPage(audiences, c.Workspace.Version)
+		return stamp(tx, answer.Page, c.Workspace, since)
+	})
+	return answer, err
+}
+
+var errPastLane = errors.New("the page is too large for this lane")
+
+func (s *Service) pageIn(ctx context.Context, l lane, c *store.Caller, subscription string, since int64) (*Answer, error) {
+	if err := l.slots.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer l.slots.Release(1)
+	answer := &Answer{}
+	err := s.db.Read(ctx, c.Workspace.ID, func(tx *store.Tx) error {
+		p, err := planPage(tx, c, subscription, since, l.changes)
+		if err != nil {
+			return err
+		}
+		if err := stamp(tx, p.page, p.workspace, since); err != nil {
+			return err
+		}
+		answer.Page = p.page
+		if len(p.skills) > 0 {
+			answer.skills, err = s.bodies.open(tx, p, l.bytes)
+		}
+		return err
+	})
+	return answer, err
 }
 
 // audiencesOf returns none if the agent is not entitled, or is no agent.
@@ -128,14 +146,15 @@ func stamp(tx *store.Tx, page *feed.Page, w store.Workspace, since int64) (err e
 	return err
 }
 
-// plan is a page without its files, and the size that they will have.
+// plan is a page, its skills without their files, and the size that those will have.
 type plan struct {
 	page      *feed.Page
+	skills    []feed.Skill
 	bytes     int64
 	workspace store.Workspace
 }
 
-func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64) (*plan, error) {
+func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64, mostChanges int) (*plan, error) {
 	// The owner and the version must come from the same snapshot as the changes.
 	c, err := tx.Refresh(c)
 	if err != nil {
@@ -145,9 +164,12 @@ func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64) (
 	if err != nil {
 		return nil, err
 	}
-	changes, more, err := changesOf(tx, audiences, since)
+	changes, more, err := changesOf(tx, audiences, since, mostChanges)
 	if err != nil {
 		return nil, err
+	}
+	if more && mostChanges < pageChanges {
+		return nil, errPastLane
 	}
 	ids := make([]string, len(changes))
 	for i, change := range changes {
@@ -169,7 +191,7 @@ func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64) (
 			p.page.HasMore, p.page.LatestVersion = true, changes[i-1].Version
 			return p, nil
 		default:
-			p.page.Skills = append(p.page.Skills, describe(s, c.Workspace, subscription))
+			p.skills = append(p.skills, describe(s, c.Workspace, subscription))
 			p.bytes += weight(s)
 		}
 		seen[id] = true
@@ -182,9 +204,11 @@ func planPage(tx *store.Tx, c *store.Caller, subscription string, since int64) (
 
 // changesOf merges the audiences' oldest changes. Each is read one past the page's length, so none
 // can have an unread change that is older than the page's last.
-func changesOf(tx *store.Tx, audiences []store.Audience, since int64) (changes []store.Change, more bool, err error) {
+func changesOf(
+	tx *store.Tx, audiences []store.Audience, since int64, most int,
+) (changes []store.Change, more bool, err error) {
 	for _, audience := range audiences {
-		found, err := tx.Changes(audience, since, pageChanges+1, since == Whole)
+		found, err := tx.Changes(audience, since, most+1, since == Whole)
 		if err != nil {
 			return nil, false, err
 		}
@@ -192,7 +216,7 @@ func changesOf(tx *store.Tx, audiences []store.Audience, since int64) (changes [
 	}
 	slices.SortFunc(changes, func(a, b store.Change) int { return cmp.Compare(a.Version, b.Version) })
 	changes = slices.Compact(changes)
-	return changes[:min(len(changes), pageChanges)], len(changes) > pageChanges, nil
+	return changes[:min(len(changes), most)], len(changes) > most, nil
 }
 
 // isMember is false for a nil skill, which was deleted.
@@ -203,11 +227,15 @@ func isMember(s *store.Skill, audiences []store.Audience) bool {
 func weight(s *store.Skill) int64 { return s.Size + int64(len(s.Steps)+len(s.Parameters)) }
 
 func describe(s *store.Skill, w store.Workspace, subscription string) feed.Skill {
-	return feed.Skill{
+	described := feed.Skill{
 		ID: s.ID, Name: s.Name, Description: s.Description, Kind: string(s.Kind()), Tags: append([]string{}, s.Tags...),
 		Version: strconv.FormatInt(s.Revision, 10), Source: cmp.Or(s.Source, w.Name), UpdatedAt: s.UpdatedAt,
 		Precedence: precedence(s, subscription), Steps: s.Steps, Parameters: s.Parameters,
 	}
+	if s.Dir != "" {
+		described.Outside = &feed.Outside{Dir: s.Dir, Files: []feed.File{}}
+	}
+	return described
 }
 
 // publishedElsewhere is above every place that a source can give, and below every time of creation.
@@ -223,25 +251,4 @@ func precedence(s *store.Skill, subscription string) int64 {
 		return publishedElsewhere + s.Precedence
 	}
 	return s.CreatedAt.UnixMilli()
-}
-
-func (p *plan) fill(tx *store.Tx) error {
-	ids := make([]string, len(p.page.Skills))
-	for i, s := range p.page.Skills {
-		ids[i] = s.ID
-	}
-	files, err := tx.Files(ids)
-	for i := range p.page.Skills {
-		s := &p.page.Skills[i]
-		for _, f := range files[s.ID] {
-			switch f.Path {
-			case skills.MainFile:
-				s.Content = string(f.Data)
-			case skills.FlowFile:
-			default:
-				s.Files = append(s.Files, f)
-			}
-		}
-	}
-	return err
 }

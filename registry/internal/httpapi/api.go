@@ -85,6 +85,13 @@ type answer[T any] struct{ Body *T }
 func route[In, Out any](
 	a *API, op huma.Operation, admit func(call) error, handle func(context.Context, call, *In) (*Out, error),
 ) {
+	register(a, a.secured(op, admit), func(ctx context.Context, in *In) (*Out, error) {
+		return handle(ctx, ctx.Value(callKey{}).(call), in)
+	})
+}
+
+// secured makes an operation need a token, and puts the call into its context.
+func (a *API) secured(op huma.Operation, admit func(call) error) huma.Operation {
 	op.Security = []map[string][]string{{"token": {}}}
 	identify := a.DB.Authenticate
 	if op.Metadata[anyScope] == true {
@@ -102,16 +109,18 @@ func route[In, Out any](
 		}
 		next(huma.WithValue(ctx, callKey{}, c))
 	}}
-	register(a, op, func(ctx context.Context, in *In) (*Out, error) {
-		return handle(ctx, ctx.Value(callKey{}).(call), in)
-	})
+	return op
 }
 
-func register[In, Out any](a *API, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
-	op.Responses = map[string]*huma.Response{"default": {
+func (a *API) failureResponses() map[string]*huma.Response {
+	return map[string]*huma.Response{"default": {
 		Description: "A failure",
 		Content:     map[string]*huma.MediaType{problemType: {Schema: schemaOf[client.Problem](a)}},
 	}}
+}
+
+func register[In, Out any](a *API, op huma.Operation, handle func(context.Context, *In) (*Out, error)) {
+	op.Responses = a.failureResponses()
 	huma.Register(a.huma, op, func(ctx context.Context, in *In) (*answer[Out], error) {
 		out, err := handle(ctx, in)
 		if err != nil {

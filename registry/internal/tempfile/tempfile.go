@@ -1,4 +1,4 @@
-// Package tempfile keeps the data of an import on disk while it is handled.
+// Package tempfile keeps imports and large answers on disk while they are handled.
 package tempfile
 
 import (
@@ -18,9 +18,9 @@ type File struct {
 
 // New returns an empty file, which the caller closes.
 func New() (*File, error) {
-	file, err := os.CreateTemp("", "skilldriver-import-*")
+	file, err := os.CreateTemp("", "skilldriver-registry-*")
 	if err != nil {
-		return nil, skills.Errorf(skills.CodeUnavailable, "no temporary file for the import: %w", err)
+		return nil, skills.Errorf(skills.CodeUnavailable, "no temporary file; TMPDIR must be writable: %w", err)
 	}
 	// Where an open file can be unlinked, not even a crash leaves it behind. Elsewhere Close removes it.
 	_ = os.Remove(file.Name())
