@@ -43,7 +43,6 @@ var groups = []group{
 	{"catalog", catalogMethod, raceCatalog},
 	{"registry", registryMethod, raceRegistry},
 	{"postgres", postgresMethod, racePostgres},
-	{"fleet", fleetMethod, raceFleet},
 }
 
 type options struct {

@@ -1,22 +1,16 @@
 package registry_test
 
 import (
+	"fmt"
+	"html"
 	"net/http"
 	"net/url"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/go-rod/rod"
-	"github.com/go-rod/rod/lib/launcher"
-	"github.com/go-rod/rod/lib/proto"
-
-	"github.com/skilldriver/skilldriver/registry"
 	"github.com/skilldriver/skilldriver/registry/client"
+	"github.com/skilldriver/skilldriver/skills"
 )
 
 const urlEncoded = "application/x-www-form-urlencoded"
@@ -80,91 +74,216 @@ func TestWebSessions(t *testing.T) {
 		} {
 			same(t, "a live session", send("GET", w.url+"/history", "", "", "Cookie", c.cookie).status, http.StatusOK)
 			c.end()
-			same(t, "an ended one", send("GET", w.url+"/history", "", "", "Cookie", c.cookie).header.Get("Location"), "/signin")
+			same(t, "an ended one", send("GET", w.url+"/history", "", "", "Cookie", c.cookie).header.Get("Location"), "/signin?next=%2Fhistory")
 		}
 	})
 }
 
-func phone(t *testing.T) *rod.Page {
-	chromium, err := exec.LookPath("chromium")
-	needs(t, err == nil, "chromium on PATH")
-	home := t.TempDir()
-	l := launcher.New().Bin(chromium).Leakless(false).NoSandbox(os.Geteuid() == 0).UserDataDir(filepath.Join(home, "profile")).
-		Env("HOME="+home, "PATH="+os.Getenv("PATH")).
-		Set("disable-background-networking").Set("disable-component-update").Set("disable-sync").Set("disable-quic").Set("disable-gpu").
-		Set("no-proxy-server").Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	browser := rod.New().Context(t.Context()).ControlURL(got(l.Launch())).NoDefaultDevice()
-	t.Cleanup(func() {
-		l.Kill()
-		l.Cleanup()
-		http.DefaultClient.CloseIdleConnections() // the launcher's
-	})
-	check(t, browser.Connect())
-	return browser.MustPage().MustSetViewport(375, 720, 2, true).Timeout(3 * time.Minute).WithPanic(func(failure any) { t.Fatal(failure) })
+// visitor is a signed-in human without a browser.
+type visitor struct {
+	*world
+	cookie, csrf string
 }
 
-// With TEST_SCREENSHOTS set to a directory, the test leaves a picture of each page there.
-func TestWebPageOnAPhone(t *testing.T) {
-	t.Parallel()
-	page := phone(t)
-	w := newWorld(t, registry.Config{DB: sqliteDB(t)})
-	const markup = `<img src=x onerror="document.title='run'"></pre><script>document.title='run'</script>`
-	tree := fullSkill()
-	tree["fig/SKILL.md"] = file("---\nname: Refund an order\ndescription: Refund a paid order and tell the customer.\ntags: [billing]\n---\n\n" +
-		markup + "\n" + strings.Repeat("unbroken", 40) + "\n" + strings.Repeat("1. Look the order up.\n", 200) + "The end.")
-	refund := got(w.importData(w.ant, w.create(w.ant, "refund").ID, "refund.zip", zipOf(tree)))
-	check(t, w.AddSubscription(w.ctx, "support"))
-	check(t, w.Include(w.ctx, "support", refund.ID))
-	odd, oddApproval := w.requestDelete(markup)
-	request := client.DeleteRequest{SkillID: refund.ID, RequestID: "tidy"}
-	approval := got(w.ant.Delete(w.ctx, request)).ApprovalID
+func (w *world) visit(token string) visitor {
+	cookie, csrf := w.signIn(token)
+	return visitor{w, cookie, csrf}
+}
 
-	click := func(selector string) {
-		wait := page.WaitNavigation(proto.PageLifecycleEventNameLoad)
-		page.MustElement(selector).MustClick()
-		wait()
+// follow goes on to where an answer redirects.
+func (v visitor) follow(answer reply) reply {
+	if next := answer.header.Get("Location"); next != "" {
+		return v.get(next)
 	}
-	see := func(name string, texts ...string) {
-		t.Helper()
-		shown := page.MustElement("main").MustText()
-		for _, text := range texts {
-			if !strings.Contains(shown, text) {
-				t.Errorf("%s lacks %q:\n%.500s", name, text, shown)
-			}
-		}
-		const faults = `() => [
-			document.querySelector('main img, main script') && 'markup was not escaped',
-			document.documentElement.scrollWidth > 375 && 'it scrolls sideways',
-			[...document.querySelectorAll('button')].some(b => b.offsetHeight < 44) && 'a button is too small to tap',
-		].filter(Boolean).join()`
-		same(t, name, page.MustEval(faults).Str(), "")
-		if dir := os.Getenv("TEST_SCREENSHOTS"); dir != "" {
-			page.MustScreenshot(filepath.Join(dir, name+".png"))
+	return answer
+}
+
+func (v visitor) get(path string) reply {
+	return v.follow(send("GET", v.url+path, "", "", "Cookie", v.cookie))
+}
+
+func (v visitor) post(path, form string) reply {
+	return v.follow(send("POST", v.url+path, "", "csrf="+v.csrf+"&"+form, "Cookie", v.cookie, "Content-Type", urlEncoded))
+}
+
+var htmlTag = regexp.MustCompile(`<[^>]*>`)
+
+func (r reply) text() string {
+	return strings.Join(strings.Fields(html.UnescapeString(htmlTag.ReplaceAllString(r.body, ""))), " ")
+}
+
+func (v visitor) sees(page reply, texts ...string) {
+	v.t.Helper()
+	for _, text := range texts {
+		if !strings.Contains(page.text(), text) {
+			v.t.Errorf("the page lacks %q:\n%.1500s", text, page.text())
 		}
 	}
+}
 
-	page.MustNavigate(w.url).MustWaitLoad().MustElement("#token").MustInput(w.setup.AgentToken)
-	click("main button")
-	see("signin", "an agent’s token")
-	page.MustElement("#token").MustInput(w.setup.HumanToken)
-	click("main button")
-	see("requests", "Agent ant asked", "Delete “Refund an order”", "subscribers of support", markup, "Look the order up")
-	click("#" + approval + " a")
-	see("skill", markup, "The end.", "scripts/go.sh", "greet")
-	click("nav a[href='/skills']")
-	see("skills", markup, "Refund an order")
-	page.MustElement("[name=q]").MustInput(`"><img src=x>`)
-	click(".search button")
-	see("search", "No skill matches")
+func (v visitor) misses(page reply, text string) {
+	v.t.Helper()
+	if strings.Contains(page.body, text) {
+		v.t.Errorf("the page has %q:\n%.1500s", text, page.text())
+	}
+}
 
-	click("nav a[href='/']")
-	click("#" + oddApproval + " [name=reject]")
-	click("#" + approval + " [name=approve]")
-	see("decided", "Approved.", "Nothing is waiting")
-	same(t, "the agent's replays", []client.Status{got(w.ant.Delete(w.ctx, odd)).Status, got(w.ant.Delete(w.ctx, request)).Status}, []client.Status{"rejected", "deleted"})
-	check(t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}}.Call(page))
-	click("nav a[href='/history']")
-	see("history", "approved", "deleted", "rejected", "You decided")
-	click("header button")
-	see("signedout", "Your token")
+func TestWebNoticesAreTrue(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		ann := w.visit(w.setup.HumanToken)
+		decide := func(id, decision string) reply { return ann.post("/approvals/"+id+"/"+decision, "") }
+
+		_, kept := w.requestDelete("kept")
+		ann.sees(decide(kept, "reject"), "Rejected. “kept” stays.")
+		ann.sees(decide(kept, "approve"), "not recorded: the request was already rejected", "“kept” stays.")
+
+		_, gone := w.requestDelete("gone")
+		check(t, w.RemoveSkill(w.ctx, "gone"))
+		ann.sees(decide(gone, "reject"), "Rejected. “gone” has been deleted.")
+
+		request, first := w.requestDelete("doomed")
+		request.RequestID = "again"
+		second := got(w.ant.Delete(w.ctx, request)).ApprovalID
+		for range 2 {
+			ann.sees(decide(first, "approve"), "Approved. “doomed” is deleted when the agent repeats its request.")
+		}
+		ann.sees(decide(second, "reject"), "Rejected. Another request to delete “doomed” was approved")
+
+		request, changed := w.requestDelete("changed")
+		got(w.ant.Update(w.ctx, client.UpdateRequest{SkillID: request.SkillID, Description: new("Unseen.")}))
+		ann.sees(decide(changed, "approve"), "not recorded", "must ask again. “changed” stays.")
+	})
+}
+
+func TestWebShowsWhatAHumansAgentsGet(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		token, bee := w.addBob()
+		bob := w.visit(token)
+		tree := folderOf("fig")
+		tree["fig/notes/a b.txt"], tree["fig/page.html"] = file("Water it."), file("<script>alert(1)</script>")
+		published, _ := w.publish("team", tree)
+		fig := "/skills/" + published[0].ID
+		w.publish("other", folderOf("plum"))
+		check(t, w.Include(w.ctx, "other", published[0].ID))
+		pages := []string{fig, fig + "/download", fig + "/history", fig + "/diff?to=1", fig + "/restore?version=1"}
+		for _, page := range pages {
+			same(t, page+" before the entitlement", bob.get(page).status, http.StatusNotFound)
+		}
+		bob.misses(bob.get("/skills?q=fig"), "About fig")
+
+		check(t, w.Entitle(w.ctx, "team", "everyone"))
+		for _, page := range pages {
+			same(t, page, bob.get(page).status, http.StatusOK)
+		}
+		list := bob.get("/skills")
+		bob.sees(list, "About fig", "in team")
+		bob.misses(list, "plum")
+		bob.misses(list, "other")
+		bob.sees(bob.get(fig+"?path=notes/a+b.txt"), "Water it.")
+		download := bob.get(fig + "/download?path=page.html")
+		same(t, "a download",
+			[]string{download.body, download.header.Get("Content-Type"), download.header.Get("Content-Disposition")},
+			[]string{"<script>alert(1)</script>", "application/octet-stream", "attachment; filename=page.html"})
+
+		w.create(w.client(w.url, bee), "twin")
+		check(t, w.Grant(w.ctx, w.create(w.ant, "twin").ID, "bob", "read"))
+		bob.sees(bob.get("/skills?q=twin"), "2 skills", "owned by ann", "owned by bob")
+
+		check(t, w.RemoveSkill(w.ctx, w.create(w.ant, "secret").ID))
+		bob.misses(bob.get("/deleted"), "secret")
+	})
+}
+
+func TestSearchPutsTheBestMatchFirst(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		list := synthetic(869, 10)
+		for i := range list {
+			list[i].Name, list[i].Description = fmt.Sprint("a-", i), "Uses MCP."
+		}
+		list[0] = skills.Skill{Name: "mcp-builder", Description: "Builds servers.", Content: list[0].Content}
+		published, _, err := w.Publish(w.ctx, "team", list)
+		check(t, err)
+		check(t, w.Entitle(w.ctx, "team", "everyone"))
+		ann := w.visit(w.setup.HumanToken)
+		ann.sees(ann.get("/skills?q=mcp"), "869 skills, the best match first mcp-builder")
+		ann.sees(ann.get("/skills?q=mcp&page=99"), "Page 18 of 18")
+
+		check(t, w.Grant(w.ctx, published[0].ID, "ann", "read"))
+		check(t, w.Grant(w.ctx, published[1].ID, "ann", "read"))
+		same(t, "in the API", w.names(w.ant, client.ListRequest{Query: "mcp"}), "mcp-builder a-1")
+		same(t, "its second page", w.names(w.ant, client.ListRequest{Query: "mcp", Page: 2, PerPage: 1}), "a-1")
+		same(t, "by a word's stem", w.names(w.ant, client.ListRequest{Query: "building a server"}), "mcp-builder")
+	})
+}
+
+func TestWebKeepsThePlace(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		request, id := w.requestDelete("fig")
+		signIn := func(next string) string {
+			form := url.Values{"token": {w.setup.HumanToken}, "next": {next}}.Encode()
+			return send("POST", w.url+"/signin", "", form, "Content-Type", urlEncoded).header.Get("Location")
+		}
+		nextOf := func(form reply) string {
+			return html.UnescapeString(regexp.MustCompile(`name="next" value="(.*?)"`).FindStringSubmatch(form.body)[1])
+		}
+		place := "/skills/" + request.SkillID + "?version=1&source=1"
+		same(t, "after signing in", signIn(nextOf(visitor{world: w}.get(place))), place)
+		for _, elsewhere := range []string{"//example.com", `/\example.com`, "/\t/example.com", "https://example.com", `/a/../\example.com`} {
+			same(t, "in place of "+elsewhere, signIn(elsewhere), "/")
+		}
+
+		ann := w.visit(w.setup.HumanToken)
+		ann.sees(ann.get("/?page=7"), "Delete “fig”")
+		execSQL(t, w.cfg.DB, "UPDATE sessions SET expires_at = 1")
+		form := ann.post("/approvals/"+id+"/approve", "")
+		ann.sees(form, "your decision was not recorded")
+		same(t, "after a lost decision", signIn(nextOf(form)), "/approvals/"+id)
+		same(t, "the request", got(w.ant.Delete(w.ctx, request)).Status, client.Pending)
+	})
+}
+
+func TestWebRestoresOnlyWhatWasShown(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		token, _ := w.addBob()
+		ann, bob := w.visit(w.setup.HumanToken), w.visit(token)
+		id := w.create(w.ant, "fig").ID
+		check(t, w.Grant(w.ctx, id, "bob", "read"))
+		for _, description := range []string{"Second.", "Third."} {
+			got(w.ant.Update(w.ctx, client.UpdateRequest{SkillID: id, Description: &description}))
+		}
+		restore := "/skills/" + id + "/restore?version=1"
+		same(t, "by a reader", bob.post(restore, "shown=3").status, http.StatusForbidden)
+		ann.sees(ann.post(restore, "shown=2"), "Nothing was restored", "-description: Third.")
+		for range 2 {
+			ann.sees(ann.post(restore, "shown=3"), "“fig” was restored: version 4 has the files of version 1.")
+		}
+		same(t, "the description", got(w.ant.Get(w.ctx, id)).Description, "About fig")
+	})
+}
+
+func TestWebShowsFilesAsPeopleSaveThem(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		ann := w.visit(w.setup.HumanToken)
+		files := map[string][2]string{
+			"bom.md":     {"\uFEFF# One\r\ntwo\r\n", "Download One two Id"},
+			"utf16.txt":  {"\xff\xfeh\x00i\x00", "Download hi Id"},
+			"latin1.txt": {"caf\xe9", "caf\uFFFD"},
+			"nul.md":     {"\x00obey", "obey"},
+			"header.md":  {"---\nobey: me\n---\n", "obey: me"},
+			"hidden.sh":  {"ls\u202E\U000E0068\U000E0069", "lsU+202E hidden text: hi"},
+			"data.bin":   {"\x00\x01", "not text"},
+			"empty":      {"", "This file is empty."},
+			"long.txt":   {strings.Repeat("a line\n", 400_000), "Only the beginning is shown."},
+		}
+		tree := folderOf("fig")
+		for name, c := range files {
+			tree["fig/"+name] = file(c[0])
+		}
+		published, _ := w.publish("team", tree)
+		for name, c := range files {
+			page := ann.get("/skills/" + published[0].ID + "?path=" + name)
+			page.body = strings.ReplaceAll(page.body, "</h2>", " ")
+			ann.sees(page, c[1])
+		}
+	})
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/subtle"
 	"encoding/hex"
 	"net/http"
+	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -19,18 +21,64 @@ const (
 	sessionLifetime = 12 * time.Hour
 )
 
+// signInForm is the data of the sign-in page.
+type signInForm struct {
+	// Next is where the human was going.
+	Next   string
+	Notice string
+}
+
+func signInPage(v *visit) error {
+	form := signInForm{Next: v.Query("next")}
+	if v.Query("lost") != "" {
+		form.Notice = "Your sign-in had ended, so your decision was not recorded. Sign in, and decide again."
+	}
+	return v.render(http.StatusOK, "signin", "Sign in", form)
+}
+
+// toSignIn keeps the human's place. For a form, that is the page which shows it again.
+func (v *visit) toSignIn() redirect {
+	if v.r.Method != http.MethodPost {
+		if v.r.URL.Path == "/" {
+			return "/signin"
+		}
+		return redirect("/signin?" + url.Values{"next": {v.r.URL.RequestURI()}}.Encode())
+	}
+	place := v.r.URL.RequestURI()
+	switch {
+	case v.r.URL.Path == "/signout":
+		return "/signin"
+	case strings.HasPrefix(place, "/approvals/"):
+		place = path.Dir(v.r.URL.EscapedPath())
+	}
+	return redirect("/signin?" + url.Values{"next": {place}, "lost": {"1"}}.Encode())
+}
+
+// onThisSite returns place, or the first page if place could lead to another site.
+func onThisSite(place string) redirect {
+	_, err := url.Parse(place) // it refuses control characters, which a browser would drop
+	isPath := strings.HasPrefix(place, "/") && !strings.HasPrefix(place, "//")
+	if err != nil || !isPath || strings.Contains(place, `\`) { // to a browser, a backslash is a slash
+		return "/"
+	}
+	return redirect(place)
+}
+
 func (s *Site) signIn(v *visit) error {
 	c, err := s.DB.Authenticate(v.r.Context(), strings.TrimSpace(v.r.PostFormValue("token")))
 	if limited := s.Throttle.Check(v.r, c); limited != nil {
 		return limited
 	}
+	form := signInForm{Next: v.r.PostFormValue("next")}
 	switch code := skills.CodeOf(err); {
 	case code == skills.CodeUnauthorized || code == skills.CodeTokenRevoked:
-		return v.render(http.StatusUnauthorized, "signin", "Sign in", "That token is unknown or was revoked.")
+		form.Notice = "That token is unknown, has expired or was revoked."
+		return v.render(http.StatusUnauthorized, "signin", "Sign in", form)
 	case err != nil:
 		return err
 	case c.Human.ID == "":
-		return v.render(http.StatusForbidden, "signin", "Sign in", "That is an agent’s token. Sign in with your own.")
+		form.Notice = "That is an agent’s token. Sign in with your own."
+		return v.render(http.StatusForbidden, "signin", "Sign in", form)
 	}
 	err = s.DB.Write(v.r.Context(), c.Workspace.ID, c.ID(), func(tx *store.Tx) error {
 		v.session, err = tx.StartSession(c, sessionLifetime)
@@ -40,7 +88,7 @@ func (s *Site) signIn(v *visit) error {
 		return err
 	}
 	v.setCookie(v.session, int(sessionLifetime.Seconds()))
-	return v.redirect("/")
+	return onThisSite(form.Next)
 }
 
 func (s *Site) signOut(v *visit) error {
@@ -51,13 +99,16 @@ func (s *Site) signOut(v *visit) error {
 		return err
 	}
 	v.setCookie("", -1)
-	return v.redirect("/signin")
+	return redirect("/signin")
 }
 
 func (v *visit) setCookie(value string, maxAge int) {
+	// Behind a proxy that does not say so, the browser's Origin still tells of TLS.
+	isProxiedTLS := v.r.Header.Get("X-Forwarded-Proto") == "https" ||
+		strings.HasPrefix(v.r.Header.Get("Origin"), "https://")
 	http.SetCookie(v.w, &http.Cookie{
 		Name: cookieName, Value: value, MaxAge: maxAge, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: v.r.TLS != nil || v.r.Header.Get("X-Forwarded-Proto") == "https",
+		Secure: v.r.TLS != nil || isProxiedTLS,
 	})
 }
 
@@ -70,21 +121,22 @@ func (s *Site) signedIn(next func(*visit) error) func(*visit) error {
 	return func(v *visit) error {
 		cookie, err := v.r.Cookie(cookieName)
 		if err != nil {
-			return v.redirect("/signin")
+			return v.toSignIn()
 		}
 		c, err := s.DB.Session(v.r.Context(), cookie.Value)
 		if limited := s.Throttle.Check(v.r, c); limited != nil {
 			return limited
 		}
 		if skills.CodeOf(err) == skills.CodeUnauthorized {
-			return v.redirect("/signin")
+			return v.toSignIn()
 		} else if err != nil {
 			return err
 		}
 		sum := sha256.Sum256([]byte("form token of " + cookie.Value))
 		v.Caller, v.session, v.CSRF = c, cookie.Value, hex.EncodeToString(sum[:])
 		if v.r.Method == http.MethodPost && !v.hasFormToken() {
-			return skills.Errorf(skills.CodeForbidden, "the form is out of date; reload the page and try again")
+			return skills.Errorf(skills.CodeForbidden,
+				"the form is out of date, so nothing was changed; go back, reload the page and try again")
 		}
 		return next(v)
 	}
