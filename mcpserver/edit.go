@@ -26,7 +26,7 @@ type Editor interface {
 const catalogPrefix = string(skills.SourceCatalog) + ":"
 
 func (s *service) writeTools() []server.ServerTool {
-	skillID := stringArg("skillId", `The id of a skill in the registry, with or without "catalog:".`, mcp.Required())
+	skillID := stringArg("skillId", "The name or id of a skill in the registry.", mcp.Required())
 	create := newTool(toolCreate, "Create a skill", effects{},
 		"Save a new skill in the registry, private to your owner. Search first, so as not to repeat one.",
 		stringArg("name", "Best in lower case with hyphens, such as rotate-keys.", mcp.Required()),
@@ -42,9 +42,10 @@ func (s *service) writeTools() []server.ServerTool {
 		stringArg("name", "The new name."),
 		stringArg("description", "The new description."))
 	replace := newTool(toolImport, "Import a skill's content", effects{destructive: true, openWorld: true},
-		"Replace all the content of a skill in the registry with a SKILL.md, zip or tar.gz. "+
-			"Give exactly one of file and url.",
+		"Change a skill in the registry. Give exactly one of content, file and url. "+
+			"Content or a SKILL.md replaces only that file; a zip or tar.gz replaces all files.",
 		skillID,
+		stringArg("content", "The whole new SKILL.md. Start from read_skill_file's, not get_skill's, which is filled in."),
 		stringArg("file", "A path inside the working directory."),
 		stringArg("url", "An address that the registry downloads."))
 	remove := newTool(toolDelete, "Ask to delete a skill", effects{destructive: true, idempotent: true},
@@ -122,13 +123,15 @@ func (s *service) updateSkill(ctx context.Context, args client.UpdateRequest) (*
 
 type importArgs struct {
 	SkillID string `json:"skillId"`
+	Content string `json:"content"`
 	File    string `json:"file"`
 	URL     string `json:"url"`
 }
 
 func (s *service) importSkill(ctx context.Context, args importArgs) (*mcp.CallToolResult, error) {
 	return s.edit(ctx, args.SkillID, func(id string) (*mcp.CallToolResult, error) {
-		return edited(s.cfg.Editor.Import(ctx, client.ImportRequest{SkillID: id, File: args.File, URL: args.URL}))
+		request := client.ImportRequest{SkillID: id, Content: args.Content, File: args.File, URL: args.URL}
+		return edited(s.cfg.Editor.Import(ctx, request))
 	})
 }
 
@@ -148,9 +151,12 @@ type editFunc func(id string) (*mcp.CallToolResult, error)
 // edit calls change with the registry's id of a skill, unless the skill is
 // hidden from the caller. Hidden and missing give the same error.
 func (s *service) edit(ctx context.Context, ref string, change editFunc) (*mcp.CallToolResult, error) {
-	id := strings.TrimPrefix(ref, catalogPrefix)
+	id, err := s.registryID(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
 	notFound := skills.Errorf(skills.CodeSkillNotFound,
-		"the registry has no skill with the id %q; only a skill whose id starts with %s can be changed",
+		"the registry has no skill with the name or id %q; only a skill whose id starts with %s can be changed",
 		id, catalogPrefix)
 	if s.hidesSkills() {
 		if err := s.startup.await(ctx); err != nil {
@@ -171,6 +177,25 @@ func (s *service) edit(ctx context.Context, ref string, change editFunc) (*mcp.C
 	return result, err
 }
 
+// registryID resolves a name as get_skill does, so that a model changes the skill that it has read.
+// What names no skill here may still be an id: the catalog can lag behind the registry.
+func (s *service) registryID(ctx context.Context, ref string) (string, error) {
+	if id, isID := strings.CutPrefix(ref, catalogPrefix); isID {
+		return id, nil
+	}
+	skill, err := s.find(ctx, ref, s.personView)
+	if err != nil {
+		return ref, ctx.Err()
+	}
+	id, inRegistry := strings.CutPrefix(skill.ID, catalogPrefix)
+	if !inRegistry {
+		return "", skills.Errorf(skills.CodeInvalidParameter,
+			"%q means the skill %s, which is not in the registry; only a skill whose id starts with %s can be changed",
+			ref, skill.ID, catalogPrefix)
+	}
+	return id, nil
+}
+
 // edited reports a changed skill without its content and files, which could
 // outgrow a result and which get_skill gives.
 func edited(skill *client.Skill, err error) (*mcp.CallToolResult, error) {
@@ -180,6 +205,6 @@ func edited(skill *client.Skill, err error) (*mcp.CallToolResult, error) {
 	short := *skill
 	short.Content, short.Files, short.Steps, short.Parameters = "", nil, nil, nil
 	short.Description = skills.Shorten(skill.Description, maxDescriptionLength)
-	short.Warnings = abridged(skill.Warnings)
+	short.Warnings, short.Removed = abridged(skill.Warnings), abridged(skill.Removed)
 	return jsonResult(short)
 }

@@ -33,7 +33,7 @@ func (r *recorder) Update(_ context.Context, u client.UpdateRequest) (*client.Sk
 }
 
 func (r *recorder) Import(_ context.Context, i client.ImportRequest) (*client.Skill, error) {
-	return r.answer(i.SkillID, i.SkillID, i.File)
+	return r.answer(i.SkillID, i.SkillID, i.File+i.Content)
 }
 
 func (r *recorder) Delete(_ context.Context, d client.DeleteRequest) (*client.DeleteResult, error) {
@@ -63,6 +63,20 @@ func TestWriteTools(t *testing.T) {
 	if len(editor.calls) > 0 {
 		t.Errorf("a refused call reached the registry: %s", <-editor.calls)
 	}
+}
+
+func TestWriteToolsTakeAName(t *testing.T) {
+	t.Parallel()
+	list := manySkills(t, 2)
+	list[0].ID = "catalog:s1"
+	editor := &recorder{calls: make(chan string, 10)}
+	p := open(t, Config{Skills: skills.NewManager(skills.NewSet(list, nil)), Editor: editor})
+	p.text("import_skill", `{"skillId": "`+list[0].Name+`", "content": "New text."}`)
+	if got := <-editor.calls; got != "s1 New text." {
+		t.Errorf("import_skill sent %q", got)
+	}
+	refusal := p.fails("import_skill", `{"skillId": "`+list[1].Name+`", "content": "c"}`, skills.CodeInvalidParameter)
+	contains(t, refusal, "not in the registry")
 }
 
 func TestWriteToolsCanBeWithheld(t *testing.T) {

@@ -104,7 +104,9 @@ func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 		var published []string
 		for path, operations := range spec.Paths {
 			for method := range maps.Keys(operations) {
-				published = append(published, strings.ToUpper(method)+" "+path)
+				if !strings.Contains(path, "/admin/") { // TestOnlyAnAdministratorAdministers has those
+					published = append(published, strings.ToUpper(method)+" "+path)
+				}
 			}
 		}
 		same(t, "the routes in the table and in the OpenAPI description", slices.Sorted(slices.Values(tested)), slices.Sorted(slices.Values(published)))

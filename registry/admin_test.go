@@ -19,7 +19,7 @@ func outcomes(list []registry.Published) (text string) {
 }
 
 func TestPublish(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
+	everyWay(t, func(t *testing.T, w *world) {
 		mine := w.create(w.ant, "fig")
 		tree := fullSkill()
 		tree["old/SKILL.md"], tree["plum/SKILL.md"] = file(document("old")), file(document("plum"))
@@ -50,10 +50,10 @@ func TestPublish(t *testing.T) {
 }
 
 func TestPublishGoesOnPastABadSkill(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
+	everyWay(t, func(t *testing.T, w *world) {
 		tree := folderOf("bad", "good")
 		tree["bad/SKILL.md"] = file("---\nname: bad\ndescription: " + strings.Repeat("long ", 4000) + "\n---\n")
-		tree["x/good/SKILL.md"] = file(document("good") + "See ../../shared/rules.md")
+		tree["x/good/SKILL.md"] = file(document("good"))
 		done, problems := w.publish("team", tree)
 		if len(done) != 2 || done[0].Slug != "good" || !strings.HasPrefix(done[1].Slug, "good-") {
 			t.Errorf("published %v", done)
@@ -62,7 +62,7 @@ func TestPublishGoesOnPastABadSkill(t *testing.T) {
 		for _, p := range problems {
 			have = append(have, p.Path+" "+string(p.Severity))
 		}
-		same(t, "problems", have, []string{"bad/SKILL.md error", "x/good/SKILL.md warning"})
+		same(t, "problems", have, []string{"bad/SKILL.md error"})
 	})
 }
 

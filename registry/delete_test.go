@@ -71,13 +71,59 @@ func TestApprovedReplayChecksAgain(t *testing.T) {
 	})
 }
 
-func TestRequestsFollowTheirAgentToItsNewOwner(t *testing.T) {
+func TestANewOwnerGetsNoneOfTheAgentsEarlierRequests(t *testing.T) {
 	onBoth(t, func(t *testing.T, w *world) {
 		token, _ := w.addBob()
-		_, id := w.requestDelete("fig")
+		bob := w.client(w.url, token)
+		request, id := w.requestDelete("fig")
+		_, decided := w.requestDelete("plum")
+		got(w.ann.Reject(w.ctx, decided))
 		check(t, w.SetAgent(w.ctx, "ant", "bob", ""))
-		wantCode(t, errOf(w.ann.Approve(w.ctx, id)), "not_found")
-		same(t, "the new owner's decision", got(w.client(w.url, token).Reject(w.ctx, id)).Status, client.Rejected)
+
+		for _, history := range []bool{false, true} {
+			same(t, "what the new owner sees", got(bob.Approvals(w.ctx, client.ApprovalsRequest{Decided: history})).Total, 0)
+		}
+		wantCode(t, errOf(bob.Approve(w.ctx, id)), "not_found")
+		wantCode(t, errOf(w.ann.Approve(w.ctx, id)), "conflict")
+		wantCode(t, errOf(w.ant.Delete(w.ctx, request)), "skill_not_found")
+
+		check(t, w.Grant(w.ctx, "fig", "bob", registry.AccessManage))
+		got(bob.Approve(w.ctx, got(w.ant.Delete(w.ctx, request)).ApprovalID))
+		same(t, "once the new owner may delete it", got(w.ant.Delete(w.ctx, request)).Status, client.Deleted)
+	})
+}
+
+func TestAnApprovalHoldsOnlyForTheRevisionShown(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		for _, name := range []string{"pending", "approved"} {
+			request, old := w.requestDelete(name)
+			if name == "approved" {
+				got(w.ann.Approve(w.ctx, old))
+			}
+			w.setText(request.SkillID, "Nobody has seen this.")
+			wantCode(t, errOf(w.ann.Approve(w.ctx, old)), "conflict")
+			other := client.DeleteRequest{SkillID: w.create(w.ant, "other").ID, RequestID: request.RequestID}
+			wantCode(t, errOf(w.ant.Delete(w.ctx, other)), "conflict")
+
+			again := got(w.ant.Delete(w.ctx, request))
+			same(t, "the repeated request", again.Status, client.Pending)
+			wantCode(t, errOf(w.ann.Approve(w.ctx, old)), "conflict")
+			same(t, "the new approval's version", got(w.ann.Approve(w.ctx, again.ApprovalID)).Version, 2)
+			same(t, "after that approval", got(w.ant.Delete(w.ctx, request)).Status, client.Deleted)
+
+			got(w.Restore(w.ctx, request.SkillID, 1))
+			same(t, "after a restore", got(w.ant.Delete(w.ctx, request)).Status, client.Pending)
+		}
+	})
+}
+
+func TestAHumanWhoLostASkillCanOnlyReject(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		w.addBob()
+		_, id := w.requestDelete("fig")
+		check(t, w.SetSkill(w.ctx, "fig", "bob", ""))
+		wantCode(t, errOf(w.ann.Approve(w.ctx, id)), "forbidden")
+		same(t, "the rejection", got(w.ann.Reject(w.ctx, id)).Status, client.Rejected)
 	})
 }
 
@@ -90,6 +136,7 @@ func TestApprovalsArePaged(t *testing.T) {
 		seen := map[string]bool{}
 		for page := 1; page <= 2; page++ {
 			list := got(w.ann.Approvals(w.ctx, client.ApprovalsRequest{Page: page}))
+			same(t, "the total", list.Total, 51)
 			same(t, "has_more", list.HasMore, page == 1)
 			for _, a := range list.Approvals {
 				seen[a.RequestID] = true

@@ -115,6 +115,22 @@ func onBoth(t *testing.T, test func(*testing.T, *world)) {
 	}
 }
 
+// everyWay runs a test on each database, administered directly and over HTTP.
+func everyWay(t *testing.T, test func(*testing.T, *world)) {
+	t.Parallel()
+	t.Run("db", func(t *testing.T) { onBoth(t, test) })
+	t.Run("http", func(t *testing.T) {
+		onBoth(t, func(t *testing.T, w *world) {
+			w.Admin = w.connect(got(w.AddAdministrator(w.ctx, "boss")).Secret)
+			test(t, w)
+		})
+	})
+}
+
+func (w *world) connect(token string) *registry.Admin {
+	return got(registry.Connect(w.ctx, w.client(w.url, token)))
+}
+
 // world is a running registry with a workspace, in which ann owns the agent ant.
 type world struct {
 	t   testing.TB
@@ -184,6 +200,27 @@ func (w *world) names(c *client.Client, r client.ListRequest) string {
 func (w *world) importData(c *client.Client, id, name string, data []byte) (*client.Skill, error) {
 	check(w.t, os.WriteFile(filepath.Join(w.workDir, name), data, 0o600))
 	return c.Import(w.ctx, client.ImportRequest{SkillID: id, File: name})
+}
+
+func (w *world) setText(id, text string) *client.Skill {
+	return got(w.ant.Import(w.ctx, client.ImportRequest{SkillID: id, Content: text}))
+}
+
+// scanned returns the skills of a tree as those of a repo.
+func (w *world) scanned(repo string, tree fstest.MapFS) (list []skills.Skill) {
+	origin := skills.Origin{Repo: repo, Commit: strings.Repeat("c", 40)}
+	for _, s := range skills.Scan(w.ctx, skills.ScanConfig{FS: tree, Layout: skills.Collection, Origin: origin}).All() {
+		list = append(list, *s)
+	}
+	return list
+}
+
+func (w *world) publishFrom(repo string, tree fstest.MapFS) []registry.Published {
+	w.t.Helper()
+	done, problems, err := w.Publish(w.ctx, "team", w.scanned(repo, tree))
+	check(w.t, err)
+	same(w.t, "the problems", problems, nil)
+	return done
 }
 
 func (w *world) publish(subscription string, tree fstest.MapFS) ([]registry.Published, []skills.Problem) {

@@ -49,8 +49,13 @@ func TestImportReachesTheFeedWhole(t *testing.T) {
 
 		skill = got(w.importData(w.ant, id, "notes.md", []byte("Only a body.\n")))
 		same(t, "after a file without a header", []string{skill.Kind, paths(skill), skill.Content},
-			[]string{"knowledge", "SKILL.md", "---\nname: fig\ndescription: About fig\n---\n\nOnly a body.\n"})
+			[]string{"flow_template", "SKILL.flow.yaml SKILL.md bin empty scripts/go.sh*", "---\nname: fig\ndescription: About fig\n---\n\nOnly a body.\n"})
 		same(t, "the warnings", skill.Warnings, []string{"SKILL.md:1: there is no frontmatter, so the skill keeps its name and description"})
+
+		skill = got(w.importData(w.ant, id, "bare.zip", zipOf(folderOf("fig"))))
+		same(t, "what an archive removed", skill.Removed, []string{"SKILL.flow.yaml", "bin", "empty", "scripts/go.sh"})
+		same(t, "its warning", skill.Warnings, []string{"removed, because the archive replaces all files: " +
+			"SKILL.flow.yaml, bin, empty, scripts/go.sh; version 3 keeps them"})
 		own.sync()
 		same(t, "steps and files left", len(own.skills[id].Steps)+len(own.skills[id].Files), 0)
 	})
@@ -193,4 +198,19 @@ func TestImportFromAURL(t *testing.T) {
 	}
 	same(t, "requests that got inside", reached.Load(), 0)
 	same(t, "the skill", got(w.ant.Get(w.ctx, id)), skill)
+}
+
+func TestAZipWithGBKNamesIsNotGarbled(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		const gbk = "\xcb\xb5\xc3\xf7" // 说明
+		id := w.create(w.ant, "fig").ID
+		tree := folderOf("fig")
+		tree["fig/"+gbk+".md"] = file("x")
+		_, err := w.importData(w.ant, id, "fig.zip", zipOf(tree))
+		wantCode(t, err, "invalid_archive")
+		same(t, "whether the message names the cause", strings.Contains(err.Error(), "GBK"), true)
+
+		onlyAround := fstest.MapFS{gbk + "/SKILL.md": file(document("fig")), gbk + "/a.md": file("x")}
+		same(t, "the files", paths(got(w.importData(w.ant, id, "fig.zip", zipOf(onlyAround)))), "SKILL.md a.md")
+	})
 }

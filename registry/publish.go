@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
@@ -21,7 +22,8 @@ const (
 	fileOverhead = 200
 )
 
-// Publish copies skills, with all their files, into a subscription, which it creates if need be.
+// Publish copies skills, with all their files and those that they name outside their folder,
+// into a subscription, which it creates if need be.
 //
 // A skill replaces the one that was published there under the same name, and keeps that one's id,
 // grants and revisions. Namesakes keep their order in list: for subscribers, the name means the first,
@@ -106,7 +108,7 @@ func (b *batch) isFull() bool {
 func (b *batch) add(ctx context.Context, s *skills.Skill, l library.Listing) []skills.Problem {
 	start := b.data.Len()
 	sent := sentSkill{Listing: l}
-	warnings, err := b.readFiles(ctx, s.Content, &sent)
+	warnings, err := b.readSkill(ctx, s.Content, &sent)
 	if err != nil {
 		b.data.Truncate(start)
 		return []skills.Problem{publishProblem(l, skills.SeverityError, err)}
@@ -116,42 +118,76 @@ func (b *batch) add(ctx context.Context, s *skills.Skill, l library.Listing) []s
 	return warnings
 }
 
-// readFiles reads exactly the files that the skill lists.
-func (b *batch) readFiles(ctx context.Context, content skills.Content, sent *sentSkill) ([]skills.Problem, error) {
-	listed, err := content.Files(ctx)
+// readSkill reads exactly the files that the skill lists.
+func (b *batch) readSkill(ctx context.Context, content skills.Content, sent *sentSkill) ([]skills.Problem, error) {
+	listing, err := skills.ListFiles(ctx, content)
 	if err != nil {
 		return nil, err
 	}
-	var size int64
-	for _, f := range listed {
-		size += f.Size
-	}
-	if err := library.CheckSize(len(listed), size); err != nil {
+	if err := checkListedSize(listing.Files); err != nil {
 		return nil, err
 	}
+	usesPluginRoot := false
+	for _, f := range listing.Files {
+		data, err := b.readFile(f, sent)
+		if err != nil {
+			return nil, err
+		}
+		usesPluginRoot = usesPluginRoot || f.Path == skills.MainFile && skillfs.UsesPluginRoot(string(data))
+	}
 	var warnings []skills.Problem
-	for _, f := range listed {
-		file, err := content.Open(ctx, f.Path)
-		if err != nil {
-			return nil, err
+	for _, p := range listing.Problems {
+		if skillfs.IsOutside(p.Path) { // the scan has told of those inside
+			cause := skills.Errorf(p.Code, "%s", p.Message)
+			warnings = append(warnings, publishProblem(sent.Listing, skills.SeverityWarning, cause))
 		}
-		start := b.data.Len()
-		read, err := b.data.ReadFrom(io.LimitReader(file, feed.MaxSkillBytes+1))
-		file.Close()
-		if err != nil {
-			return nil, err
-		}
-		sent.Files = append(sent.Files, sentFile{Path: f.Path, Size: read, Executable: f.Executable})
-		b.overhead += fileOverhead + len(f.Path)
-		if f.Path != skills.MainFile {
-			continue
-		}
-		if outside := skillfs.References(sent.Path, string(b.data.Bytes()[start:])); len(outside) > 0 {
-			err := fmt.Errorf("the text names %s, outside the skill's folder, which subscribers do not get", outside[0])
+	}
+	if listing.Dir == "." || len(listing.Outside) == 0 && !usesPluginRoot {
+		return warnings, nil
+	}
+	if err := checkListedSize(slices.Concat(listing.Files, listing.Outside)); err != nil {
+		err = fmt.Errorf("the files that it names outside its folder are left out: with them, %w", err)
+		return append(warnings, publishProblem(sent.Listing, skills.SeverityWarning, err)), nil
+	}
+	sent.Dir = listing.Dir
+	for _, f := range listing.Outside {
+		if _, err := b.readFile(f, sent); err != nil {
 			warnings = append(warnings, publishProblem(sent.Listing, skills.SeverityWarning, err))
 		}
 	}
 	return warnings, nil
+}
+
+func checkListedSize(files []skillfs.File) error {
+	var size int64
+	for _, f := range files {
+		size += f.Size
+	}
+	return library.CheckSize(len(files), size)
+}
+
+// readFile adds a file to the batch and to sent, unless it fails.
+func (b *batch) readFile(f skillfs.File, sent *sentSkill) ([]byte, error) {
+	content, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	start := b.data.Len()
+	b.data.Grow(int(f.Size) + bytes.MinRead)
+	size, err := b.data.ReadFrom(io.LimitReader(content, feed.MaxSkillBytes+1))
+	if err != nil {
+		b.data.Truncate(start)
+		return nil, err
+	}
+	file := sentFile{Path: f.Path, Size: size, Executable: f.Executable}
+	b.overhead += fileOverhead + len(f.Path)
+	for _, owner := range f.Owners {
+		file.Owners = append(file.Owners, feed.Owner{Name: owner.Name, Description: owner.Description})
+		b.overhead += len(owner.Name) + len(owner.Description)
+	}
+	sent.Files = append(sent.Files, file)
+	return b.data.Bytes()[start:], nil
 }
 
 func publishProblem(l library.Listing, severity skills.Severity, err error) skills.Problem {

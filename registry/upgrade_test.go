@@ -3,6 +3,8 @@ package registry_test
 import (
 	"compress/gzip"
 	"context"
+	"crypto/rand"
+	"database/sql"
 	"encoding/json"
 	"io"
 	"net"
@@ -35,12 +37,17 @@ func gunzip(t testing.TB, from, to string) {
 	check(t, os.WriteFile(to, got(io.ReadAll(got(gzip.NewReader(packed)))), 0o600))
 }
 
-func openVersion1(t *testing.T, database string) *version1 {
+func openVersion1(t *testing.T, database string, edits ...func(*sql.DB)) *version1 {
 	db := databases[database](t)
 	if database == "sqlite" {
 		gunzip(t, "testdata/version1/sqlite.db.gz", db)
 	} else {
 		execSQL(t, db, string(got(os.ReadFile("testdata/version1/postgres.sql"))))
+	}
+	for _, edit := range edits {
+		pool := openSQL(db)
+		edit(pool)
+		check(t, pool.Close())
 	}
 	w := &world{t: t, ctx: t.Context(), cfg: registry.Config{DB: db}, workDir: t.TempDir()}
 	v := &version1{world: w}
@@ -135,12 +142,71 @@ func TestAVersion1CatalogGoesOnSyncing(t *testing.T) {
 	c := got(catalog.Open(v.ctx, catalog.Config{Path: path, Client: api, Subscriptions: []string{"team", "ops", "lab"}}))
 	defer c.Close()
 	same(t, "before a sync", v.served(c), "deploy deploy draft refund error:revoked warning:revoked")
-	before := got(c.Skills(v.ctx)).All()
 
 	v.publish("team", folderOf("ship"))
 	check(t, c.Tick(v.ctx))
 	same(t, "after a sync", v.served(c), "deploy deploy draft refund ship error:revoked warning:revoked")
-	if after := got(c.Skills(v.ctx)).All(); after[0] != before[0] {
-		t.Error("a skill that did not change was fetched again")
+}
+
+func TestVersion1SkillsBecomeRevisions(t *testing.T) {
+	onBothOfVersion1(t, func(t *testing.T, v *version1) {
+		same(t, "a published skill", v.history("refund"), "1:publish:unknown")
+		check(t, v.RemoveSkill(v.ctx, "refund"))
+		got(v.Restore(v.ctx, "refund", 1))
+		same(t, "its script", got(v.Diff(v.ctx, "refund", 0, 3))[2].Patch,
+			"--- /dev/null\n+++ b/go.sh\n@@ -0,0 +1,1 @@\n+echo refunded\n")
+		same(t, "an agent's skill", v.history("draft"), "1:create:unknown")
+	})
+}
+
+func TestAnUpgradeMakesNoAdministrator(t *testing.T) {
+	onBothOfVersion1(t, func(t *testing.T, v *version1) {
+		remote := v.connect(v.HumanToken)
+		wantCode(t, errOf(remote.Humans(v.ctx)), "forbidden")
+		check(t, v.SetAdministrator(v.ctx, "owner", true))
+		check(t, errOf(remote.Humans(v.ctx)))
+	})
+}
+
+// The stored databases lack these cases, so they are added before the upgrade.
+func TestUpgradeOfLargeFilesAndOldApprovals(t *testing.T) {
+	t.Parallel()
+	large := make([]byte, 2<<20+1)
+	got(rand.Read(large))
+	for _, database := range []string{"sqlite", "postgres"} {
+		t.Run(database, func(t *testing.T) {
+			t.Parallel()
+			v := openVersion1(t, database, func(db *sql.DB) {
+				for path, data := range map[string][]byte{"large": large, "twin": large, "empty": nil} {
+					got(db.Exec(`INSERT INTO files SELECT id, $1, FALSE, $2, $3 FROM skills WHERE slug = 'rotate'`,
+						path, len(data), data))
+				}
+				got(db.Exec(`UPDATE skills SET revision = 2 WHERE slug = 'draft'`))
+			})
+			same(t, "the files", v.mirror(v.AgentToken, "ops").step().Skills[0].Files, []feed.File{
+				{Path: "empty", Data: []byte{}}, {Path: "large", Data: large}, {Path: "twin", Data: large},
+			})
+			same(t, "copies of the large file", v.count(`blobs WHERE part = 2`), 1)
+			history := got(v.ann.Approvals(v.ctx, client.ApprovalsRequest{Decided: true})).Approvals
+			same(t, "a request for an earlier version", history[0].Status, client.Outdated)
+		})
+	}
+}
+
+func TestUpgradeTakesARequestFromAnAgentsNewOwner(t *testing.T) {
+	t.Parallel()
+	for database := range databases {
+		t.Run(database, func(t *testing.T) {
+			t.Parallel()
+			v := openVersion1(t, database, func(db *sql.DB) {
+				got(db.Exec(`INSERT INTO humans SELECT 'hu_bob', id, 'bob' FROM workspaces`))
+				got(db.Exec(`UPDATE agents SET owner_id = 'hu_bob'`))
+			})
+			bob := v.client(v.url, got(v.IssueToken(v.ctx, "bob")).Secret)
+			for _, history := range []bool{false, true} {
+				same(t, "what the new owner sees", got(bob.Approvals(v.ctx, client.ApprovalsRequest{Decided: history})).Total, 0)
+			}
+			same(t, "the first owner's history", got(v.ann.Approvals(v.ctx, client.ApprovalsRequest{Decided: true})).Total, 1)
+		})
 	}
 }

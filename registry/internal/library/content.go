@@ -165,15 +165,23 @@ func compose(s *store.Skill, h Header, body string, files []store.File) ([]store
 }
 
 // checkFiles makes sure that the files can be written to any subscriber's disk.
-func checkFiles(files []store.File, _ string) error {
+func checkFiles(files []store.File, dir string) error {
 	if err := CheckSize(len(files), store.TotalSize(files)); err != nil {
 		return err
 	}
-	paths := make([]string, len(files))
-	for i, f := range files {
-		paths[i] = f.Path
+	var own, outside []string
+	for _, f := range files {
+		if dir != "" && skillfs.IsOutside(f.Path) {
+			outside = append(outside, f.Path)
+		} else {
+			own = append(own, f.Path)
+		}
 	}
-	if err := skillfs.CheckPaths(paths); err != nil {
+	err := skillfs.CheckPaths(own)
+	if err == nil && dir != "" {
+		err = skillfs.CheckOutside(dir, own, outside)
+	}
+	if err != nil {
 		return skills.Errorf(skills.CodeInvalidSkill, "%w; rename or remove it", err)
 	}
 	return nil

@@ -20,11 +20,12 @@ import (
 )
 
 type publishOptions struct {
-	entitle []string
-	prune   bool
+	entitle       []string
+	prune, dryRun bool
 }
 
 type publishResult struct {
+	DryRun   bool                 `json:"dry_run,omitempty"`
 	Skills   []registry.Published `json:"skills"`
 	Problems []skills.Problem     `json:"problems"`
 }
@@ -36,17 +37,28 @@ func (a *app) registryPublishCommand() *cobra.Command {
 		Short: "Copy a folder or repo of skills into a subscription",
 		Long: `Copy a folder or repo of skills into a subscription, which is made if it is new.
 
-A skill replaces the one published there under the same name, and keeps its id and
-grants. It exits 1 if any skill could not be published; the others are.`,
+A skill replaces the one published there under the same name, and keeps its id,
+grants and revisions. It exits 1 if any skill could not be published; the others are.
+
+With --lock, specs are published at their locked commits. Without a DIR or SPEC, all
+of that file's are.`,
 		Example: `  skilldriver registry publish team ./skills --entitle everyone
-  skilldriver registry publish team 'acme/kit@v2:*' acme/ops:deploy --prune`,
-		Args: cobra.MinimumNArgs(2),
+  skilldriver registry publish team 'acme/kit@v2:*' acme/ops:deploy --prune
+  skilldriver registry publish team --lock skills.lock --dry-run --registry URL`,
+		Args: cobra.MinimumNArgs(1),
 	}
 	cmd.Flags().StringArrayVar(&options.entitle, "entitle", nil,
 		"also let `WHO` sync it: an agent, a human's agents or everyone (repeatable)")
 	cmd.Flags().BoolVar(&options.prune, "prune", false,
-		"take out the skills that were published there before and are not among these")
-	a.accept(cmd, "git-base", "fetch-timeout", "cache-dir")
+		"take out the skills that these repos or folders had before and no longer have")
+	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "tell what would change, and change nothing")
+	a.accept(cmd, "git-base", "fetch-timeout", "cache-dir", "lock", "allow-source", "deny-source")
+	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
+		if len(args) == 1 && a.config.Lock == "" {
+			return usagef("give a directory or a spec to publish, or a lock file with --lock")
+		}
+		return nil
+	}
 	return a.admin(cmd, func(ctx context.Context, w *registry.Admin, args []string) error {
 		found, err := a.gather(ctx, args[1:])
 		defer found.close()
@@ -62,6 +74,8 @@ type gathered struct {
 	skills   []skills.Skill
 	problems []skills.Problem
 	fetched  []*globalskills.Result
+	// directories has the source of each skill from a directory, by the skill's Dir.
+	directories map[string]directorySource
 }
 
 func (g *gathered) close() {
@@ -71,10 +85,20 @@ func (g *gathered) close() {
 }
 
 func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
-	g := &gathered{}
+	g := &gathered{directories: map[string]directorySource{}}
+	cfg := a.config.FetchConfig()
+	if a.config.Lock != "" {
+		var err error
+		if cfg.Lock, err = globalskills.ReadLock(a.config.Lock); err != nil {
+			return g, err
+		}
+		if len(sources) == 0 {
+			sources = cfg.Lock.Specs()
+		}
+	}
 	var sets []skills.Source
 	for _, source := range sources {
-		set, err := a.loadForPublishing(ctx, source, g)
+		set, err := a.loadForPublishing(ctx, cfg, source, g)
 		if err != nil {
 			return g, err
 		}
@@ -82,7 +106,12 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 	}
 	view := skills.NewManager(sets...).View(ctx, skills.Filter{})
 	g.skills, g.problems = view.ByPrecedence(), view.Problems()
-	// Names that give one slug, as node.js and node-js do, must take it in the same order each time.
+	for i, s := range g.skills {
+		if source, found := g.directories[s.Dir]; found {
+			g.skills[i].Spec, g.skills[i].Commit = source.name, source.commit
+		}
+	}
+	// Names that give one slug, as node.js and node-js do, take it in the same order in every registry.
 	slices.SortStableFunc(g.skills, func(x, y skills.Skill) int { return strings.Compare(x.Key().Name, y.Key().Name) })
 	if slices.ContainsFunc(g.problems, func(p skills.Problem) bool { return p.Code == skills.CodeStale }) {
 		a.noteProblems(g.problems)
@@ -97,11 +126,17 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 }
 
 // loadForPublishing loads a directory as --dir does, and a spec as --skill does.
-func (a *app) loadForPublishing(ctx context.Context, source string, g *gathered) (*skills.Set, error) {
+func (a *app) loadForPublishing(
+	ctx context.Context, cfg globalskills.Config, source string, g *gathered,
+) (*skills.Set, error) {
 	if info, err := os.Stat(source); err == nil && info.IsDir() {
-		return skills.Scan(ctx, driver.DirScan(driver.Config{CacheDir: a.config.CacheDir}, source)), nil
+		described, err := describeDirectory(cfg.Host, source)
+		set := skills.Scan(ctx, driver.DirScan(driver.Config{CacheDir: a.config.CacheDir}, source))
+		for _, s := range set.All() {
+			g.directories[s.Dir] = described
+		}
+		return set, err
 	}
-	cfg := a.config.FetchConfig()
 	requests, _, _ := globalskills.Resolve([]string{source}, cfg.Host)
 	if !strings.Contains(source, ":") || len(requests) == 0 {
 		return nil, usagef("%q is neither a directory nor a spec such as 'acme/kit:*' or acme/kit@v2:deploy",
@@ -133,12 +168,16 @@ func withLoadFailuresAsErrors(set *skills.Set) *skills.Set {
 func (a *app) publish(
 	ctx context.Context, w *registry.Admin, subscription string, found *gathered, options publishOptions,
 ) error {
-	done, problems, err := w.Publish(ctx, subscription, found.skills)
+	publish, prune := w.Publish, w.Prune
+	if options.dryRun {
+		publish, prune, options.entitle = w.DryPublish, w.DryPrune, nil
+	}
+	done, problems, err := publish(ctx, subscription, found.skills)
 	if err != nil {
 		return err
 	}
 	// JSON shows an empty list as [], and nil as null.
-	result := publishResult{Skills: []registry.Published{}, Problems: []skills.Problem{}}
+	result := publishResult{DryRun: options.dryRun, Skills: []registry.Published{}, Problems: []skills.Problem{}}
 	result.Skills = append(result.Skills, done...)
 	result.Problems = append(append(result.Problems, found.problems...), problems...)
 	isError := func(p skills.Problem) bool { return p.Severity == skills.SeverityError }
@@ -146,7 +185,7 @@ func (a *app) publish(
 	if options.prune && incomplete {
 		defer a.note("Nothing was pruned, because some skills could not be read.")
 	} else if options.prune {
-		pruned, err := w.Prune(ctx, subscription, done)
+		pruned, err := prune(ctx, subscription, done)
 		if err != nil {
 			return err
 		}
@@ -155,7 +194,7 @@ func (a *app) publish(
 	if !a.json {
 		a.noteProblems(result.Problems)
 	}
-	if err := a.print(result, func(out io.Writer) { writePublished(out, subscription, result.Skills) }); err != nil {
+	if err := a.print(result, func(out io.Writer) { result.write(out, subscription) }); err != nil {
 		return err
 	}
 	for _, who := range options.entitle {
@@ -169,11 +208,22 @@ func (a *app) publish(
 	return nil
 }
 
-func writePublished(w io.Writer, subscription string, list []registry.Published) {
+func (r publishResult) write(w io.Writer, subscription string) {
 	count := map[registry.Outcome]int{}
-	for _, p := range list {
+	for _, p := range r.Skills {
 		count[p.Outcome]++
+		switch {
+		case p.Replaced != "":
+			fmt.Fprintf(w, "%s: %s; it replaces %s\n", p.Slug, p.Outcome, p.Replaced)
+		case p.Outcome == registry.Excluded:
+			fmt.Fprintf(w, "%s: excluded; `registry subscription include` puts it back\n", p.Slug)
+		case r.DryRun && p.Outcome != registry.Unchanged:
+			fmt.Fprintf(w, "%s: %s\n", p.Slug, p.Outcome)
+		}
 	}
 	fmt.Fprintf(w, "%s: %d added, %d updated, %d unchanged, %d pruned\n", subscription,
 		count[registry.Added], count[registry.Updated], count[registry.Unchanged], count[registry.Pruned])
+	if r.DryRun {
+		fmt.Fprintln(w, "This was a dry run: nothing has changed.")
+	}
 }
