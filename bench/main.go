@@ -43,6 +43,7 @@ var groups = []group{
 	{"catalog", catalogMethod, raceCatalog},
 	{"registry", registryMethod, raceRegistry},
 	{"postgres", postgresMethod, racePostgres},
+	{"revisions", revisionsMethod, raceRevisions},
 }
 
 type options struct {
