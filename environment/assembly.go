@@ -28,17 +28,15 @@ func (j *job) newAssembly(stage *stage, mirror *mirror) *assembly {
 	return &assembly{job: j, stage: stage, mirror: mirror, dir: dir, gitDir: filepath.Join(dir, ".git")}
 }
 
-// canAssemble is false for a directory, which git clones by links, and if git is set to
-// check all that it fetches. From a host of protocol 0, only an unchanged repository can be assembled.
-func (j *job) canAssemble(mirror *mirror) bool {
+// canAssemble is false for a directory, which git clones by links, and if git is set to check all that it fetches.
+func (j *job) canAssemble() bool {
 	env := j.Host.Env
 	if env == nil {
 		env = os.Environ()
 	}
 	settings, _ := gitconfig.Load(env) // the endpoint has read them
 	checksObjects := settings.Bool("fetch.fsckobjects", settings.Bool("transfer.fsckobjects", false))
-	needsVersion2 := mirror.held == nil && j.endpoint.Habits().Version0
-	return !j.endpoint.IsLocal() && !checksObjects && !needsVersion2
+	return !j.endpoint.IsLocal() && !checksObjects
 }
 
 // fromHost makes a clone of what the host has now, and describes it.
@@ -173,11 +171,13 @@ func (a *assembly) create(ctx context.Context) error {
 	if err := work.Wait(); err != nil {
 		return err
 	}
-	return addSettings(a.gitDir, gitconfig.Settings{
-		{Key: "remote." + origin + ".url", Value: a.repo.URL},
-		{Key: "remote." + origin + ".promisor", Value: "true"},
-		{Key: "remote." + origin + ".partialclonefilter", Value: "blob:none"},
-	})
+	settings := gitconfig.Settings{{Key: "remote." + origin + ".url", Value: a.repo.URL}}
+	if a.endpoint.Habits().NoFilters && a.mirror.held.isWhole() {
+		return addSettings(a.gitDir, settings)
+	}
+	return addSettings(a.gitDir, append(settings,
+		gitconfig.Setting{Key: "remote." + origin + ".promisor", Value: "true"},
+		gitconfig.Setting{Key: "remote." + origin + ".partialclonefilter", Value: "blob:none"}))
 }
 
 // checkOut fills the empty work tree. It needs neither refs nor the commit's

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -54,7 +53,7 @@ func (j *job) cloneWithGit(ctx context.Context, stage *stage) error {
 // cloneFromHost leaves to git clone whatever an assembly cannot do. git also has
 // the last word on a host that failed, as it knows more ways to reach one.
 func (j *job) cloneFromHost(ctx context.Context, stage *stage, mirror *mirror) (*manifest, error) {
-	if j.canAssemble(mirror) {
+	if j.canAssemble() {
 		state, err := j.newAssembly(stage, mirror).fromHost(ctx)
 		isFinal := errors.Is(err, giterr.ErrTimeout) || giterr.IsForbidden(err) || ctx.Err() != nil
 		if isFinal || !errors.As(err, new(wireError)) {
@@ -101,23 +100,16 @@ func (j *job) cloneRemote(ctx context.Context, stage *stage, options ...string) 
 	if j.repo.Depth > 0 && j.repo.Ref != "" {
 		args = append(args, "--no-single-branch") // only the refs tell what sort of ref it is
 	}
-	clone := func(options ...string) error {
-		return giterr.Retry(ctx, func() error {
-			if err := os.RemoveAll(stage.checkout()); err != nil {
-				return err
-			}
-			_, err := j.git(ctx, stage.dir, slices.Concat(args, options, []string{"--", j.repo.URL, stage.checkout()})...)
+	if !j.endpoint.IsLocal() && !j.endpoint.Habits().NoFilters { // some hosts fail a clone with a filter that they lack
+		args = append(args, "--filter=blob:none")
+	}
+	return giterr.Retry(ctx, func() error {
+		if err := os.RemoveAll(stage.checkout()); err != nil {
 			return err
-		})
-	}
-	if j.endpoint.IsLocal() {
-		return clone()
-	}
-	err := clone("--filter=blob:none")
-	if giterr.IsLocal(err) && ctx.Err() == nil { // some hosts offer filters, and then cannot apply them
-		return clone()
-	}
-	return err
+		}
+		_, err := j.git(ctx, stage.dir, append(args, "--", j.repo.URL, stage.checkout())...)
+		return err
+	})
 }
 
 // cloneWarm asks the host only for what the seed lacks, and then makes the
@@ -140,9 +132,6 @@ func (j *job) cloneWarm(ctx context.Context, stage *stage, held *manifest) error
 // checkOutClone fills the work tree after git clone, and describes the clone.
 func (j *job) checkOutClone(ctx context.Context, dir string) (*manifest, error) {
 	known, err := j.knownRefs(ctx, dir, origin)
-	if err == nil && len(known) == 0 && j.endpoint.IsHTTP() {
-		err = j.askForHead(ctx, dir) // git takes a short web page for an empty repository
-	}
 	if err != nil {
 		return nil, err
 	}

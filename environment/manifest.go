@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,6 +46,12 @@ func filesKey(repo Repo, commit string) string {
 // hasFiles reports whether a checkout is sure to need no request. m may be nil.
 func (m *manifest) hasFiles(repo Repo, commit string) bool {
 	return m != nil && (slices.Contains(m.CheckedOut, commit) || slices.Contains(m.CheckedOut, filesKey(repo, commit)))
+}
+
+// isWhole reports whether no pack came through a filter. m may be nil.
+func (m *manifest) isWhole() bool {
+	isPartial := func(name string) bool { return strings.HasSuffix(name, ".promisor") }
+	return m != nil && !slices.ContainsFunc(slices.Collect(maps.Keys(m.Files)), isPartial)
 }
 
 // checkedOutAt returns the commit that repo's ref had, or "" unless hasFiles holds for it.

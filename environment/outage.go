@@ -150,7 +150,8 @@ func (j *job) withLivenessProbe(ctx context.Context, work func(context.Context) 
 func (j *job) isSilent(ctx context.Context) bool {
 	ctx, cancel := gitremote.WithAnswerTimeout(ctx, probeTimeout, giterr.ErrTimeout)
 	defer cancel()
-	return errors.Is(j.askForHead(ctx, j.gitWorkTree()), giterr.ErrTimeout)
+	err := j.askForHead(ctx, j.gitWorkTree())
+	return err != nil && errors.Is(errors.Join(err, context.Cause(ctx)), giterr.ErrTimeout)
 }
 
 // gitWorkTree is the checkout in which git runs, or "" for a new clone.

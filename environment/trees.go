@@ -101,6 +101,7 @@ func (j *job) receiveTrees(ctx context.Context, stage *stage, trees []gitwire.Ha
 	if j.endpoint, err = gitremote.Open(ctx, j.Host, j.repo.Repo); err != nil {
 		return "", err
 	}
+	defer j.endpoint.Close()
 	j.endpoint.UseMemory(j.Cache)
 	remote := j.newRemote()
 	defer remote.Close()
