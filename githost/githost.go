@@ -30,8 +30,9 @@ const DefaultBase = gitremote.DefaultBase
 //	Sources *SourcePolicy
 //
 // Token is called once for each fetch or clone, possibly from several
-// goroutines. What it returns is sent to the host in the Repo's URL, which is
-// the one after insteadOf, so check that host. See [HostTokens].
+// goroutines; once more when a checkout is offered to children, and then for each
+// of their fetches. What it returns is sent to the host in the Repo's URL,
+// which is the one after insteadOf, so check that host. See [HostTokens].
 //
 // The method Repo(name string) (Repo, error) parses OWNER/REPO, a clone URL,
 // USER@HOST:PATH or a local path.

@@ -1,6 +1,7 @@
 package githost_test
 
 import (
+	"crypto/md5"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -22,6 +23,18 @@ func demanding(name, value string) gittest.Fault {
 	return gittest.Status(http.StatusUnauthorized).When(func(r *http.Request) bool { return r.Header.Get(name) != value })
 }
 
+// demandingDigest takes only Digest authentication, which stands for all schemes that only git has.
+func demandingDigest(w http.ResponseWriter, r *http.Request, git http.Handler) {
+	sum := func(parts ...string) string { return fmt.Sprintf("%x", md5.Sum([]byte(strings.Join(parts, ":")))) }
+	response := sum(sum("me", "git", token), "n0nce", sum(r.Method, r.URL.RequestURI()))
+	if strings.Contains(r.Header.Get("Authorization"), response) {
+		git.ServeHTTP(w, r)
+		return
+	}
+	w.Header().Set("WWW-Authenticate", `Digest realm="git", nonce="n0nce"`)
+	w.WriteHeader(http.StatusUnauthorized)
+}
+
 const helper = "[credential]\nhelper = \"!f() { echo username=me; echo password=" + token + "; }; f\"\n"
 
 func TestWhateverLetsGitInLetsSkillsIn(t *testing.T) {
@@ -34,6 +47,7 @@ func TestWhateverLetsGitInLetsSkillsIn(t *testing.T) {
 		env   string
 	}{
 		"helper": {host: asMe, files: gittest.Files{".gitconfig": helper}},
+		"Digest": {host: demandingDigest, files: gittest.Files{".gitconfig": helper}},
 		"netrc": {host: asMe, files: gittest.Files{".netrc": "# Logins\nmachine other.invalid login a password b\n\n" +
 			"machine 127.0.0.1\r\n  login me\r\n  password " + token + "\r\ndefault login c password d\n"}},
 		"netrc's default": {host: asMe, files: gittest.Files{".netrc": "default login me password " + token + "\n"}},

@@ -104,6 +104,7 @@ func (t *transport) authenticate(ctx context.Context, base string, request Reque
 			return nil, cmp.Or(noAccess, err)
 		}
 	}
+	t.offersGitsSchemes.Store(noAccess == nil && hasGitsSchemes(last.challenges))
 	return nil, cmp.Or(noAccess, ctx.Err(), error(last))
 }
 

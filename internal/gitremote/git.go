@@ -81,7 +81,10 @@ func (e *Endpoint) tryGit(ctx context.Context, call Call) (out string, mayMend b
 	var stderr proc.Tail
 	out, err = output(ctx, cmd, &stderr, basicLogin(e.login))
 	if err == nil && e.IsHTTP() && giterr.EmptyRepository.In(stderr.String()) {
-		return out, false, e.askForRefs(ctx) // git takes a short web page for a repository without refs
+		// Git takes a short web page for a repository without refs.
+		if err := e.askForRefs(ctx); !e.OnlyGitCanLogIn() {
+			return out, false, err
+		}
 	}
 	if isOwn := (Repo{URL: giterr.FailedURL(err)}).Key() == (Repo{URL: e.URL}).Key(); !isOwn {
 		return out, false, err // a success, or a failure of something else, such as a submodule

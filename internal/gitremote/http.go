@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/giterr"
@@ -67,6 +68,8 @@ type transport struct {
 	headers          http.Header // git's http.extraHeader, for the endpoint's own origin
 	cookies          http.CookieJar
 	followsRedirects bool
+	// offersGitsSchemes is set when a host that takes Kerberos, NTLM or Digest has refused all else.
+	offersGitsSchemes atomic.Bool
 
 	// Only a request that succeeds changes base and accepted: a host may refuse
 	// one kind of request whatever the login, and grant the next.

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,8 +18,8 @@ import (
 	"github.com/skilldriver/skilldriver/internal/proc"
 )
 
-// Connect starts git-upload-pack for a repository that is not served over HTTP:
-// through the system's ssh, at a git daemon, or locally. It asks for protocol
+// Connect starts git-upload-pack through the system's ssh, at a git daemon,
+// locally, or over HTTP if [Endpoint.OnlyGitCanLogIn]. It asks for protocol
 // version 2, and the host may answer in 0. If the connection fails, reading and
 // writing return an error with a kind. The stream ends with ctx or Close, which
 // can be repeated.
@@ -30,12 +31,15 @@ func (e *Endpoint) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	case "git":
 		return e.dialDaemon(ctx)
 	case "ssh":
-		return e.start(ctx, e.sshArgs(), giterr.FromSSH)
+		args := e.sshArgs()
+		return e.start(ctx, args[0], Call{Dir: e.sshDir, Args: args[1:]}, giterr.FromSSH)
+	case "http", "https":
+		return e.connectThroughGit(ctx)
 	}
-	return e.start(ctx, []string{
-		"git", "-c", "uploadpack.allowFilter=true", "-c", "uploadpack.allowAnySHA1InWant=true",
+	return e.start(ctx, "git", Call{Args: []string{
+		"-c", "uploadpack.allowFilter=true", "-c", "uploadpack.allowAnySHA1InWant=true",
 		"upload-pack", "--", e.address.path,
-	}, giterr.FromGit)
+	}}, giterr.FromGit)
 }
 
 const protocol = "version=2"
@@ -50,12 +54,13 @@ type processStream struct {
 }
 
 func (e *Endpoint) start(
-	parent context.Context, args []string, classify func(stderr string, exit error) error,
+	parent context.Context, program string, call Call, classify func(stderr string, exit error) error,
 ) (io.ReadWriteCloser, error) {
 	ctx, stop := context.WithCancel(parent)
 	stderr := new(proc.Tail)
-	cmd := proc.Command(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stderr = e.sshDir, append(e.config.childEnv(), "GIT_PROTOCOL="+protocol), stderr
+	cmd := proc.Command(ctx, program, call.Args...)
+	cmd.Dir, cmd.Env, cmd.Stderr = call.Dir, slices.Concat(e.config.childEnv(), call.Env), stderr
+	cmd.Env = append(cmd.Env, "GIT_PROTOCOL="+protocol)
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
 	err := errors.Join(inErr, outErr)
@@ -64,7 +69,7 @@ func (e *Endpoint) start(
 	}
 	if err != nil {
 		stop()
-		return nil, fmt.Errorf("reaching %s needs %s: %w", e.URL, args[0], err)
+		return nil, fmt.Errorf("reaching %s needs %s: %w", e.URL, program, err)
 	}
 	s := &processStream{stdin: stdin, stdout: stdout, stop: stop}
 	s.wait = sync.OnceValue(func() error {

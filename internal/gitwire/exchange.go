@@ -25,7 +25,7 @@ func (r *Remote) do(ctx context.Context, operation func(*advertisement) error) e
 			return err
 		}
 		if r.host == nil {
-			if err := r.withIdleTimeout(ctx, r.link.advertisement, r.readHost); err != nil {
+			if err := r.askHost(ctx); err != nil {
 				return err
 			}
 		}
@@ -43,6 +43,16 @@ func (r *Remote) do(ctx context.Context, operation func(*advertisement) error) e
 func isLocalFault(err error) bool {
 	isLimit := errors.Is(err, ErrTooLarge) || giterr.IsForbidden(err)
 	return isLimit || errors.Is(err, errStorage) || errors.As(err, new(*fs.PathError))
+}
+
+// askHost gets the advertisement, if need be through git's own HTTP client.
+func (r *Remote) askHost(ctx context.Context) error {
+	err := r.withIdleTimeout(ctx, r.link.advertisement, r.readHost)
+	if _, isInProcess := r.link.(httpLink); isInProcess && giterr.IsRefusal(err) && r.endpoint.OnlyGitCanLogIn() {
+		r.link = &streamLink{endpoint: r.endpoint}
+		return r.askHost(ctx)
+	}
+	return err
 }
 
 func (r *Remote) readHost(in *bufio.Reader) error {
