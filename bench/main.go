@@ -40,6 +40,7 @@ var groups = []group{
 	{"local", localMethod, raceLocal},
 	{"checkout", checkoutMethod, raceCheckout},
 	{"mcp", mcpMethod, raceMCP},
+	{"directory", directoryMethod, raceDirectory},
 	{"catalog", catalogMethod, raceCatalog},
 	{"registry", registryMethod, raceRegistry},
 	{"postgres", postgresMethod, racePostgres},

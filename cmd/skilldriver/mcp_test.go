@@ -59,7 +59,10 @@ func TestMCPClientIsToldOfAnEdit(t *testing.T) {
 
 // serveMCPRegistry runs a new registry, and returns its address and tokens.
 func serveMCPRegistry(t *testing.T) (url, agentToken, humanToken string) {
-	db := filepath.Join(t.TempDir(), "registry.db")
+	return serveMCPRegistryAt(t, filepath.Join(t.TempDir(), "registry.db"))
+}
+
+func serveMCPRegistryAt(t *testing.T, db string) (url, agentToken, humanToken string) {
 	var made struct {
 		AgentToken string `json:"agent_token"`
 		HumanToken string `json:"human_token"`

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -38,7 +39,7 @@ func (s *setup) checkMCP(config string, want model) {
 	c := &mcpClient{setup: s, requests: requests, answers: json.NewDecoder(answers)}
 	request[struct{}](c, "initialize",
 		`{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"proof","version":"1"}}`)
-	s.compare("the tools", c.throughTools(), want.listing())
+	s.compare("the tools", c.throughTools(want), want.listing())
 	s.compare("the extension", c.throughExtension(), want.listing())
 }
 
@@ -70,7 +71,7 @@ func (c *mcpClient) call(tool, arguments string, values ...any) (text string, ok
 	return result.Content[0].Text, !result.IsError
 }
 
-func (c *mcpClient) throughTools() map[string]seenSkill {
+func (c *mcpClient) throughTools(want model) map[string]seenSkill {
 	var list struct {
 		Skills []struct{ ID, Name, Description string }
 	}
@@ -93,6 +94,9 @@ func (c *mcpClient) throughTools() map[string]seenSkill {
 			if _, ok := read(name); ok {
 				c.checkListed("the tools", seen, name)
 			}
+		}
+		if at := slices.IndexFunc(want.listed, func(o offer) bool { return o.mark == skill.Description }); at >= 0 {
+			c.checkDirectory(skill.ID, byID, want.listed[at], want)
 		}
 		c.see(all, skill.Description, seen)
 	}

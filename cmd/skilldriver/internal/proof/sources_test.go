@@ -174,7 +174,7 @@ func (s *setup) addPublished(tr *tree) []offer {
 func (s *setup) addImported(tr *tree) []offer {
 	s.startRegistry()
 	skill := *tr.skills[0]
-	skill.own = maps.Clone(skill.own)
+	skill.own, skill.named = maps.Clone(skill.own), nil
 	maps.DeleteFunc(skill.own, func(_ string, file servedFile) bool { return file.byLink })
 
 	dir := s.mkdir("upload")

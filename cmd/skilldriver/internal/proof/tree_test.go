@@ -72,6 +72,9 @@ func drawTree(t *rapid.T, label string) *tree {
 	tr.add(treeFile{path: "shared/rules.md"})
 	tr.add(treeFile{path: "shared/secrets.yaml", untracked: true})
 	tr.add(treeFile{path: "shared/.env", untracked: true})
+	tr.add(treeFile{path: "references/done.md"})
+	tr.add(treeFile{path: "references/unnamed.md"})
+	tr.add(treeFile{path: pluginScriptPath, executable: true})
 	dirs := rapid.Custom(func(t *rapid.T) string {
 		return rapid.SampledFrom(places).Draw(t, "place") + "/" + rapid.SampledFrom(names).Draw(t, "name")
 	})
@@ -95,7 +98,13 @@ func (tr *tree) add(file treeFile) servedFile {
 	return servedFile{text: file.text, executable: file.executable}
 }
 
-func (tr *tree) textOf(path string) string { return tr.label + " " + path + "\n" }
+// textOf has no slashes, so that a file's text names no file.
+func (tr *tree) textOf(path string) string {
+	return tr.label + " " + strings.ReplaceAll(path, "/", " ") + "\n"
+}
+
+// pluginScriptPath is where a tree has a script for all its skills.
+const pluginScriptPath = "bin/tool.sh"
 
 func (tr *tree) newSkill(place, dir string) *drawnSkill {
 	s := &drawnSkill{
@@ -157,6 +166,14 @@ func (tr *tree) drawSkill(t *rapid.T, dir string, all []string) {
 	if has("a shared directory") {
 		body += "See " + toRoot + "shared/ for the rules.\n"
 		s.named[toRoot+"shared/rules.md"] = servedFile{text: tr.textOf("shared/rules.md")}
+	}
+	if has("a reference at the root") {
+		body += "Check references/done.md last.\n"
+		s.named[toRoot+"references/done.md"] = servedFile{text: tr.textOf("references/done.md")}
+	}
+	if has("a plugin's script") {
+		body += "Call ${CLAUDE_PLUGIN_ROOT}/" + pluginScriptPath + "\n"
+		s.named[toRoot+pluginScriptPath] = servedFile{text: tr.textOf(pluginScriptPath), executable: true}
 	}
 	for _, other := range all {
 		if name := path.Base(other); other != dir && path.Dir(other) == s.place && has("a use for "+name) {
