@@ -31,11 +31,19 @@ type HTTPConfig struct {
 	// ClientDir, if set, says that the one client runs on this machine in that
 	// directory. Its own skills and its settings then count, as they do on stdio.
 	ClientDir string
+	// Metrics, if set, is what [Server.Serve] answers GET /metrics with, to the callers that it admits.
+	Metrics http.Handler
 }
 
 // Handler returns the Streamable HTTP endpoint, to mount at any path. The
 // request's context reaches [Config.Visible]. It serves until [Server.Close].
-func (s *Server) Handler(cfg HTTPConfig) (http.Handler, error) { return s.endpoint(s.life, cfg) }
+func (s *Server) Handler(cfg HTTPConfig) (http.Handler, error) {
+	handler, err := s.endpoint(s.life, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return handler, nil
+}
 
 // endpoint is the MCP endpoint. Its streams end with life.
 type endpoint struct {
@@ -46,7 +54,7 @@ type endpoint struct {
 	client *localClient
 }
 
-func (s *Server) endpoint(life context.Context, cfg HTTPConfig) (http.Handler, error) {
+func (s *Server) endpoint(life context.Context, cfg HTTPConfig) (*endpoint, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}

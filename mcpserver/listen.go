@@ -46,6 +46,13 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, cfg HTTPConfi
 	routes.Handle("/mcp", endpoint)
 	routes.Handle("/mcp/{$}", endpoint)
 	routes.HandleFunc("GET /healthz", s.Health)
+	if cfg.Metrics != nil {
+		routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+			if ctx, ok := endpoint.admit(w, r); ok {
+				cfg.Metrics.ServeHTTP(w, r.WithContext(ctx))
+			}
+		})
+	}
 	lasting := context.WithoutCancel(ctx)
 	web := &http.Server{
 		Handler:           routes,

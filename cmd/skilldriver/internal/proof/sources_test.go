@@ -167,14 +167,14 @@ func (s *setup) addPublished(tr *tree) []offer {
 	tr.write(s.machine, dir)
 	s.succeed("registry", "publish", "team", dir, "--entitle", "everyone", "--db", s.database())
 	s.configure("subscription", "team")
-	return offersOf(tr.inOrder(append(collectionPlaces, ignoredPlace)...), found, false)
+	return offersOf(tr.inOrder(append(collectionPlaces, ignoredPlace)...), found, true)
 }
 
 // addImported has the agent import an archive of one skill's directory, as it lies on disk.
 func (s *setup) addImported(tr *tree) []offer {
 	s.startRegistry()
 	skill := *tr.skills[0]
-	skill.own, skill.named = maps.Clone(skill.own), nil
+	skill.own, skill.named = maps.Clone(skill.own), map[string]servedFile{}
 	maps.DeleteFunc(skill.own, func(_ string, file servedFile) bool { return file.byLink })
 
 	dir := s.mkdir("upload")
