@@ -49,12 +49,13 @@ func openCatalog(ctx context.Context, cfg Config, last *catalogSource) (*catalog
 		return last, nil
 	}
 
-	api, err := cfg.registryAPI()
+	opening := cfg.withPreparedCatalog()
+	api, err := opening.registryAPI()
 	if err != nil {
 		return nil, err
 	}
 	source := &catalogSource{settings: cfg.catalogSettings(), openedAt: time.Now()}
-	source.Catalog, err = catalog.OpenOrCopy(ctx, cfg.catalogConfig(api))
+	source.Catalog, err = catalog.OpenOrCopy(ctx, opening.catalogConfig(api))
 	if err != nil {
 		problem := skills.ProblemOf(err, skills.CodeSourceFailed, skills.SeverityError)
 		return &catalogSource{failure: skills.NewSet(nil, []Problem{problem})}, nil

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/skilldriver/skilldriver/catalog"
 	"github.com/skilldriver/skilldriver/driver"
@@ -67,6 +69,40 @@ func syncCatalog(ctx context.Context, cfg Config) (subscriptions []string, err e
 	if err != nil {
 		return nil, err
 	}
-	err = opened.Tick(ctx)
+	if err = opened.Tick(ctx); err == nil {
+		err = cfg.notePreparedCatalog(opened.Path())
+	}
 	return append([]string{}, opened.Subscriptions()...), errors.Join(err, opened.Close())
+}
+
+// preparedCatalogKey names the cache's record of the catalog files that were
+// prepared for a registry. It has a line with the name of each.
+func (c Config) preparedCatalogKey() string {
+	return "prepared catalogs v1 " + strings.TrimRight(c.Registry, "/")
+}
+
+func (c Config) notePreparedCatalog(file string) error {
+	return c.Cache().UpdateRecord(c.preparedCatalogKey(), func(old []byte) ([]byte, error) {
+		line := filepath.Base(file) + "\n"
+		if strings.Contains("\n"+string(old), "\n"+line) {
+			return old, nil
+		}
+		return append(old, line...), nil
+	})
+}
+
+// withPreparedCatalog lets an offline start do without the registry's token, which
+// otherwise tells whose catalog to open. The cache must be prepared for just one agent.
+func (c Config) withPreparedCatalog() Config {
+	if !c.Offline || c.Registry == "" || c.RegistryToken.Reveal() != "" {
+		return c
+	}
+	record, _ := c.Cache().ReadRecord(c.preparedCatalogKey()) // an ordinary cache has none
+	name, others, _ := strings.Cut(string(record), "\n")
+	if name == "" || others != "" {
+		return c
+	}
+	// A catalog that is opened without a registry serves its only agent.
+	c.Registry, c.Catalog = "", cmp.Or(c.Catalog, filepath.Join(c.Cache().CatalogPath(), name))
+	return c
 }

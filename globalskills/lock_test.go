@@ -241,7 +241,7 @@ func TestReadLock(t *testing.T) {
 
 func TestReadSpecList(t *testing.T) {
 	specs, err := ReadSpecList(fileOf(t, npmText))
-	want := []string{"acme/sec:audit", "https://git.example/team/lab.git:./lab", "mine", "acme/kit@v1:skills/pdf/SKILL.md"}
+	want := []string{"acme/sec:audit", "https://git.example/team/lab.git:lab/SKILL.md#lab", "mine", "acme/kit@v1:skills/pdf/SKILL.md#pdf"}
 	if err != nil || !reflect.DeepEqual(specs, want) {
 		t.Errorf("got %q, %v", specs, err)
 	}

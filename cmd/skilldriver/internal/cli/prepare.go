@@ -46,7 +46,7 @@ repos in it, so that another user can start from an image.`,
 
 func writePrepared(w io.Writer, p skilldriver.Prepared) {
 	fmt.Fprintf(w, "%s holds %s, %s and %s.\n", p.CacheDir, english.Plural(p.Skills, "fetched skill", ""),
-		english.Plural(len(p.Repos), "repo", ""), english.Plural(len(p.Subscriptions), "subscription", ""))
+		english.Plural(len(p.Repos), "repo", "repos"), english.Plural(len(p.Subscriptions), "subscription", ""))
 	if p.Shared {
 		fmt.Fprintln(w, "Every user can read it.")
 	} else {
