@@ -106,6 +106,11 @@ func (b *builder) finish() []part {
 // close turns the open segment into a part.
 func (b *builder) close() {
 	s := &segment{lengths: slices.Clone(b.lengths), phrases: closePhrases(&b.columns)}
+	for _, size := range s.lengths {
+		for f := range fieldCount {
+			s.sum[f] += uint64(size[f])
+		}
+	}
 	b.invert(s)
 	s.fillBuckets()
 	b.done = append(b.done, part{s, slices.Clone(b.positions), len(b.positions)})

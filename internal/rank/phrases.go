@@ -10,7 +10,11 @@ import (
 // phrases holds the name, tags and description of a segment's documents for substring search.
 type phrases struct {
 	columns [bodyField]column
-	grams   []gramBlock
+	// grams is a signature file: bit d of a row is set if document d has a byte pair or triple that
+	// hashes to that row. It rules most documents out without reading them. A row has a word for
+	// each block of 64 documents, side by side, since a search reads a few rows whole.
+	grams  []uint64
+	blocks int
 }
 
 // A column holds one field of every document, as appendPhrase writes it.
@@ -49,10 +53,6 @@ func (c *openColumn) close() column {
 	return closed
 }
 
-// A gramBlock is a signature file for 64 documents: bit d of a row is set if document d has a
-// byte pair or triple that hashes to that row. It rules most documents out without reading them.
-type gramBlock [1 << gramBits]uint64
-
 const gramBits = 10
 
 // eachRow yields the row of each byte pair and triple of s.
@@ -74,13 +74,14 @@ func eachRow(s string) iter.Seq[uint32] {
 
 func closePhrases(open *[bodyField]openColumn) phrases {
 	docs := len(open[nameField].ends)
-	p := phrases{grams: make([]gramBlock, (docs+63)/64)}
+	blocks := (docs + 63) / 64
+	p := phrases{grams: make([]uint64, blocks<<gramBits), blocks: blocks}
 	for f := range bodyField {
 		p.columns[f] = open[f].close()
 		for doc := range docs {
-			block, bit := &p.grams[doc/64], uint64(1)<<(doc%64)
+			block, bit := doc/64, uint64(1)<<(doc%64)
 			for row := range eachRow(p.field(doc, f)) {
-				block[row] |= bit
+				p.grams[int(row)*blocks+block] |= bit
 			}
 		}
 	}
@@ -113,10 +114,11 @@ func newNeedle(query string) needle {
 func (p *phrases) candidates(n needle) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		docs := len(p.columns[nameField].bounds) - 1
-		for i := range p.grams {
+		for i := range p.blocks {
 			set := ^uint64(0) >> max(0, (i+1)*64-docs)
 			for _, row := range n.rows {
-				if set &= p.grams[i][row]; set == 0 {
+				set &= p.grams[int(row)*p.blocks+i]
+				if set == 0 {
 					break
 				}
 			}

@@ -31,7 +31,12 @@ func (s *search) favourRelated() {
 	for _, t := range s.topic(top.hits) {
 		s.accumulate(t, related, nil)
 	}
-	most := slices.Max(related)
+	var most float32
+	for _, score := range related {
+		if score > most { // slices.Max, which minds NaN, is several times slower
+			most = score
+		}
+	}
 	if most == 0 {
 		return
 	}

@@ -52,21 +52,32 @@ func (s *search) measure() {
 	var sum [fieldCount]uint64
 	s.docs, s.whole = 0, s.whole[:0]
 	for _, p := range s.parts {
-		before := s.docs
-		for doc, position := range p.positions {
-			if s.isOpen(position) {
-				size := &p.lengths[doc]
-				s.docs++
-				for f := range fieldCount {
-					sum[f] += uint64(size[f])
-				}
-			}
+		closed := 0
+		for f := range fieldCount {
+			sum[f] += p.sum[f]
 		}
-		s.whole = append(s.whole, s.docs-before == len(p.positions))
+		if !s.keepsAll || p.live < len(p.positions) {
+			closed = s.subtractClosed(p, &sum)
+		}
+		s.docs += len(p.positions) - closed
+		s.whole = append(s.whole, closed == 0)
 	}
 	for f := range fieldCount {
 		s.perTerm[f] = lengthEffect[f] * float32(s.docs) / float32(max(1, sum[f]))
 	}
+}
+
+// subtractClosed takes the documents that the search may not see out of sum, and counts them.
+func (s *search) subtractClosed(p part, sum *[fieldCount]uint64) (closed int) {
+	for doc, position := range p.positions {
+		if !s.isOpen(position) {
+			closed++
+			for f, length := range p.lengths[doc] {
+				sum[f] -= uint64(length)
+			}
+		}
+	}
+	return closed
 }
 
 // rarity returns the inverse document frequency of t, over all fields and over labels alone.
@@ -159,7 +170,9 @@ func (s *search) score(query string) {
 		s.accumulate(t, s.scores, named)
 	}
 	for position, share := range named {
-		s.scores[position] *= 1 + nameBonus*share
+		if share > 0 {
+			s.scores[position] *= 1 + nameBonus*share
+		}
 	}
 	s.favourRelated()
 }

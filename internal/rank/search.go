@@ -28,11 +28,12 @@ func (ix *Index[T]) Search(query string, limit int, keep func(i int) bool) (posi
 
 // A search is the working state of one query. Its slices are indexed by position.
 type search struct {
-	parts   []part
-	open    []bool // kept, and not yet offered as a result
-	scores  []float32
-	scratch []float32
-	stemmer stemmer
+	parts    []part
+	open     []bool // kept, and not yet offered as a result
+	keepsAll bool
+	scores   []float32
+	scratch  []float32
+	stemmer  stemmer
 	statistics
 	best  best
 	total int
@@ -45,9 +46,12 @@ func (s *search) begin(parts []part, items, limit int, keep func(int) bool) {
 	s.open = slices.Grow(s.open[:0], items)[:items]
 	s.scores = slices.Grow(s.scores[:0], items)[:items]
 	clear(s.scores)
-	for i := range s.open {
-		s.open[i] = keep == nil || keep(i)
+	open, keepsAll := s.open, true
+	for i := range open {
+		open[i] = keep == nil || keep(i)
+		keepsAll = keepsAll && open[i]
 	}
+	s.keepsAll = keepsAll
 }
 
 func (s *search) clearScratch() []float32 {

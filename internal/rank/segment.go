@@ -49,6 +49,7 @@ type segment struct {
 	starts   []uint32 // postings[starts[i]:starts[i+1]] are those of terms[i]
 	postings []posting
 	lengths  []lengths
+	sum      [fieldCount]uint64 // of lengths
 	phrases  phrases
 }
 
