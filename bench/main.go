@@ -38,6 +38,7 @@ var groups = []group{
 	{"collection", collectionMethod, raceWholeCollection},
 	{"environment", environmentMethod, raceEnvironment},
 	{"local", localMethod, raceLocal},
+	{"handover", handoverMethod, raceHandover},
 	{"checkout", checkoutMethod, raceCheckout},
 	{"mcp", mcpMethod, raceMCP},
 	{"directory", directoryMethod, raceDirectory},

@@ -82,7 +82,10 @@ func (r *Run) readServers(s *state) {
 		for i := range problems {
 			problems[i].Repo = repo.Name
 		}
-		r.update(func() { repo.servers, repo.serverProblems = servers, problems })
+		instructions := environment.InstructionFiles(repo.checkout.Dir)
+		r.update(func() {
+			repo.servers, repo.serverProblems, repo.checkout.Instructions = servers, problems, instructions
+		})
 	}
 }
 

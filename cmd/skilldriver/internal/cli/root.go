@@ -95,7 +95,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.serveCommand(), a.listCommand(), a.searchCommand(), a.showCommand(), a.promptCommand(),
 		a.whyCommand(), a.validateCommand(),
-		a.runCommand(), a.lockCommand(), a.catalogCommand(), a.skillCommand(), a.registryCommand(), a.cacheCommand(),
+		a.runCommand(), a.exportCommand(),
+		a.lockCommand(), a.catalogCommand(), a.skillCommand(), a.registryCommand(), a.cacheCommand(),
 	)
 	root.AddCommand(a.prepareCommand())
 	return root

@@ -6,12 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/skilldriver/skilldriver"
 	"github.com/skilldriver/skilldriver/harness"
 	"github.com/skilldriver/skilldriver/internal/proc"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	var name string
+	var mcp, repoMCP bool
 	cmd := &cobra.Command{
 		Use:   "run --harness NAME [flags] -- COMMAND [ARG...]",
 		Short: "Start up, put the skills in a harness's own skill directory, and run it",
@@ -20,9 +22,10 @@ the command: inside the repo if there is one --repo, else in the working directo
 
 Signals go to the command, and its exit status is skilldriver's. The copies follow
 changes and revocations while it runs, and are withdrawn when it ends. Git ignores
-them, and nothing else is overwritten or removed.`,
+them. An edit to a local skill reaches its source, and other edits are kept.`,
 		Example: `  skilldriver run --harness claude --skill acme/kit:deploy --repo acme/app -- claude -p "Ship it"
-  skilldriver run --harness codex --dir ~/skills -- codex`,
+  skilldriver run --harness codex --dir ~/skills -- codex
+  skilldriver run --harness gemini --mcp --repo-mcp --repo acme/app -- gemini`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			target, err := harness.Lookup(name)
 			if err != nil {
@@ -31,11 +34,20 @@ them, and nothing else is overwritten or removed.`,
 			if len(args) == 0 {
 				return usagef("there is no command to run; end the line with: -- %s", target.Name)
 			}
-			return a.runHarness(cmd.Context(), target.Name, args)
+			var options []skilldriver.HandoverOption
+			if mcp {
+				options = append(options, skilldriver.WithMCP)
+			}
+			if repoMCP {
+				options = append(options, skilldriver.WithRepoMCP)
+			}
+			return a.runHarness(cmd.Context(), target.Name, options, args)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.Flags().StringVar(&name, "harness", "", "the agent's `NAME`: claude, codex, gemini or opencode")
+	cmd.Flags().BoolVar(&mcp, "mcp", false, "give the agent this run's MCP tools, permitted, in place of copies")
+	cmd.Flags().BoolVar(&repoMCP, "repo-mcp", false, "have the agent start the MCP servers that the repos declare")
 	var names []string
 	for _, known := range harness.Known() {
 		names = append(names, known.Name)
@@ -46,7 +58,7 @@ them, and nothing else is overwritten or removed.`,
 	return a.acceptAllBut(cmd, serveOnly...)
 }
 
-func (a *app) runHarness(ctx context.Context, name string, args []string) error {
+func (a *app) runHarness(ctx context.Context, name string, options []skilldriver.HandoverOption, args []string) error {
 	proc.HideEnvironment()
 	agent, hideProgress, err := a.beginAgent(ctx)
 	if err != nil {
@@ -59,7 +71,7 @@ func (a *app) runHarness(ctx context.Context, name string, args []string) error 
 		return err
 	}
 	limitHeap(ctx, agent)
-	handover, err := agent.HandOver(ctx, name)
+	handover, err := agent.HandOver(ctx, name, options...)
 	if err != nil {
 		return err
 	}

@@ -48,6 +48,17 @@ func (s *setup) checkRun(config string, want model) {
 	}
 }
 
+func (s *setup) checkExport(config string, want model) {
+	dir := s.mkdir("export")
+	export := s.command("export", dir, "--config", config)
+	if err := export.Run(); (err != nil) != want.fails {
+		s.t.Fatalf("export ended with %v; that it should fail is %t\n%s", err, want.fails, export.Stderr)
+	}
+	if !want.fails {
+		s.checkCopies("export", dir, slices.Collect(maps.Keys(want.winners)), nil, want)
+	}
+}
+
 // checkCopies checks that dir holds the winners of these names, the project's own skills, and nothing else.
 func (s *setup) checkCopies(through, dir string, copied, own []string, want model) {
 	entries, _ := os.ReadDir(dir) // it need not exist

@@ -44,6 +44,7 @@ func TestEverySourceAndInterfaceAgreesWithTheModel(t *testing.T) {
 		s.checkGo(config, want)
 		s.checkMCP(config, want)
 		s.checkRun(config, want)
+		s.checkExport(config, want)
 	})
 }
 
