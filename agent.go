@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/skilldriver/skilldriver/driver"
 	"github.com/skilldriver/skilldriver/internal/settings"
@@ -42,6 +43,7 @@ type Agent struct {
 
 	stopStart context.CancelFunc
 	err       error         // set before ready is closed
+	startTook time.Duration // likewise
 	ready     chan struct{} // the start is over, and its report is written
 	announced chan struct{} // OnProblems has been told, too
 	telling   sync.Mutex    // held while OnProblems runs
@@ -49,6 +51,7 @@ type Agent struct {
 
 	listener    net.Listener // for Config.HTTP
 	stopWebhook func() error
+	uses        useCounter
 	server      func() *mcpserver.Server
 	renderer    *render.Renderer
 	closing     context.Context // ends when Close begins
@@ -83,6 +86,7 @@ func Begin(ctx context.Context, cfg Config) (*Agent, error) {
 		return nil, err
 	}
 	a.current.Store(first)
+	a.uses = newUseCounter()
 	if err := a.listen(); err != nil {
 		return nil, errors.Join(err, a.closeListeners(), first.catalog.Close())
 	}
@@ -106,8 +110,12 @@ func Begin(ctx context.Context, cfg Config) (*Agent, error) {
 // finishStart waits for the driver, writes the report and applies Strict.
 func (a *Agent) finishStart(ctx context.Context) {
 	defer close(a.announced)
+	began := time.Now()
 	failure := a.run.Wait()
-	a.err = failure
+	a.err, a.startTook = failure, time.Since(began)
+	if failure == nil {
+		a.current.Load().catalog.beginReports(a.Skills())
+	}
 	if a.cfg.Report != "" {
 		a.err = errors.Join(failure, writeReport(a.cfg.Report, a.Report(ctx), overwrite))
 	}
@@ -170,6 +178,7 @@ func (a *Agent) Close() error { return a.close() }
 func (a *Agent) release() error {
 	a.stopStart()
 	<-a.announced
+	a.sendLastReport(a.current.Load().catalog)
 	err := errors.Join(a.closeListeners(), a.renderer.Close(), a.run.Close())
 	return errors.Join(err, a.settle(false), a.current.Load().catalog.Close())
 }

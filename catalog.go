@@ -31,6 +31,7 @@ func (c Config) catalogSettings() Config {
 	return Config{
 		Registry: c.Registry, RegistryToken: c.RegistryToken, Subscriptions: c.Subscriptions, Catalog: c.Catalog,
 		Offline: c.Offline, MaxStale: c.MaxStale, SyncInterval: c.SyncInterval, WebhookSecret: c.WebhookSecret,
+		NoUsage: c.NoUsage,
 	}
 }
 

@@ -50,6 +50,10 @@ type Config struct {
 
 	GitBase string `flag:"git-base,repo" help:"the git host's <URL> (default GitHub); token: SKILLDRIVER_GIT_TOKEN"`
 
+	// AllowSources has a list for each file, variable and flag. A source must match a pattern of every list.
+	AllowSources [][]string `flag:"allow-source,policy" help:"ask only sources that match a <PATTERN> such as acme/*"`
+	DenySources  []string   `flag:"deny-source,policy" help:"ask no source that matches a <PATTERN>; this wins"`
+
 	FetchTimeout time.Duration `flag:"fetch-timeout" help:"the <TIME> that one repo's global skills may take to fetch"`
 
 	CacheDir     string `flag:"cache-dir,path,restart" help:"the cache <DIR> (default: in the user's cache directory)"`
@@ -65,6 +69,7 @@ type Config struct {
 
 	Subscriptions []string      `flag:"subscription,anytext" help:"the <ID> of a subscription to sync"`
 	SyncInterval  time.Duration `flag:"sync-interval" help:"the <TIME> between polls of the registry (default 1m)"`
+	NoUsage       bool          `flag:"no-usage" help:"do not tell the registry which of its skills the agent has and loads"`
 
 	Report string `flag:"report,path" help:"write the start-up report to this JSON <FILE>"`
 	Strict bool   `flag:"strict" help:"fail on any problem of severity error"`

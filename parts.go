@@ -9,13 +9,26 @@ import (
 )
 
 // Host returns the git host and its tokens. Like the methods below, it is for a
-// program that uses a smaller package with the agent's settings.
+// program that uses a smaller package with the agent's settings. If a source pattern
+// is not valid, which fails a start, the result denies every source.
 func (c Config) Host() githost.Config {
 	token := c.GitTokenFunc
 	if token == nil {
 		token = githost.HostTokens(c.GitBase, c.GitToken.Reveal(), c.GitHubToken.Reveal())
 	}
-	return githost.Config{Base: c.GitBase, Token: token, Offline: c.Offline, Env: c.GitEnv}
+	sources, err := c.sourcePolicy()
+	if err != nil {
+		sources, _ = githost.NewSourcePolicy(nil, []string{"*"})
+	}
+	return githost.Config{Base: c.GitBase, Token: token, Offline: c.Offline, Env: c.GitEnv, Sources: sources}
+}
+
+func (c Config) sourcePolicy() (*githost.SourcePolicy, error) {
+	policy, err := githost.NewSourcePolicy(c.AllowSources, c.DenySources)
+	if err != nil {
+		return nil, ConfigError{err}
+	}
+	return policy, nil
 }
 
 // Cache returns the cache directory.

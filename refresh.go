@@ -76,5 +76,7 @@ func (a *Agent) settle(taken bool) error {
 	if unused.catalog == a.current.Load().catalog {
 		return nil
 	}
+	a.current.Load().catalog.beginReports(a.Skills())
+	a.sendLastReport(unused.catalog)
 	return unused.catalog.Close()
 }

@@ -29,6 +29,9 @@ func wire(ctx context.Context, cfg Config, last *wiring) (*wiring, error) {
 	if err != nil {
 		return nil, ConfigError{err}
 	}
+	if _, err := cfg.sourcePolicy(); err != nil {
+		return nil, err
+	}
 	if cfg.Visible != nil {
 		rules = append(rules, visibleRule(cfg.Visible))
 	}

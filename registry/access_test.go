@@ -68,6 +68,7 @@ func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 			{"POST " + approvals + "/{approvalId}/reject", "", "403 403 403 403 403 403 403 200 404 404 403 401 401 401"},
 			{"GET /api/v1/whoami", "", "200 200 200 200 200 200 200 200 200 200 200 401 401 401"},
 			{"GET /api/v1/subscriptions/{subscriptionId}/skills", "", "200 200 200 200 200 200 200 200 200 200 200 401 401 401"},
+			{"POST /api/v1/usage", `{"run":"r","sequence":1}`, "200 200 200 200 200 200 200 403 403 403 403 401 401 401"},
 			{"GET /healthz", "", "200 200 200 200 200 200 200 200 200 200 200 200 200 200"},
 		}
 		var tested []string

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/skilldriver/skilldriver/registry/internal/feeds"
+	"github.com/skilldriver/skilldriver/registry/internal/fleet"
 	"github.com/skilldriver/skilldriver/registry/internal/gateway"
 	"github.com/skilldriver/skilldriver/registry/internal/httpapi"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
@@ -56,6 +57,7 @@ type Registry struct {
 	db       *store.DB
 	log      *slog.Logger
 	notifier *webhook.Notifier
+	fleet    *fleet.Service
 	handler  func() http.Handler
 }
 
@@ -71,14 +73,18 @@ func Open(ctx context.Context, cfg Config) (*Registry, error) {
 	if r.db, err = store.Open(ctx, cfg.DB, cfg.MustExist, r.log); err != nil {
 		return nil, err
 	}
+	r.fleet = fleet.New(r.db, r.log)
 	r.handler = sync.OnceValue(func() http.Handler { return r.routes(cfg) })
 	return r, nil
 }
 
 // Close closes the database. Call it after Serve has returned. It may be repeated.
-func (r *Registry) Close() error { return r.db.Close() }
+func (r *Registry) Close() error {
+	r.fleet.Flush()
+	return r.db.Close()
+}
 
-// Handler serves the API, the feed, the web page, /healthz and /openapi.json, from the root of a host.
+// Handler serves the API, the feed, the web page, /healthz, /metrics and /openapi.json, from the root of a host.
 func (r *Registry) Handler() http.Handler { return r.handler() }
 
 func (r *Registry) routes(cfg Config) http.Handler {
@@ -87,17 +93,18 @@ func (r *Registry) routes(cfg Config) http.Handler {
 	lister := library.NewLister(r.db)
 	api := httpapi.API{
 		DB: r.db, Throttle: limit, Log: r.log, Feeds: feeds.New(r.db),
-		Gateway: gateway.New(r.db, lister, urlguard.Guard{Allow: cfg.AllowImportHosts}),
+		Fleet: r.fleet, Gateway: gateway.New(r.db, lister, urlguard.Guard{Allow: cfg.AllowImportHosts}),
 	}
 	site := web.Site{DB: r.db, Throttle: limit, Log: r.log, Lister: lister}
 	mux := http.NewServeMux()
 	api.Mount(mux)
 	mountAdministration(&api)
 	site.Mount(mux)
+	measured := api.Measure(mux)
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		// What a request reserves is freed when its context ends, whoever made the request.
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
-		mux.ServeHTTP(w, req.WithContext(ctx))
+		measured.ServeHTTP(w, req.WithContext(ctx))
 	})
 }

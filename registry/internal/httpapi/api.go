@@ -14,6 +14,7 @@ import (
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/registry/internal/feeds"
+	"github.com/skilldriver/skilldriver/registry/internal/fleet"
 	"github.com/skilldriver/skilldriver/registry/internal/gateway"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/registry/internal/throttle"
@@ -25,6 +26,7 @@ type API struct {
 	DB       *store.DB
 	Gateway  *gateway.Gateway
 	Feeds    *feeds.Service
+	Fleet    *fleet.Service
 	Throttle *throttle.Throttle
 	Log      *slog.Logger
 
@@ -46,6 +48,7 @@ func (a *API) Mount(mux *http.ServeMux) {
 	a.mountApprovals()
 	a.mountWhoAmI()
 	a.mountFeed()
+	a.mountUsage()
 	a.mountHealth()
 	delete(config.Components.Schemas.Map(), "ErrorModel") // withCode replaces it
 	delete(config.Components.Schemas.Map(), "ErrorDetail")

@@ -17,6 +17,7 @@ import (
 const stallTimeout = 3 * time.Minute
 
 type feedInput struct {
+	Steering     string `header:"Skilldriver-Steering" doc:"The stamp of the steering that the caller holds, or none."`
 	Subscription string `path:"subscriptionId"`
 	Since        int64  `query:"since_version" minimum:"0" doc:"The latest_version of the last answer. Without it, the whole subscription."`
 }
@@ -50,6 +51,11 @@ func (a *API) sendPage(ctx context.Context, c call, in *feedInput) error {
 		return err
 	}
 	defer answer.Close()
+	if answer.Page.Active {
+		if answer.Page.Steering, err = a.Fleet.Steer(ctx, c.Caller, in.Steering); err != nil {
+			return err
+		}
+	}
 	body, length, err := answer.JSON()
 	if err != nil {
 		return err

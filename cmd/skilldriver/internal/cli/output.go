@@ -53,6 +53,10 @@ const maxProblemsShown = 20
 
 // noteProblems writes problems to standard error, errors first.
 func (a *app) noteProblems(problems []skills.Problem) {
+	if log, isJSON := a.stderr.(jsonLog); isJSON {
+		log.problems(problems)
+		return
+	}
 	shown := 0
 	for _, severity := range []skills.Severity{skills.SeverityError, skills.SeverityWarning} {
 		showAll := a.verbose || severity == skills.SeverityError

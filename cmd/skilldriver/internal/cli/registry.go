@@ -22,6 +22,7 @@ func (a *app) registryCommand() *cobra.Command {
 		a.registryInitCommand(), a.registryServeCommand(), a.registryPublishCommand(), a.registryApprovalCommand(),
 		a.registryWorkspaceCommand(), a.registryHumanCommand(), a.registryAgentCommand(), a.registryTokenCommand(),
 		a.registrySkillCommand(), a.registrySubscriptionCommand(), a.registryAuditCommand())
+	cmd.AddCommand(a.registryFleetCommands()...)
 	cmd.Example = `  export SKILLDRIVER_DB=registry.db
   skilldriver registry init
   skilldriver registry publish team ./skills --entitle everyone
@@ -51,11 +52,12 @@ func (a *app) withRegistry(cmd *cobra.Command, cfg *registry.Config, run registr
 		if err := a.checkDB(cmd, cfg); err != nil {
 			return err
 		}
-		cfg.Logger = a.logger(slog.LevelInfo)
-		if a.json && cmd.Name() == "serve" {
-			cfg.Logger = slog.New(slog.NewJSONHandler(a.stderr, nil))
+		if cmd.Name() == "serve" {
+			a.logAsServer()
+		} else {
+			a.setLogLevel(slog.LevelInfo)
 		}
-		a.log = cfg.Logger
+		cfg.Logger = a.log
 		r, err := registry.Open(cmd.Context(), *cfg)
 		if err != nil {
 			return err

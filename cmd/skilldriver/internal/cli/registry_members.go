@@ -94,13 +94,16 @@ func (a *app) registryHumanCommand() *cobra.Command {
 func (a *app) registryAgentCommand() *cobra.Command {
 	var owner, permission string
 	add := verb("add NAME --owner HUMAN", 1, "Add an agent and print its token; it is read_only unless told otherwise")
-	set := verb("set AGENT", 1, "Change an agent's owner or permission")
+	set := verb("set AGENT", 1, "Change an agent's owner, permission or global skills")
 	for _, cmd := range []*cobra.Command{add, set} {
 		cmd.Flags().StringVar(&owner, "owner", "", "the `HUMAN` as whom the agent acts")
 		cmd.Flags().StringVar(&permission, "permission", "", "read_only or agent_scoped_mutation")
 	}
 	add.MarkFlagsOneRequired("owner")
-	set.MarkFlagsOneRequired("owner", "permission")
+	specs := set.Flags().StringArray("skill", nil, "a global skill's `SPEC`; these replace its list (repeatable)")
+	noSkills := set.Flags().Bool("no-skills", false, "empty its list of global skills")
+	set.MarkFlagsOneRequired("owner", "permission", "skill", "no-skills")
+	set.MarkFlagsMutuallyExclusive("skill", "no-skills")
 	return group("agent", "Manage the agents",
 		adminList(a, verb("list", 0, "List the agents"), "agents", (*registry.Admin).Agents,
 			[]string{"ID", "NAME", "OWNER", "PERMISSION"},
@@ -112,8 +115,16 @@ func (a *app) registryAgentCommand() *cobra.Command {
 			return a.printToken(w.AddAgent(ctx, args[0], owner, granted))
 		}),
 		a.admin(set, func(ctx context.Context, w *registry.Admin, args []string) error {
-			return a.done(w.SetAgent(ctx, args[0], owner, registry.Permission(permission)))
+			var err error
+			if len(*specs) > 0 || *noSkills {
+				err = w.SetAgentSkills(ctx, args[0], *specs)
+			}
+			if err == nil && owner+permission != "" {
+				err = w.SetAgent(ctx, args[0], owner, registry.Permission(permission))
+			}
+			return a.done(err)
 		}),
+		a.registryAgentSkillsCommand(),
 		a.admin(verb("remove AGENT", 1, "Remove an agent; its skills stay its owner's"),
 			func(ctx context.Context, w *registry.Admin, args []string) error {
 				return a.done(w.RemoveAgent(ctx, args[0]))

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 )
@@ -15,7 +14,8 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Start up and serve the skills over MCP, on stdio or HTTP.
 
 The handshake is answered at once, and tool calls wait for the start-up. The
-server follows edits to local skills, and syncs the catalog, until it is stopped.`,
+server follows edits to local skills, and syncs the catalog, until it is stopped.
+Its log goes to standard error; --json makes that JSON.`,
 		Example: `  skilldriver serve --skill acme/kit:deploy --repo acme/app
   SKILLDRIVER_HTTP_TOKEN=… skilldriver serve --http 127.0.0.1:8080 --dir ./skills
   skilldriver serve --registry https://skills.example.com --subscription team`,
@@ -26,7 +26,7 @@ server follows edits to local skills, and syncs the catalog, until it is stopped
 }
 
 func (a *app) serve(ctx context.Context) error {
-	a.setLogLevel(slog.LevelInfo)
+	a.logAsServer()
 	agent, hideProgress, err := a.beginAgent(ctx)
 	if err != nil {
 		return err

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// jsonLog is the standard error of a server under --json. Whatever is written to it becomes a record
+// of the log, so that every line parses: notes, the output of setup commands, and the last error.
+type jsonLog struct{ *slog.Logger }
+
+// logAsServer logs from level Info up, and with --json as JSON.
+func (a *app) logAsServer() {
+	a.setLogLevel(slog.LevelInfo)
+	if !a.json {
+		return
+	}
+	level := slog.LevelInfo
+	if a.verbose {
+		level = slog.LevelDebug
+	}
+	a.log = slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	a.config.Logger, a.stderr = a.log, jsonLog{a.log}
+}
+
+func (l jsonLog) Write(text []byte) (int, error) {
+	for line := range strings.Lines(string(text)) {
+		message, isFailure := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "skilldriver: ")
+		if isFailure {
+			l.Error(message)
+		} else if message != "" {
+			l.Info(message)
+		}
+	}
+	return len(text), nil
+}
+
+func (l jsonLog) problems(problems []skills.Problem) {
+	for _, p := range problems {
+		level := slog.LevelWarn
+		if p.Severity == skills.SeverityError {
+			level = slog.LevelError
+		}
+		l.Log(context.Background(), level, p.String(), "problem", p)
+	}
+}
