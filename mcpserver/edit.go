@@ -45,7 +45,8 @@ func (s *service) writeTools() []server.ServerTool {
 		"Change a skill in the registry. Give exactly one of content, file and url. "+
 			"Content or a SKILL.md replaces only that file; a zip or tar.gz replaces all files.",
 		skillID,
-		stringArg("content", "The whole new SKILL.md. Start from read_skill_file's, not get_skill's, which is filled in."),
+		stringArg("content",
+			"The whole new SKILL.md. Start from read_skill_file's, not get_skill's, which is filled in."),
 		stringArg("file", "A path inside the working directory."),
 		stringArg("url", "An address that the registry downloads."))
 	remove := newTool(toolDelete, "Ask to delete a skill", effects{destructive: true, idempotent: true},

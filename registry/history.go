@@ -46,7 +46,7 @@ var (
 	historyOp = query("skill.history", "List a skill's revisions, newest first", history)
 	diffOp    = query("skill.diff", "Compare two versions of a skill", diff)
 	restoreOp = change("skill.restore", "Bring back a version of a skill, also of a deleted one", restore)
-	purgeOp   = declare(httpapi.Operation{Name: "skill.purge", Summary: "Remove a skill or its versions for good"}, purge)
+	purgeOp   = declare(httpapi.Operation{Name: "skill.purge", Summary: "Remove revisions for good"}, purge)
 	auditOp   = query("audit", "List who changed what, newest first", audit)
 )
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/registry"
 )
 
@@ -95,6 +96,22 @@ func TestOutsideFilesAreContent(t *testing.T) {
 		same(t, "after an archive", paths(got(w.importData(w.ant, id, "fig.zip", zipOf(folderOf("fig"))))), "SKILL.md")
 		got(w.Restore(w.ctx, id, 2))
 		same(t, "after a restore", outcomes(w.publishFrom("acme/kit", tree)), "fig:unchanged")
+	})
+}
+
+func TestOutsideFilesReachTheFeed(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		for _, size := range []int{1, 5 << 20} { // a large skill is sent in parts
+			rules := strings.Repeat("r", size)
+			w.publishFrom("acme/kit", fstest.MapFS{
+				"skills/fig/SKILL.md": file(document("fig") + "See ../../RULES.md"), "RULES.md": file(rules),
+			})
+			check(t, w.Entitle(w.ctx, "team", "ant"))
+			sent := w.mirror(w.setup.AgentToken, "team").step().Skills[0]
+			same(t, "its own files", len(sent.Files), 0)
+			same(t, "those outside", sent.Outside,
+				&feed.Outside{Dir: "skills/fig", Files: []feed.File{{Path: "../../RULES.md", Data: []byte(rules)}}})
+		}
 	})
 }
 

@@ -10,7 +10,9 @@ import (
 // Administer calls one of the administration's operations that /openapi.json lists, and decodes its
 // answer into output. data is nil unless the operation takes files. The package registry has a typed
 // method for each, on the Admin that its Connect returns.
-func (c *Client) Administer(ctx context.Context, operation string, input any, data *io.SectionReader, output any) error {
+func (c *Client) Administer(
+	ctx context.Context, operation string, input any, data *io.SectionReader, output any,
+) error {
 	who, err := c.WhoAmI(ctx)
 	if err != nil {
 		return err

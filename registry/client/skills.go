@@ -57,7 +57,8 @@ func (c *Client) Import(ctx context.Context, r ImportRequest) (*Skill, error) {
 	r.SkillID = registryID(r.SkillID)
 	given := slices.DeleteFunc([]string{r.File, r.URL, r.Content}, func(s string) bool { return s == "" })
 	if len(given) != 1 {
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "an import takes exactly one of content, a file and a URL")
+		return nil, skills.Errorf(skills.CodeInvalidParameter,
+			"an import takes exactly one of content, a file and a URL")
 	}
 	if err := checkContent(r.Content); err != nil {
 		return nil, err

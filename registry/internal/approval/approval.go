@@ -134,7 +134,8 @@ func checkDecision(tx *store.Tx, a *client.Approval, decision client.Status) err
 	}
 	s, err := tx.Skill(a.SkillID)
 	if s != nil && s.Access(a.AskedOf) != store.Manage {
-		return skills.Errorf(skills.CodeForbidden, "you may no longer delete %q, so you can only reject this", a.SkillName)
+		return skills.Errorf(skills.CodeForbidden,
+			"you may no longer delete %q, so you can only reject this", a.SkillName)
 	}
 	return err
 }

@@ -118,7 +118,8 @@ func readAdminForm(c call, input any, file *tempfile.File) (*io.SectionReader, e
 func nextField(form *multipart.Reader, name string) (*multipart.Part, error) {
 	part, err := form.NextPart()
 	if err == nil && part.FormName() != name {
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "the form has %.50q where %q belongs", part.FormName(), name)
+		return nil, skills.Errorf(skills.CodeInvalidParameter,
+			"the form has %.50q where %q belongs", part.FormName(), name)
 	}
 	return part, err
 }

@@ -39,7 +39,8 @@ func (h Human) Restore(id string, version, ifLatest int64) (*store.Skill, error)
 	case err != nil:
 		return nil, err
 	case !h.MayRestore(s):
-		return nil, skills.Errorf(skills.CodeForbidden, "you may not restore %q; ask the registry's administrator", s.Name)
+		return nil, skills.Errorf(skills.CodeForbidden,
+			"you may not restore %q; ask the registry's administrator", s.Name)
 	case ifLatest != 0 && ifLatest != s.Revision:
 		return nil, skills.Errorf(skills.CodeConflict,
 			"%q has changed since it was shown, and is now at version %d", s.Name, s.Revision)

@@ -55,7 +55,8 @@ func (t *Tx) storeAudit() error {
 	if len(t.audit) == 0 || t.workspaceRemoved {
 		return nil
 	}
-	last, err := one(t, single[int64], `SELECT COALESCE(MAX(number), 0) FROM audit WHERE workspace_id = $1`, t.workspace)
+	last, err := one(t, single[int64], `SELECT COALESCE(MAX(number), 0) FROM audit WHERE workspace_id = $1`,
+		t.workspace)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,9 @@ func (a *app) skillHistoryCommand() *cobra.Command {
 			if r.RestoredFrom != 0 {
 				from = fmt.Sprint("version ", r.RestoredFrom)
 			}
-			return []string{fmt.Sprint(r.Version), timeCell(r.At), r.ActorName, string(r.Action), sizeText(r.Size), from}
+			return []string{
+				fmt.Sprint(r.Version), timeCell(r.At), r.ActorName, string(r.Action), sizeText(r.Size), from,
+			}
 		})
 	})
 }
@@ -97,7 +99,7 @@ func (a *app) skillPurgeCommand() *cobra.Command {
 		return a.print(purged, func(out io.Writer) {
 			fmt.Fprintf(out, "Purged the versions %v of %s.\n", purged.Versions, purged.ID)
 			if len(purged.Kept) > 0 {
-				fmt.Fprintf(out, "Other revisions or skills still have these files: %s\n", strings.Join(purged.Kept, ", "))
+				fmt.Fprintf(out, "Other revisions or skills still have: %s\n", strings.Join(purged.Kept, ", "))
 			}
 		})
 	})

@@ -89,7 +89,8 @@ func (a *app) registrySubscriptionCommand() *cobra.Command {
 		one("remove ID", "Revoke a subscription for all; its skills stay in the registry",
 			(*registry.Admin).RemoveSubscription),
 		two("include ID SKILL", "Put a skill into a subscription", (*registry.Admin).Include),
-		two("exclude ID SKILL", "Take a skill out of a subscription, also for later publishes", (*registry.Admin).Exclude),
+		two("exclude ID SKILL", "Take a skill out of a subscription, also for later publishes",
+			(*registry.Admin).Exclude),
 		two("entitle ID AGENT|HUMAN|everyone", "Let an agent, a human's agents or all agents sync a subscription",
 			(*registry.Admin).Entitle),
 		two("withdraw ID AGENT|HUMAN|everyone", "Undo an entitlement", (*registry.Admin).Withdraw))
