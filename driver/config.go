@@ -75,8 +75,8 @@ type Config struct {
 	// A stale copy that passes it while the run lasts is withdrawn.
 	MaxStale time.Duration
 
-	// OneShot is for a program that asks and exits. Unless there are setup commands,
-	// the checkouts' older trees are then not fetched in the background.
+	// OneShot is for a program that asks and exits. No skills are then listed during
+	// a clone, and older trees are fetched in the background only if there are setup commands.
 	OneShot bool
 	// Watch follows edits to local skills until Close.
 	Watch bool

@@ -77,7 +77,7 @@ func (r *Run) dropPreviews() {
 func (r *Run) previewer(
 	repo *environmentRepo, cloned <-chan struct{}, listed func(),
 ) func(context.Context, func() (*skills.Set, error)) {
-	if listed == nil || r.config.SkipLoading {
+	if listed == nil || r.config.SkipLoading || r.config.OneShot {
 		return nil
 	}
 	arrived := func(ctx context.Context) (*skills.Set, error) {

@@ -27,6 +27,8 @@ func (j *job) call(dir string, args ...string) gitremote.Call {
 	if j.result.Reused {
 		// Setup commands point hooks at the repository's own code, which must not see the token.
 		call.Args = append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, call.Args...)
+	} else {
+		call.Args = append([]string{"-c", "fetch.unpackLimit=1"}, call.Args...) // the mirror takes only packs
 	}
 	if j.Host.Sources != nil { // git must ask no host that has not been judged
 		call.Args = append(strings.Fields("-c submodule.recurse=false -c fetch.recurseSubmodules=no"), call.Args...)

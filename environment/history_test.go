@@ -214,7 +214,8 @@ func TestSourcePolicyHoldsForSubmodulesAndLFS(t *testing.T) {
 
 	closed := gittest.Submodule{Path: "in", URL: "../../closed/lib.git", Commit: r.host.Push("closed/lib", version("x"))}
 	lib := r.host.Push("acme/lib", gittest.Commit{Submodules: []gittest.Submodule{closed}})
-	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{{Path: "lib", URL: "../lib.git", Commit: lib}}})
+	open := gittest.Submodule{Path: "lib", URL: "../lib.git", Commit: lib}
+	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{open}})
 	r.serveLFS("weights")
 	equal(t, r.clone("acme/app", "one", skills.CodeSourceDenied).Problems[0].Path, "lib/in")
 	equal(t, read(t, r.app(), "data/model.bin"), "weights")

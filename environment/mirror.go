@@ -81,7 +81,8 @@ func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, next *manif
 	}
 	if len(j.result.Commit) != sha1Digits || hostIsShallow || hasLooseObjects(gitDir) {
 		if j.onlyCaching {
-			j.warn(skills.CodeCacheFailed, "", "a repository that is shallow, uses SHA-256 or is on a dumb host cannot be cached")
+			j.warn(skills.CodeCacheFailed, "",
+				"a repository that is shallow, uses SHA-256 or is on a dumb host cannot be cached")
 		}
 		return
 	}
