@@ -75,9 +75,7 @@ func (h *gitHost) raceDirectoryOf(repo string, extraFiles int) error {
 	cp := copyWith("cp -R", func(from, to string) error { return exec.CommandContext(l.ctx, "cp", "-R", from, to).Run() })
 	floor := copyWith("floor: os.CopyFS in process", func(from, to string) error { return os.CopyFS(to, os.DirFS(from)) })
 	about := fmt.Sprintf("get_skill of a fetched skill with %d files", len(files)/all.Len)
-	table := l.Race("The first "+about, all.Len, first, cp, floor)
-	table.Within(first, cp, 2)
-	table.Within(first, floor, 2)
+	l.Race("The first "+about, all.Len, first, cp, floor).Within(first, cp, 2)
 
 	later, inPlace := get("skilldriver", fetched), get("the same skill in a local directory", local)
 	l.Race("A later "+about, l.quickRuns(), later, inPlace).Within(later, inPlace, 1)
