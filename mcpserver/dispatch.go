@@ -149,7 +149,8 @@ func refuseVersion(request envelope, header string) mcp.JSONRPCMessage {
 	if version == "" || mcp.IsValidProtocolVersion(version) || mcp.IsModernProtocol(version) {
 		return nil
 	}
-	response := mcp.UnsupportedProtocolVersionError{Version: version, Supported: mcp.ValidProtocolVersions}.JSONRPCError()
+	refusal := mcp.UnsupportedProtocolVersionError{Version: version, Supported: mcp.ValidProtocolVersions}
+	response := refusal.JSONRPCError()
 	response.ID = request.requestID()
 	return response
 }

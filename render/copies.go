@@ -127,7 +127,7 @@ func (r *Renderer) placeFor(key copyKey, name string, listing *skills.Listing) (
 	return c, nil
 }
 
-// write brings a copy up to date. It leaves what the agent has added, and the files that have not changed at the source.
+// write brings a copy up to date. It leaves what the agent has added, and what has not changed at the source.
 func (r *Renderer) write(ctx context.Context, c *skillCopy, listing *skills.Listing) error {
 	if err := os.MkdirAll(c.top, 0o700); err != nil {
 		return err

@@ -134,7 +134,8 @@ func (l layout) usagesIn(text string, placeholders []skillfs.Placeholder) map[st
 			usages[p.Name] = u
 		}
 		_, seen := u.paths[p.Path]
-		if seen || p.Path == "." && !(u.known && endsInCommand(text[:p.Start])) {
+		isEvidence := p.Path != "." || u.known && endsInCommand(text[:p.Start])
+		if seen || !isEvidence {
 			continue
 		}
 		to := l.find(p.Anchor, p.Path)

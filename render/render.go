@@ -135,7 +135,9 @@ func (r *Renderer) Dir(ctx context.Context, skill skills.Skill, request Request)
 }
 
 // layoutOf gives as much of the layout as it can, also with an error.
-func (r *Renderer) layoutOf(ctx context.Context, skill skills.Skill, body string, request Request) (at layout, err error) {
+func (r *Renderer) layoutOf(
+	ctx context.Context, skill skills.Skill, body string, request Request,
+) (at layout, err error) {
 	if needsCopy(skill) {
 		at, err = r.copyOf(ctx, skill, request)
 	} else {

@@ -17,7 +17,8 @@ func (l *Listing) Lookup(written string) (File, bool) {
 			anchor, name = p.Anchor, "."+written[p.End:]
 		}
 	}
-	if anchor == PluginRoot && slices.ContainsFunc(l.Files, func(f File) bool { return Within(f.Path, PluginManifestDir) }) {
+	isManifest := func(file File) bool { return Within(file.Path, PluginManifestDir) }
+	if anchor == PluginRoot && slices.ContainsFunc(l.Files, isManifest) {
 		anchor = SkillDir
 	}
 	roots := anchor.Roots(l.Dir)

@@ -30,7 +30,8 @@ func Named(shownAs, name, content string, exists Exists) []problem.Problem {
 	number, inCode := 0, false
 	check := func(anchor skillfs.Anchor, target string) {
 		if target = path.Clean(target); !seen[target] && !exists(anchor, target) {
-			c.warn(number, "the text names %s, which the skill does not have; add the file, or correct the path", target)
+			c.warn(number,
+				"the text names %s, which the skill does not have; add the file, or correct the path", target)
 			c.problems[len(c.problems)-1].Code = problem.FileNotFound
 		}
 		seen[target] = true

@@ -43,7 +43,8 @@ func Named(client string) App {
 		return App{Name: "gemini", ShowsInstructions: true, ExtraWait: patient, readSwitches: geminiSwitches}
 	case client == "opencode":
 		return App{
-			Name: "opencode", ShowsInstructions: true, ExtraWait: patient, looksUp: true, readSwitches: opencodeSwitches,
+			Name: "opencode", ShowsInstructions: true, ExtraWait: patient,
+			looksUp: true, readSwitches: opencodeSwitches,
 		}
 	}
 	return App{}

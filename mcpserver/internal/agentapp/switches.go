@@ -73,7 +73,8 @@ func decodeJSON(content string, into any) { _ = json.Unmarshal(jsonc.ToJSON([]by
 
 func claudeSwitches(dirs []string) (s switches) {
 	var denied []rule
-	for _, content := range settingsIn(homeAnd(agenthome.Claude, dirs, ".claude"), "settings.json", "settings.local.json") {
+	dirs = homeAnd(agenthome.Claude, dirs, ".claude")
+	for _, content := range settingsIn(dirs, "settings.json", "settings.local.json") {
 		var settings struct {
 			SkillOverrides map[string]string
 			Permissions    struct{ Deny []string }
@@ -109,8 +110,8 @@ func codexSwitches([]string) (s switches) {
 		_, _ = toml.Decode(content, &settings)
 		for _, entry := range settings.Skills.Config {
 			r := rule{name: entry.Name}
-			if real, err := skillfs.RealPath(entry.Path); entry.Path != "" && err == nil {
-				r.dir = strings.TrimSuffix(real, string(filepath.Separator)+skills.MainFile)
+			if resolved, err := skillfs.RealPath(entry.Path); entry.Path != "" && err == nil {
+				r.dir = strings.TrimSuffix(resolved, string(filepath.Separator)+skills.MainFile)
 			}
 			if !entry.Enabled {
 				r.use = Nobody
