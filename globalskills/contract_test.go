@@ -54,7 +54,7 @@ func newGitBackend(w *world) backend {
 		case b.down.Load():
 			rw.Header().Set("Retry-After", "3600") // spares the retries
 			rw.WriteHeader(http.StatusServiceUnavailable)
-		case refused == true:
+		case refused == true, token == "": // the repo is private
 			rw.WriteHeader(http.StatusForbidden)
 		default:
 			git.ServeHTTP(rw, r)
