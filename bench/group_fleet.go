@@ -58,6 +58,8 @@ func raceFleet(l *lab) error {
 			table.Memory(row, fleetMemory)
 		}
 	}
+	race(fmt.Sprintf("The 99th percentile of a poll and a report together, when %s agents make a minute's worth in %s",
+		count(l.few(pollingAgents)), pollWindow), 100*time.Millisecond, pollAndReport)
 	return nil
 }
 

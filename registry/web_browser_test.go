@@ -157,6 +157,7 @@ func TestWebPageInABrowser(t *testing.T) {
 
 				b.signIn(w, proxy.URL+"/skills/"+id)
 				b.review()
+				b.usage(w, id)
 				b.decide(w, id)
 				b.restore(w, id)
 				b.click("header button")
@@ -200,6 +201,17 @@ func (b browser) review() {
 	b.MustElement("[name=q]").MustInput(`refunding "><img src=x>`)
 	b.click(".search button")
 	b.see("search", "1 skill, the best match first Refund an order")
+}
+
+func (b browser) usage(w *world, id string) {
+	w.reportLoads(w.ant, "support", id, 1200)
+	b.click("header a[href='/usage']")
+	b.see("usage", "Refund an order 1 1,200", "escalate 1 0 never")
+	b.click(".tabs a[href='/agents']")
+	b.see("agents", "ant")
+	b.click(".tabs a[href='/usage']")
+	b.click("table a")
+	b.see("holders", "version 3: 1 agent", "ant 3 1,200")
 }
 
 func (b browser) decide(w *world, skillID string) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -285,5 +286,37 @@ func TestWebShowsFilesAsPeopleSaveThem(t *testing.T) {
 			page.body = strings.ReplaceAll(page.body, "</h2>", " ")
 			ann.sees(page, c[1])
 		}
+	})
+}
+
+// reportLoads syncs a subscription as an agent, and reports that it has loaded one of the skills.
+func (w *world) reportLoads(agent *client.Client, subscription, skillID string, count int64) {
+	page := got(agent.FeedSteered(w.ctx, subscription, -1, feed.NoSteering))
+	holdings := &feed.Holdings{Subscriptions: []feed.Position{{ID: subscription, Version: page.LatestVersion}}}
+	loads := []feed.Load{{ID: skillID, Count: count}}
+	check(w.t, agent.ReportUsage(w.ctx, feed.Usage{Run: "run", Sequence: 1, Holdings: holdings, Loads: loads}))
+}
+
+func TestWebUsageCountsOnlyAHumansOwnAgents(t *testing.T) {
+	onBoth(t, func(t *testing.T, w *world) {
+		token, bee := w.addBob()
+		ann, bob := w.visit(w.setup.HumanToken), w.visit(token)
+		published, _ := w.publish("team", folderOf("fig", "plum"))
+		fig := published[0].ID
+		check(t, w.Entitle(w.ctx, "team", "everyone"))
+		w.create(w.ant, "secret")
+		w.reportLoads(w.ant, "team", fig, 700)
+		w.reportLoads(w.client(w.url, bee), "team", fig, 77)
+
+		ann.sees(ann.get("/skills/"+fig+"/usage"), "Loads777", "version 1: 2 agents")
+		bob.sees(bob.get("/skills/"+fig+"/usage"), "Loads77 ", "version 1: 1 agent ")
+		bob.misses(bob.get("/agents"), ">ant<")
+		unused := bob.get("/usage?unused=1")
+		bob.sees(unused, "plum")
+		bob.misses(unused, ">fig<")
+		bob.misses(unused, "secret")
+
+		check(t, w.Block(w.ctx, "fig", "It leaks."))
+		bob.sees(bob.get("/skills/"+fig), "blocked by the pattern fig. It leaks.")
 	})
 }

@@ -80,6 +80,7 @@ func compare(tx *store.Tx, s *store.Skill, from, to int64) (comparison, error) {
 		for line := range strings.Lines(change.Patch) {
 			isHeading := len(file.Lines) == 0 && line[0] != '@' // it only names the file
 			if !isHeading {
+				line = strings.Replace(line, "\r\n", "␍\n", 1) // a line's ending is no hidden text
 				file.Lines = append(file.Lines, patchLine{patchKinds[line[0]], line})
 			}
 		}

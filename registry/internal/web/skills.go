@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/registry/internal/fleet"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 )
@@ -18,6 +19,7 @@ type skillCard struct {
 	Owner string
 	// Reaches names those of the skill's subscriptions that the human may know of.
 	Reaches []string
+	Block   *store.Block
 }
 
 func newSkillCard(tx *store.Tx, reviewer library.Human, s *store.Skill) (card *skillCard, err error) {
@@ -28,7 +30,7 @@ func newSkillCard(tx *store.Tx, reviewer library.Human, s *store.Skill) (card *s
 			card.Reaches = append(card.Reaches, id)
 		}
 	}
-	if s.OwnerID == "" {
+	if card.Block, err = fleet.BlockOf(tx, s); err != nil || s.OwnerID == "" {
 		return card, err
 	}
 	owner, err := tx.Human(s.OwnerID)

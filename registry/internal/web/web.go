@@ -75,6 +75,9 @@ func (s *Site) Mount(mux *http.ServeMux) {
 		"GET /skills/{id}/diff":        s.signedIn(showSkill(s, "diff", readDiff)),
 		"GET /skills/{id}/restore":     s.signedIn(showSkill(s, "restore", readRestore)),
 		"POST /skills/{id}/restore":    s.signedIn(s.restore),
+		"GET /skills/{id}/usage":       s.signedIn(showSkill(s, "holders", readHolders)),
+		"GET /usage":                   s.signedIn(s.usage),
+		"GET /agents":                  s.signedIn(s.agents),
 	} {
 		mux.Handle(pattern, sameOrigin.Handler(s.page(handle)))
 	}
