@@ -45,6 +45,7 @@ var groups = []group{
 	{"catalog", catalogMethod, raceCatalog},
 	{"registry", registryMethod, raceRegistry},
 	{"postgres", postgresMethod, racePostgres},
+	{"fleet", fleetMethod, raceFleet},
 	{"revisions", revisionsMethod, raceRevisions},
 }
 
