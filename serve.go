@@ -27,7 +27,9 @@ func (a *Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if a.listener == nil {
 		return a.ServeStdio(ctx, in, out)
 	}
-	return a.serve(ctx, func(ctx context.Context) error { return a.MCP().Serve(ctx, a.listener, a.cfg.access()) })
+	access := a.cfg.access()
+	access.Metrics = a.Metrics()
+	return a.serve(ctx, func(ctx context.Context) error { return a.MCP().Serve(ctx, a.listener, access) })
 }
 
 // ServeStdio is [Agent.Serve] on these two streams. It also ends with its input.
@@ -96,7 +98,7 @@ func (a *Agent) newServer() *mcpserver.Server {
 func (a *Agent) serverConfig() mcpserver.Config {
 	cfg := mcpserver.Config{
 		Skills: a.Skills(), Renderer: a.renderer, Startup: startup{a}, HasTool: a.hasTool,
-		OnEvent: a.cfg.OnUse, Logger: a.cfg.Logger, Version: a.cfg.Version, Note: a.describeRepos,
+		OnEvent: a.noteUse, Logger: a.cfg.Logger, Version: a.cfg.Version, Note: a.describeRepos,
 	}
 	mayGainRegistry := a.cfg.Reload != nil && a.cfg.Refresh > 0
 	if a.current.Load().catalog.canWrite() || mayGainRegistry {

@@ -34,7 +34,7 @@ func (a *app) catalogCommand() *cobra.Command {
 	for _, cmd := range commands {
 		a.accept(cmd, "catalog", "registry", "subscription", "cache-dir", "offline", "max-stale")
 		a.ignore(cmd, "workdir", "skill", "require", "repo", "setup", "no-setup", "dir", "no-home",
-			"git-base", "lock", "tool", "webhook", "sync-interval")
+			"git-base", "lock", "tool", "webhook", "sync-interval", "allow-source", "deny-source", "no-usage")
 	}
 	return group("catalog", "Sync, inspect and revoke the local copy of registry subscriptions", commands...)
 }

@@ -25,7 +25,8 @@ func (a *app) lockCommand() *cobra.Command {
 (default ` + defaultLockFile + `). A start with --lock then uses exactly that content.
 
 Specs that the file has already keep their pins, new ones are added, and those
-that are no longer given are dropped. With no specs, the file's own are used.`,
+that are no longer given are dropped. With no specs, the file's own are used.
+With --registry and an agent's token, that agent's global skills are given too.`,
 		Example: `  skilldriver lock --skill acme/kit:deploy --skill acme/sec@v2:audit
   skilldriver list --lock skilldriver.lock --skill acme/kit:deploy
   skilldriver lock --check
@@ -37,8 +38,9 @@ that are no longer given are dropped. With no specs, the file's own are used.`,
 	flags.BoolVar(&check, "check", false, "write nothing; exit 1 if a skill differs from its pin or its host is down")
 	flags.BoolVar(&update, "update", false, "move every pin to what its host has now, and show what changed")
 	cmd.MarkFlagsMutuallyExclusive("check", "update")
-	a.ignore(cmd, "workdir", "repo", "setup", "no-setup", "dir", "no-home", "tool", "strict")
-	return a.accept(cmd, "skill", "require", "skills-from", "lock", "git-base", "fetch-timeout", "cache-dir", "offline")
+	a.ignore(cmd, "workdir", "repo", "setup", "no-setup", "dir", "no-home", "tool", "strict", "subscription")
+	return a.accept(cmd, "skill", "require", "skills-from", "lock", "git-base", "fetch-timeout", "cache-dir", "offline",
+		"allow-source", "deny-source", "registry", "catalog")
 }
 
 // lockOutcome is what `lock --json` prints.
@@ -57,7 +59,7 @@ func (a *app) lock(ctx context.Context, check, update bool) error {
 	if err != nil && !isNew {
 		return err
 	}
-	requests, err := a.resolveSpecs(old)
+	requests, err := a.resolveSpecs(ctx, old)
 	if err != nil {
 		return err
 	}
@@ -104,13 +106,17 @@ func (a *app) drifted(
 	return len(problems) > 0
 }
 
-// resolveSpecs resolves the specs of the settings, or else those of old.
-func (a *app) resolveSpecs(old *globalskills.Lock) ([]globalskills.Request, error) {
+// resolveSpecs resolves the specs of the settings and the registry, or else those of old.
+func (a *app) resolveSpecs(ctx context.Context, old *globalskills.Lock) ([]globalskills.Request, error) {
 	listed, err := a.config.ListedSkills()
 	if err != nil {
 		return nil, err
 	}
-	specs := slices.Concat(a.config.Skills, listed, a.config.Require)
+	steered, err := a.registrySpecs(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("the registry's global skills are not known, so no lock was written or checked: %w", err)
+	}
+	specs := slices.Concat(a.config.Skills, listed, a.config.Require, steered)
 	if len(specs) == 0 && old == nil {
 		return nil, usagef("there is nothing to lock; name skills with --skill, --require, --skills-from or --config")
 	}
