@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,10 +40,20 @@ func (j *job) askHost(ctx context.Context, hasCopy bool, ask func(context.Contex
 	} else {
 		err = ask(ctx)
 	}
-	if err != nil {
+	if err != nil && !indexerWasKilled(err) {
 		return wireError{err}
 	}
-	return nil
+	return err
+}
+
+// indexerWasKilled is true of a limit on memory or file size, which git clone would only meet again.
+func indexerWasKilled(err error) bool {
+	failed, isIndexer := errors.AsType[*fs.PathError](err)
+	if !isIndexer {
+		return false
+	}
+	exit, ok := errors.AsType[*exec.ExitError](failed)
+	return ok && !exit.Exited()
 }
 
 // listRefs returns the host's branches and tags, and the ref that was asked for.
