@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -163,9 +164,18 @@ func listInPlace(ctx context.Context, skill skills.Skill, body string) (*skills.
 		return listing, err
 	}
 	onDisk := layout{listing: listing, dir: skill.Dir, inPlace: true}
+	isAbove := map[string]bool{} // by the first segment of a path, since few of those exist
 	for _, name := range skillfs.BarePaths(body) {
-		isOwn := layout{listing: listing}.look(name) != missing
-		if !isOwn && onDisk.find(skillfs.Nearby, name).isFile {
+		if (layout{listing: listing}).look(name) != missing {
+			continue
+		}
+		first, _, _ := strings.Cut(name, "/")
+		if _, known := isAbove[first]; !known {
+			isAbove[first] = slices.ContainsFunc(onDisk.roots(skillfs.Nearby)[1:], func(root string) bool {
+				return onDisk.look(path.Join(root, first)) == directory
+			})
+		}
+		if isAbove[first] && onDisk.find(skillfs.Nearby, name).isFile {
 			return skills.ListFiles(ctx, content)
 		}
 	}

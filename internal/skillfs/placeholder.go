@@ -91,6 +91,9 @@ func anchorOf(name string) (anchor Anchor, defined bool) {
 // $NAME, ${NAME}, ${NAME:-default}, {NAME}, {{NAME}} or <NAME>.
 func Placeholders(text string) iter.Seq[Placeholder] {
 	return func(yield func(Placeholder) bool) {
+		if !mayHavePlaceholder(text) {
+			return
+		}
 		for at := 0; at < len(text); at++ {
 			if c := text[at]; c != '$' && c != '{' && c != '<' {
 				continue
@@ -114,6 +117,14 @@ func Placeholders(text string) iter.Seq[Placeholder] {
 			}
 		}
 	}
+}
+
+// mayHavePlaceholder spares most texts the search. Each name that [anchorOf] knows holds one of these.
+func mayHavePlaceholder(text string) bool {
+	parts := []string{
+		"CLAUDE_", "KILL_", "KILL-", "kill_", "kill-", "UGIN_", "UGIN-", "ugin_", "ugin-", "baseDir", "xtensionPath",
+	}
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // variableAt returns the name and the length of the variable that text starts with, or 0.
