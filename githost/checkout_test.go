@@ -93,7 +93,8 @@ func (c *checkout) fails(script string) string {
 }
 
 func TestAChildFetchesWhatItsCheckoutLacks(t *testing.T) {
-	for name, options := range map[string]gittest.Options{"plain": {}, "TLS": {TLS: true}, "version 0": {V0Only: true}} {
+	hosts := map[string]gittest.Options{"plain": {}, "TLS": {TLS: true}, "version 0": {V0Only: true}}
+	for name, options := range hosts {
 		t.Run(name, func(t *testing.T) {
 			c := newCheckout(t, options, nil)
 			_, err := shell(t, c.dir, gittest.Environ(), "git show HEAD~1:VERSION")
@@ -159,7 +160,8 @@ func TestTheRelayServesOnlyFetchesOfItsReposToItsChildren(t *testing.T) {
 	c := newCheckout(t, gittest.Options{}, nil)
 	variables := c.GitEnv(t.Context())
 	name, key, _ := strings.Cut(variables[1], "=")
-	relay := "http://127.0.0.1:" + strings.TrimPrefix(name, "GIT_RELAY_") + "/" + strings.TrimPrefix(c.host.URL, "http://")
+	relay := "http://127.0.0.1:" + strings.TrimPrefix(name, "GIT_RELAY_")
+	relay += "/" + strings.TrimPrefix(c.host.URL, "http://")
 	status := func(method, path, key string) int {
 		req, err := http.NewRequestWithContext(t.Context(), method, relay+path, nil)
 		must(t, err)
@@ -193,7 +195,8 @@ func TestTheRelayServesOnlyFetchesOfItsReposToItsChildren(t *testing.T) {
 func TestAChildPushesWithTheUsersOwnCredentials(t *testing.T) {
 	header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("me:"+usersPassword))
 	for name, login := range map[string]string{
-		"helper": `git config --global "credential.$URL.helper" '!f() { echo username=me; echo password=` + usersPassword + `; }; f'`,
+		"helper": `git config --global "credential.$URL.helper" ` +
+			`'!f() { echo username=me; echo password=` + usersPassword + `; }; f'`,
 		"header": `git config "http.$URL/.extraHeader" "` + header + `"`,
 		"netrc":  `echo machine 127.0.0.1 login me password ` + usersPassword + ` > "$HOME/.netrc"`,
 		"other":  `git remote set-url --push origin "$DIR"`,

@@ -55,6 +55,7 @@ func TestAzure(t *testing.T) {
 }
 
 func TestGitHubsThrottleOfAnonymousFetchesIsAnOutage(t *testing.T) {
+	isAnonymousPost := func(r *http.Request) bool { return isPost(r) && r.Header.Get("Authorization") == "" }
 	limiting := func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
 		const line = "ERR GitHub is temporarily limiting some unauthenticated downloads"
 		w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
@@ -66,7 +67,7 @@ func TestGitHubsThrottleOfAnonymousFetchesIsAnOutage(t *testing.T) {
 		equal(t, get(cfg), both("one"))
 		host.Push("acme/kit", kit("two"))
 		for _, throttle := range []gittest.Fault{gittest.Status(http.StatusUnauthorized), limiting} {
-			host.SetFault(throttle.When(func(r *http.Request) bool { return isPost(r) && r.Header.Get("Authorization") == "" }))
+			host.SetFault(throttle.When(isAnonymousPost))
 			for _, cfg.Offline = range []bool{false, true} {
 				got := get(cfg)
 				equal(t, got.skills, both("one").skills)

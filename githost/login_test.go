@@ -20,7 +20,8 @@ func basic(user, password string) string {
 
 // demanding answers 401 to a request that lacks the header.
 func demanding(name, value string) gittest.Fault {
-	return gittest.Status(http.StatusUnauthorized).When(func(r *http.Request) bool { return r.Header.Get(name) != value })
+	lacksIt := func(r *http.Request) bool { return r.Header.Get(name) != value }
+	return gittest.Status(http.StatusUnauthorized).When(lacksIt)
 }
 
 // demandingDigest takes only Digest authentication, which stands for all schemes that only git has.
@@ -40,6 +41,7 @@ const helper = "[credential]\nhelper = \"!f() { echo username=me; echo password=
 func TestWhateverLetsGitInLetsSkillsIn(t *testing.T) {
 	t.Parallel()
 	asMe, withCookie := demanding("Authorization", basic("me", token)), demanding("Cookie", "o="+token)
+	header := "Authorization: " + basic("me", token)
 	const cookies = "[http]\ncookieFile = ~/cookies\n"
 	for name, c := range map[string]struct {
 		host  gittest.Fault
@@ -51,9 +53,9 @@ func TestWhateverLetsGitInLetsSkillsIn(t *testing.T) {
 		"netrc": {host: asMe, files: gittest.Files{".netrc": "# Logins\nmachine other.invalid login a password b\n\n" +
 			"machine 127.0.0.1\r\n  login me\r\n  password " + token + "\r\ndefault login c password d\n"}},
 		"netrc's default": {host: asMe, files: gittest.Files{".netrc": "default login me password " + token + "\n"}},
-		"git -c":          {host: asMe, env: "GIT_CONFIG_PARAMETERS='http.extraHeader'='Authorization: " + basic("me", token) + "'"},
-		"an older git -c": {host: asMe, env: "GIT_CONFIG_PARAMETERS='a.b=it'\\''s' 'http.extraHeader=Authorization: " + basic("me", token) + "'"},
-		"cookie": {host: withCookie, files: gittest.Files{".gitconfig": cookies, "cookies": "# Netscape HTTP Cookie File\n" +
+		"git -c":          {host: asMe, env: "GIT_CONFIG_PARAMETERS='http.extraHeader'='" + header + "'"},
+		"an older git -c": {host: asMe, env: "GIT_CONFIG_PARAMETERS='a.b=it'\\''s' 'http.extraHeader=" + header + "'"},
+		"cookie": {host: withCookie, files: gittest.Files{".gitconfig": cookies, "cookies": "# Cookies\n" +
 			"#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\to\t" + token + "\n" +
 			"127.0.0.1\tFALSE\t/\tFALSE\t1\texpired\tx\n127.0.0.1\tFALSE\t/other\tFALSE\t0\telsewhere\tx\n" +
 			".other.invalid\tTRUE\t/\tFALSE\t0\tforeign\tx\n"}},

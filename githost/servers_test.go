@@ -93,7 +93,8 @@ func startDulwich(t *testing.T) server {
 		must(t, err)
 		return hash
 	}
-	cmd := proc.Command(t.Context(), gittest.Need(t, "dulwich"), "web-daemon", "-l", "127.0.0.1", "-p", fmt.Sprint(port), dir)
+	program := gittest.Need(t, "dulwich")
+	cmd := proc.Command(t.Context(), program, "web-daemon", "-l", "127.0.0.1", "-p", fmt.Sprint(port), dir)
 	cmd.Env = gittest.Environ()
 	daemon(t, cmd, port)
 	s := counted(t, server{base: fmt.Sprint("http://127.0.0.1:", port), commit: commit})
@@ -169,13 +170,15 @@ func startGitea(t *testing.T) *gitea {
 		t.Fatalf("%v: %s", err, out)
 	}
 	g := &gitea{
-		t: t, dir: dir, url: fmt.Sprint("http://127.0.0.1:", port), sshBase: fmt.Sprint("ssh://git@127.0.0.1:", sshPort),
+		t: t, dir: dir, url: fmt.Sprint("http://127.0.0.1:", port),
+		sshBase: fmt.Sprint("ssh://git@127.0.0.1:", sshPort),
 		sshCommand: fmt.Sprintf("ssh -F none -i %s/agent -oIdentitiesOnly=yes -oIdentityAgent=none "+
 			"-oUserKnownHostsFile=%[1]s/known -oGlobalKnownHostsFile=none", dir),
 	}
 	g.call("POST", "/admin/users",
 		`{"username": "agent", "email": "agent@example.com", "password": %q, "must_change_password": false}`, token)
-	g.call("POST", "/admin/users/agent/keys", `{"title": "key", "key": %q}`, strings.TrimSpace(read(t, dir, "agent.pub")))
+	key := strings.TrimSpace(read(t, dir, "agent.pub"))
+	g.call("POST", "/admin/users/agent/keys", `{"title": "key", "key": %q}`, key)
 	g.token = g.call("POST", "/users/agent/tokens", `{"name": "read", "scopes": ["read:repository"]}`)
 	return g
 }

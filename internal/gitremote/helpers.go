@@ -60,7 +60,8 @@ func (e *Endpoint) askHelpers(ctx context.Context, target address, challenges []
 		question += "wwwauth[]=" + challenge + "\n"
 	}
 	// The root directory is in no repository, whose settings could name a helper.
-	call := Call{Dir: string(os.PathSeparator), Args: []string{"credential", "fill"}, Stdin: strings.NewReader(question)}
+	call := Call{Dir: string(os.PathSeparator), Args: []string{"credential", "fill"}}
+	call.Stdin = strings.NewReader(question)
 	answer, err := output(ctx, gitCommand(ctx, e.config.childEnv(), call), new(proc.Tail), login{})
 	if err != nil {
 		return login{}
