@@ -58,8 +58,8 @@ func (h *gitHost) raceOverTLS(what string, link *handshakeListener, repos ...rep
 	var clones, pulls, files []string
 	for i, r := range repos {
 		clones = append(clones, fmt.Sprintf(
-			"git clone -q --depth=1 --filter=blob:none --no-tags --no-checkout %s %d && cd %[2]d && "+
-				"git sparse-checkout set --no-cone /%s/ && git checkout -q", h.CloneURL(r.name), i, r.skillDir))
+			"git clone -q --depth=1 --filter=blob:none --no-tags --no-checkout %[1]s %[2]d && cd %[2]d && "+
+				"git sparse-checkout set --no-cone /%[3]s/ && git checkout -q", h.CloneURL(r.name), i, r.skillDir))
 		pulls = append(pulls, fmt.Sprintf("git -C %d pull -q --ff-only", i))
 		files = append(files, filepath.Join(fmt.Sprint(i), r.skillDir, "SKILL.md"))
 	}

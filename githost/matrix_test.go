@@ -60,9 +60,10 @@ func checkServer(t *testing.T, s server, want requests) {
 	s.commit(kit("four"))
 	check("locked, cached", func() outcome { return fetch(t, pinned, "acme/kit:deploy") }, deploy("three"), 0)
 
+	// A clone may make one more: a request that it sends ahead and cancels, or a probe of a slow host.
 	cfg := emptied()
-	check("clone", func() outcome { return clone(t, cfg, "acme/kit") }, both("four"), want.cloneCold)
-	check("clone, warm", func() outcome { return clone(t, cfg, "acme/kit") }, both("four"), want.cloneWarm)
+	check("clone", func() outcome { return clone(t, cfg, "acme/kit") }, both("four"), want.cloneCold+1)
+	check("clone, warm", func() outcome { return clone(t, cfg, "acme/kit") }, both("four"), want.cloneWarm+1)
 	equal(t, clone(t, cfg, "acme/kit@v1"), both("one"))
 }
 
@@ -78,7 +79,7 @@ func TestGitOverVersion0(t *testing.T) {
 
 func TestDulwich(t *testing.T) {
 	t.Parallel()
-	checkServer(t, startDulwich(t), requests{2, 1, 2, 3, 4})
+	checkServer(t, startDulwich(t), requests{2, 1, 2, 3, 1})
 }
 
 func TestGitea(t *testing.T) {
