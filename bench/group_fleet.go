@@ -32,7 +32,7 @@ const (
 	fleetSkills = 100
 	fleetMemory = 300e6
 	// fleetTimeout ends a run in which the registry has stalled.
-	fleetTimeout = 2 * time.Minute
+	fleetTimeout = 5 * time.Minute
 )
 
 func raceFleet(l *lab) error {
@@ -58,8 +58,8 @@ func raceFleet(l *lab) error {
 			table.Memory(row, fleetMemory)
 		}
 	}
-	race(fmt.Sprintf("The 99th percentile of a poll and a report together, when %s agents make a minute's worth in %s",
-		count(l.few(pollingAgents)), pollWindow), 100*time.Millisecond, pollAndReport)
+	race(fmt.Sprintf("The 99th percentile of a poll and a report together, at 10,000 a minute (%s turns of %s agents)",
+		count(l.timedAgents()), count(l.few(pollingAgents))), 100*time.Millisecond, pollAndReport)
 	return nil
 }
 

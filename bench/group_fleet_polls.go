@@ -16,9 +16,12 @@ import (
 
 const (
 	pollingAgents = 10_000
-	// pollWindow is a quarter of the minute that the agents have, to keep the benchmark short.
-	pollWindow = 15 * time.Second
+	// pollGap spreads them over a minute.
+	pollGap = time.Minute / pollingAgents
 )
+
+// timedAgents is how many have their turn within the patience. With -patience 1m, all do.
+func (l *lab) timedAgents() int { return min(l.few(pollingAgents), max(int(l.patience/pollGap), 1)) }
 
 // pollAndReport starts each agent on schedule, however slow the registry is, and times it from then.
 // Each has the most to do: it connects, is behind, gets its steering, and reports holdings and loads.
@@ -46,9 +49,10 @@ func pollAndReport(ctx context.Context, r *servedRegistry) (measure.Sample, erro
 	for _, skill := range r.Sample(3) {
 		loads = append(loads, feed.Load{ID: r.ids[skill.Name], Count: 1})
 	}
+	agents = agents[:r.lab.timedAgents()]
 	start, times := time.Now().Add(time.Second/4), make([]time.Duration, len(agents))
 	_, err = measure.InParallel(len(agents), func(i int) error {
-		due := start.Add(time.Duration(i) * pollWindow / pollingAgents)
+		due := start.Add(time.Duration(i) * pollGap)
 		time.Sleep(time.Until(due))
 		err := syncAndReport(ctx, agents[i], version, loads)
 		times[i] = time.Since(due)
