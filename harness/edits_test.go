@@ -163,6 +163,15 @@ func TestALinkShowsNothingThatACopyLacks(t *testing.T) {
 	}
 }
 
+func TestASiblingWhoseNameIsTakenComesWithTheSkill(t *testing.T) {
+	dir := write(t, t.TempDir(), files{".claude/skills/yew/SKILL.md": "theirs", ".claude/skills/yew/run.sh": "theirs"})
+	list := fetched(t, files{
+		"s/ash/SKILL.md": ok("ash", "Run ../yew/run.sh."), "s/yew/SKILL.md": ok("yew"), "s/yew/run.sh": "ours",
+	})
+	publish(t, "claude", dir, list, "did not put there")
+	wantFile(t, dir, ".claude/skills/ash/../yew/run.sh", "ours")
+}
+
 func TestALinkedSkillIsNotScannedOrListedByGit(t *testing.T) {
 	source, dir := write(t, t.TempDir(), files{"oak/SKILL.md": ok("oak")}), repo(t, nil)
 	before := snapshot(t, dir)

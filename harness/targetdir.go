@@ -125,7 +125,14 @@ func (d targetDir) sync(
 	kept, err := d.clear(ctx, found, keep)
 	byName := make(map[string]*preparedSkill, len(prepared))
 	for _, s := range prepared {
-		byName[s.name] = s
+		if s.err == nil {
+			byName[s.name] = s
+		}
+	}
+	for _, entry := range d.entries(".") {
+		if name := entry.Name(); byName[name] != nil && kept.digests[name] != byName[name].digest && !d.reusable(name) {
+			delete(byName, name) // what is there is not that skill, so no other can rely on it
+		}
 	}
 	var links []string
 	for _, s := range prepared {

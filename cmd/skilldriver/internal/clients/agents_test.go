@@ -47,25 +47,31 @@ func namedDir(loaded string) string {
 	return "/the-skill-names-no-script"
 }
 
-// overMCP follows the skill "deploy" to its end, and then makes more calls.
-func (m *machine) overMCP(line, serverName string, more ...step) (first string, results []string) {
+// overMCP follows the skill "deploy" to its end, and returns the first request.
+func (m *machine) overMCP(line, serverName string) string {
 	m.t.Helper()
-	first, results = m.converse(line, append([]step{
+	first, results := m.converse(line,
 		always(m.mcp(serverName, "get_skill", object{"skill_id": "deploy"})),
 		always(m.mcp(serverName, "read_skill_file", object{"skill_id": "deploy", "path": "notes.md"})),
 		func(results []string) call { return m.shell("sh " + namedDir(results[0]) + "/go.sh") },
-	}, more...)...)
+	)
 	m.wantIn("the loaded skill", results[0], "Read notes.md")
 	m.wantIn("the supporting file", results[1], "Notes of deploy.")
-	m.wantIn("the script's output", results[2], "Output of deploy.")
-	return first, results[3:]
+	if m.harness == "gemini" {
+		// It asks a person before it runs an outside path that it learned from a server. The manual says so.
+		m.wantIn("the script's refusal", results[2], "denied by policy")
+	} else {
+		m.wantIn("the script's output", results[2], "Output of deploy.")
+	}
+	return first
 }
 
 // register does what docs/mcp.md says for this client.
 func (m *machine) register() {
 	data, err := os.ReadFile("../../../../docs/mcp.md")
 	must(m.t, err)
-	manual := string(data)
+	_, manual, _ := strings.Cut(string(data), "\n## Register it with an agent\n")
+	manual, _, _ = strings.Cut(manual, "\n#")
 	if row := regexp.MustCompile("(?m)^\\| " + m.title + " \\| `(.*)` \\|$").FindStringSubmatch(manual); row != nil {
 		m.sh(row[1])
 		if flag := regexp.MustCompile("`" + m.harness + " -p TASK (.*?)`").FindStringSubmatch(manual); flag != nil {
@@ -98,7 +104,7 @@ func TestTheManualsRegistration(t *testing.T) {
 			"#!/bin/sh\nSKILLDRIVER_GIT_BASE="+m.host.URL+" exec "+binDir+`/skilldriver "$@"`+"\n")
 		m.env = append(m.env, "PATH="+m.root+"/bin:"+binDir+":/usr/bin:/bin")
 		m.register()
-		first, _ := m.overMCP(m.command, "skills")
+		first := m.overMCP(m.command, "skills")
 		m.wantListedOnce(first, "deploy", "pruning")
 	})
 }
@@ -181,7 +187,7 @@ func TestRunWithServersAndTwoRepos(t *testing.T) {
 		m.env = append(m.env, "KEY="+secret)
 		settingsBefore := m.settingsNow()
 
-		first, _ := m.overMCP("skilldriver run --harness "+m.harness+
+		first := m.overMCP("skilldriver run --harness "+m.harness+
 			" --mcp --repo-mcp --skill acme/kit:deploy --repo acme/app --repo acme/lib -- "+spy+" "+m.command, "skilldriver")
 		m.wantListedOnce(first, "deploy")
 		m.wantIn("the first request", first, m.work+"/app/AGENTS.md")

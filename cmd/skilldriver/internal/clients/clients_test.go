@@ -76,8 +76,7 @@ wire_api = "responses"
 		"GOOGLE_GEMINI_BASE_URL=MODEL", "GEMINI_API_KEY=dummy", "GEMINI_MODEL=gemini-2.5-pro",
 		"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true",
 	},
-	// It asks before it runs a script outside its workspace, where a server's skills are.
-	command: `gemini -p Go --allowed-tools activate_skill,run_shell_command --include-directories "$TMPDIR"`,
+	command: "gemini -p Go --allowed-tools activate_skill,run_shell_command",
 	mcp: func(server, tool string, args object) call {
 		return call{tool: "mcp_" + server + "_" + tool, args: args}
 	},
