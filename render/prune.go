@@ -16,6 +16,7 @@ func (r *Renderer) Prune() {
 	r.pruning.Lock()
 	defer r.pruning.Unlock()
 	r.pruneIsDue.Store(false)
+	r.outside.Clear()
 	for _, held := range r.held() {
 		if held.was.isAllowed() {
 			continue

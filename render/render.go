@@ -8,13 +8,11 @@ import (
 	"log/slog"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/tempdir"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -40,6 +38,8 @@ type Renderer struct {
 	cfg         Config
 	unsubscribe func()
 	swept       chan struct{}
+
+	outside sync.Map // outsideFiles, by the id of a local skill
 
 	pruning    sync.Mutex // taken before mu
 	pruneIsDue atomic.Bool
@@ -143,41 +143,11 @@ func (r *Renderer) layoutOf(
 		at, err = r.copyOf(ctx, skill, request)
 	} else {
 		at = layout{dir: skill.Dir, inPlace: true}
-		at.listing, err = listInPlace(ctx, skill, body)
+		at.listing, err = r.listInPlace(ctx, skill, body)
 	}
 	at.projectDir = r.cfg.WorkDir
 	if at.listing == nil {
 		at.listing = &skills.Listing{Dir: "."}
 	}
 	return at, err
-}
-
-// listInPlace looks outside the skill only if the instructions may lead there, since that reads all its Markdown.
-func listInPlace(ctx context.Context, skill skills.Skill, body string) (*skills.Listing, error) {
-	content := skill.Content
-	lister, isScanned := content.(skillfs.Lister)
-	if !isScanned || strings.Contains(body, "../") || skillfs.UsesPluginRoot(body) {
-		return skills.ListFiles(ctx, content)
-	}
-	listing, err := lister.List(ctx, skillfs.Options{})
-	if err != nil || listing.Dir == "." {
-		return listing, err
-	}
-	onDisk := layout{listing: listing, dir: skill.Dir, inPlace: true}
-	isAbove := map[string]bool{} // by the first segment of a path, since few of those exist
-	for _, name := range skillfs.BarePaths(body) {
-		if (layout{listing: listing}).look(name) != missing {
-			continue
-		}
-		first, _, _ := strings.Cut(name, "/")
-		if _, known := isAbove[first]; !known {
-			isAbove[first] = slices.ContainsFunc(onDisk.roots(skillfs.Nearby)[1:], func(root string) bool {
-				return onDisk.look(path.Join(root, first)) == directory
-			})
-		}
-		if isAbove[first] && onDisk.find(skillfs.Nearby, name).isFile {
-			return skills.ListFiles(ctx, content)
-		}
-	}
-	return listing, nil
 }

@@ -104,3 +104,11 @@ func TestASkillLoadsWithoutATemporaryDirectory(t *testing.T) {
 	equal(t, "the body", bodyOf(text), "Do it.")
 	equal(t, text, strings.Contains(text, "cannot be put on disk"), true)
 }
+
+func TestALocalSkillListsNoFileOfAHiddenOne(t *testing.T) {
+	r := start(t, kit().local(t))
+	for _, visible := range []func(*skills.Skill) bool{nil, notB, func(*skills.Skill) bool { return true }, notB} {
+		text, _ := r.load("a", render.Request{Visible: visible})
+		equal(t, text, strings.Contains(text, "- ../b/run.sh"), visible == nil || visible(&skills.Skill{Name: "b"}))
+	}
+}
