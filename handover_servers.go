@@ -89,7 +89,8 @@ func (h *Handover) repoServers(ctx context.Context) (servers []launch.Server, le
 				err = fmt.Errorf("its transport %.80q is unknown", declared.Transport)
 			}
 			if err != nil {
-				leftOut = append(leftOut, fmt.Errorf("the server %.80q of %s is left out: %w", declared.Name, checkout.Name, err))
+				err = fmt.Errorf("the server %.80q of %s is left out: %w", declared.Name, checkout.Name, err)
+				leftOut = append(leftOut, err)
 				continue
 			}
 			servers = append(servers, launch.Server{

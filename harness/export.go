@@ -85,8 +85,9 @@ func openExport(dir string) (*os.Root, error) {
 // An agent may read Dir, so a scan may find those. They must not be exported in place of their sources.
 func (e Exporter) Wrote() func(skills.Skill) bool {
 	dir, err := skillfs.RealPath(e.Dir)
+	inside := dir + string(filepath.Separator)
 	return func(skill skills.Skill) bool {
-		for at := skill.Dir; err == nil && strings.HasPrefix(at, dir+string(filepath.Separator)); at = filepath.Dir(at) {
+		for at := skill.Dir; err == nil && strings.HasPrefix(at, inside); at = filepath.Dir(at) {
 			if skillfs.Exists(filepath.Join(at, exportManifest)) {
 				return true
 			}

@@ -118,7 +118,9 @@ func (d targetDir) write(ctx context.Context, s *preparedSkill, files []skillfs.
 }
 
 // stage writes a whole copy into the new directory scratch, and completes its manifest.
-func (d targetDir) stage(ctx context.Context, s *preparedSkill, files []skillfs.File, m *manifest, scratch string) error {
+func (d targetDir) stage(
+	ctx context.Context, s *preparedSkill, files []skillfs.File, m *manifest, scratch string,
+) error {
 	if err := d.root.Mkdir(scratch, 0o755); err != nil {
 		return err
 	}

@@ -32,7 +32,8 @@ func Unmarshal(data []byte, value any) error {
 	}
 	err = json.Unmarshal(plain, value)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return &SyntaxError{text.LineAt(content, int(max(0, syntax.Offset-1))), "it is not valid JSON: " + syntax.Error()}
+		line := text.LineAt(content, int(max(0, syntax.Offset-1)))
+		return &SyntaxError{line, "it is not valid JSON: " + syntax.Error()}
 	}
 	return err
 }

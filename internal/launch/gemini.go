@@ -118,7 +118,7 @@ func (p *Plan) returnChangesAtClose(dir, own string, written []string) error {
 		}
 		if edited := sums.Edited(root); len(edited) > 0 {
 			kept, keepErr := skillcopy.Keep(root, edited, cmp.Or(own, p.WorkDir), "settings")
-			notice := fmt.Errorf("Gemini CLI changed this run's copy of %s; it is kept in %s", //nolint:staticcheck // a name
+			notice := fmt.Errorf("the agent changed this run's copy of its %s; that is kept in %s",
 				strings.Join(edited, " and "), kept)
 			err = errors.Join(err, cmp.Or(keepErr, notice))
 		}

@@ -98,7 +98,9 @@ func (p *Plan) Command(words []string) (withFlags []string, known bool) {
 
 func (p *Plan) namesAgent(word string) bool {
 	name, _, _ := strings.Cut(filepath.Base(word), "@")
-	name, _, _ = strings.Cut(name, ".")
+	if extension := filepath.Ext(name); slices.Contains([]string{".exe", ".cmd", ".js"}, extension) {
+		name = strings.TrimSuffix(name, extension)
+	}
 	return name == p.Harness || name == p.Harness+"-code"
 }
 

@@ -33,7 +33,7 @@ func TestWhereTheFlagsGo(t *testing.T) {
 		{"claude", "/bin/claude -p go", "/bin/claude --append-system-prompt=NOTE -p go"},
 		{"claude", "npx @anthropic-ai/claude-code@2", "npx @anthropic-ai/claude-code@2 --append-system-prompt=NOTE"},
 		{"claude", "claude --append-system-prompt mine go", "claude --append-system-prompt=mine\n\nNOTE go"},
-		{"claude", "ls .claude", "ls .claude"},
+		{"claude", "cat claude.md", "cat claude.md"},
 		{"codex", "codex exec go", `codex -c developer_instructions="NOTE" exec --skip-git-repo-check go`},
 		{"codex", "codex go", `codex -c developer_instructions="NOTE" go`},
 	} {

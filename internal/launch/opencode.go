@@ -23,7 +23,8 @@ func (p *Plan) forOpencode() error {
 		}
 		if server.Command == "" {
 			headers := mapValues(server.Headers, p.referInJSON)
-			child(settings, "mcp")[name] = object{"type": "remote", "url": p.referInJSON(server.URL), "headers": headers}
+			address := p.referInJSON(server.URL)
+			child(settings, "mcp")[name] = object{"type": "remote", "url": address, "headers": headers}
 			continue
 		}
 		line := p.commandLine(server)
