@@ -92,6 +92,9 @@ func (c *mcpClient) throughTools(want model) map[string]seenSkill {
 		}
 		for _, name := range forbidden {
 			if _, ok := read(name); ok {
+				if skill.Name == innerName {
+					name = strings.TrimPrefix(name, innerName+"/") // its own file, named from the directory above
+				}
 				c.checkListed("the tools", seen, name)
 			}
 		}
