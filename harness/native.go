@@ -76,7 +76,12 @@ func realEntries(dirs []string) map[string]bool {
 			name := filepath.Join(dir, entry.Name())
 			if entry.IsDir() {
 				paths[name] = true
-			} else if target, err := filepath.EvalSymlinks(name); err == nil {
+				continue
+			}
+			// A link of ours lasts only for as long as its skill is published.
+			link, _ := os.Readlink(name)
+			isOurs := strings.HasPrefix(filepath.ToSlash(link), sourceLinkPrefix)
+			if target, err := filepath.EvalSymlinks(name); err == nil && !isOurs {
 				paths[target] = true
 			}
 		}
