@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 )
 
-// A policy is what the configuration says about names.
+// A policy is what the configuration, and the registry's blocks, say about names.
 type policy struct {
-	include, exclude []string
+	include, exclude, blocked []string
 }
 
 func drawPolicy(t *rapid.T) policy {
@@ -22,12 +22,15 @@ func drawPolicy(t *rapid.T) policy {
 	if rapid.IntRange(0, 3).Draw(t, "has include") == 3 {
 		p.include = someNames.Draw(t, "include")
 	}
+	if rapid.Bool().Draw(t, "has blocks") {
+		p.blocked = someNames.Draw(t, "blocked")
+	}
 	return p
 }
 
 func (p policy) hides(name string) bool {
 	notIncluded := len(p.include) > 0 && !slices.Contains(p.include, name)
-	return notIncluded || slices.Contains(p.exclude, name)
+	return notIncluded || slices.Contains(p.exclude, name) || slices.Contains(p.blocked, name)
 }
 
 // How a skill was asked for. A lower one wins the name.

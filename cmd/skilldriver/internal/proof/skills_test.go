@@ -36,6 +36,10 @@ func TestEverySourceAndInterfaceAgreesWithTheModel(t *testing.T) {
 		for _, name := range policy.exclude {
 			s.configure("exclude", name)
 		}
+		for _, name := range policy.blocked {
+			s.startRegistry()
+			s.succeed("registry", "block", name, "--db", s.database())
+		}
 		config := filepath.Join(s.root, "agent.yaml")
 		must(t, os.WriteFile(config, []byte(strings.Join(s.config, "\n")), 0o644))
 		t.Logf("the configuration:\n%s", strings.Join(s.config, "\n"))
