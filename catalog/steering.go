@@ -64,7 +64,7 @@ func (c *Catalog) Steered() <-chan struct{} { return c.steered }
 func (c *Catalog) addSteering(p *plan, me *identity, all states) {
 	p.steering = c.steering.Load()
 	if fault := p.steering.fault; fault != nil {
-		p.report(skills.SeverityWarning, skills.CodeSyncFailed, "", "a block of the registry is ignored: "+fault.Error())
+		p.report(skills.SeverityWarning, skills.CodeSyncFailed, "", "a block is ignored: "+fault.Error())
 	}
 	isShutOut := me.standing == standingRefused || me.standing == standingRevoked
 	if len(p.steering.specs) == 0 || isShutOut {
@@ -110,7 +110,7 @@ func (c *Catalog) withStamp(ctx context.Context) context.Context {
 func (c *Catalog) steer(ctx context.Context, me *identity, told *feed.Steering, askedAt time.Time) error {
 	if told != nil {
 		if len(told.Specs) > feed.MaxSpecs || len(told.Blocks) > feed.MaxBlocks {
-			return fmt.Errorf("the registry's answer has more than %d specs or %d blocks", feed.MaxSpecs, feed.MaxBlocks)
+			return fmt.Errorf("the registry sent more than %d specs or %d blocks", feed.MaxSpecs, feed.MaxBlocks)
 		}
 		c.storeSteering(context.WithoutCancel(ctx), me, *told, askedAt.UnixNano())
 		c.announce(ctx)

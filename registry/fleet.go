@@ -128,7 +128,8 @@ func removeBlock(tx *store.Tx, in blockInput) error {
 		return err
 	}
 	if !hasBlock(blocks, pattern) {
-		return skills.Errorf(skills.CodeNotFound, "no block has the pattern %.200q; `registry blocks` lists them", pattern)
+		return skills.Errorf(skills.CodeNotFound,
+			"no block has the pattern %.200q; `registry blocks` lists them", pattern)
 	}
 	return tx.RemoveBlock(pattern)
 }
