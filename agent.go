@@ -53,9 +53,10 @@ type Agent struct {
 	stopWebhook func() error
 	uses        useCounter
 	server      func() *mcpserver.Server
-	renderer    *render.Renderer
-	closing     context.Context // ends when Close begins
-	close       func() error
+	// renderer is made at its first use, since asking for the skills starts the early listing.
+	renderer func() *render.Renderer
+	closing  context.Context // ends when Close begins
+	close    func() error
 }
 
 // Start starts an agent and waits until it is ready. ctx bounds only the start:
@@ -102,7 +103,7 @@ func Begin(ctx context.Context, cfg Config) (*Agent, error) {
 	sequence := first.driverConfig()
 	sequence.Reload, sequence.OnRefresh = a.reload, a.refreshed
 	a.run = driver.Begin(ctx, sequence)
-	a.renderer = a.newRenderer()
+	a.renderer = sync.OnceValue(a.newRenderer)
 	go a.finishStart(context.WithoutCancel(ctx))
 	return a, nil
 }
@@ -179,6 +180,6 @@ func (a *Agent) release() error {
 	a.stopStart()
 	<-a.announced
 	a.sendLastReport(a.current.Load().catalog)
-	err := errors.Join(a.closeListeners(), a.renderer.Close(), a.run.Close())
+	err := errors.Join(a.closeListeners(), a.renderer().Close(), a.run.Close())
 	return errors.Join(err, a.settle(false), a.current.Load().catalog.Close())
 }

@@ -20,7 +20,7 @@ func (a *Agent) newRenderer() *render.Renderer {
 }
 
 // Renderer returns what gives the skills' text and directories, here and over MCP. The agent closes it.
-func (a *Agent) Renderer() *render.Renderer { return a.renderer }
+func (a *Agent) Renderer() *render.Renderer { return a.renderer() }
 
 // Prompt returns a skill's instructions as a task for a model, with its paths and
 // these arguments filled in. The directory that they name lasts until Close, or
@@ -30,5 +30,5 @@ func (a *Agent) Prompt(ctx context.Context, nameOrID string, arguments ...string
 	if err != nil {
 		return "", err
 	}
-	return a.renderer.Render(ctx, skill, render.Request{Arguments: render.Words(arguments...), Caller: Caller(ctx)})
+	return a.renderer().Render(ctx, skill, render.Request{Arguments: render.Words(arguments...), Caller: Caller(ctx)})
 }

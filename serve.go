@@ -97,7 +97,7 @@ func (a *Agent) newServer() *mcpserver.Server {
 
 func (a *Agent) serverConfig() mcpserver.Config {
 	cfg := mcpserver.Config{
-		Skills: a.Skills(), Renderer: a.renderer, Startup: startup{a}, HasTool: a.hasTool,
+		Skills: a.Skills(), Renderer: a.renderer(), Startup: startup{a}, HasTool: a.hasTool,
 		OnEvent: a.noteUse, Logger: a.cfg.Logger, Version: a.cfg.Version, Note: a.describeRepos,
 	}
 	mayGainRegistry := a.cfg.Reload != nil && a.cfg.Refresh > 0
