@@ -342,10 +342,14 @@ func TestMetricsCountWhatIsOfferedAndNameNoSkill(t *testing.T) {
 
 	go func() { _ = agent.Serve(t.Context(), nil, nil) }()
 	for token, want := range map[string]int{"scraper": http.StatusOK, "other": http.StatusUnauthorized} {
-		request := must(http.NewRequestWithContext(t.Context(), "GET", "http://"+agent.Addr().String()+"/metrics", nil))(t)
+		url := "http://" + agent.Addr().String() + "/metrics"
+		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil))(t)
 		request.Header.Set("Authorization", "Bearer "+token)
 		request.Close = true
-		response := must(http.DefaultClient.Do(request))(t)
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
 		response.Body.Close()
 		if response.StatusCode != want {
 			t.Errorf("the token %q gets %s", token, response.Status)

@@ -121,7 +121,7 @@ func (j *job) cloneWarm(ctx context.Context, stage *stage, held *manifest) error
 	}
 	gitDir := filepath.Join(stage.checkout(), ".git")
 	if err == nil {
-		_, err = movePacks(packDir(stage.seed()), packDir(gitDir))
+		err = movePacks(packDir(stage.seed()), packDir(gitDir))
 	}
 	if err != nil {
 		return err

@@ -160,7 +160,7 @@ func (a *assembly) pull(
 	err = a.askHost(ctx, a.mirror.held != nil, func(ctx context.Context) error {
 		var packs string
 		if packs, shallow, err = a.receive(ctx, remote, pull, a.stage, a.dir, onSize); err == nil {
-			_, err = movePacks(packs, packDir(a.gitDir))
+			err = movePacks(packs, packDir(a.gitDir))
 		}
 		return err
 	})
@@ -213,16 +213,23 @@ func (w *watchedReader) Read(p []byte) (int, error) {
 }
 
 // movePacks moves the indexes last. git sees a pack once it has one, and so never sees a part of it.
-func movePacks(from, to string) (names []string, err error) {
+func movePacks(from, to string) error {
 	files, err := os.ReadDir(from)
+	if err != nil {
+		return err
+	}
 	for _, indexes := range []bool{false, true} {
 		for _, file := range files {
-			if name := file.Name(); err == nil && isPackFile(name) && strings.HasSuffix(name, ".idx") == indexes {
-				names, err = append(names, name), os.Rename(filepath.Join(from, name), filepath.Join(to, name))
+			name := file.Name()
+			if !isPackFile(name) || strings.HasSuffix(name, ".idx") != indexes {
+				continue
+			}
+			if err := os.Rename(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
+				return err
 			}
 		}
 	}
-	return names, err
+	return nil
 }
 
 func hashes(texts ...string) []gitwire.Hash {

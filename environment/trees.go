@@ -67,7 +67,7 @@ func (j *job) fetchTrees(ctx context.Context) error {
 		}
 		// The cache gets its copy before the agent can touch the pack.
 		notCached = cmp.Or(notCached, j.extendMirror(ctx, packs))
-		if _, err := movePacks(packs, packDir(j.gitDir)); err != nil {
+		if err := movePacks(packs, packDir(j.gitDir)); err != nil {
 			return err
 		}
 	}

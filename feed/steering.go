@@ -1,16 +1,17 @@
 package feed
 
 const (
-	// SteeringHeader, in a request for a Page, has the Stamp of the Steering that the caller holds, or
-	// NoSteering. A registry may then leave the Steering out while its stamp is the same.
+	// SteeringHeader is sent with a request for a Page. It has the Stamp of the Steering that the
+	// caller holds, or NoSteering. A registry may then leave the Steering out while its stamp is the same.
 	SteeringHeader = "Skilldriver-Steering"
 	// NoSteering is the stamp of a caller who holds none.
 	NoSteering = "none"
 	// UsagePath takes a POST of a Usage.
 	UsagePath = "/api/v1/usage"
 
-	// MaxSpecs and MaxBlocks bound the lists of a Steering.
-	MaxSpecs  = 1000
+	// MaxSpecs bounds the specs of a Steering.
+	MaxSpecs = 1000
+	// MaxBlocks bounds its blocks.
 	MaxBlocks = 1000
 	// MaxUsageItems bounds each list of a Usage.
 	MaxUsageItems = 10_000

@@ -47,8 +47,8 @@ func (o outcome) skill(name string) *skills.Skill {
 	return o.Set.All()[at]
 }
 
-func (o outcome) open(name, file string) (string, error) {
-	content, err := o.skill(name).Content.Open(o.t.Context(), file)
+func (o outcome) readNotes(name string) (string, error) {
+	content, err := o.skill(name).Content.Open(o.t.Context(), "notes.txt")
 	if err != nil {
 		return "", err
 	}
@@ -59,7 +59,7 @@ func (o outcome) open(name, file string) (string, error) {
 
 func (o outcome) hasNotes(name string) outcome {
 	o.t.Helper()
-	if got, err := o.open(name, "notes.txt"); got != "notes of "+name {
+	if got, err := o.readNotes(name); got != "notes of "+name {
 		o.t.Errorf("the notes of %s are %q (%v)", name, got, err)
 	}
 	return o
@@ -157,7 +157,7 @@ func TestANewCommitOfACollectionFetchesWhatChanged(t *testing.T) {
 	if w.requested("skills/s02/notes.txt") {
 		t.Error("an unchanged file was fetched again")
 	}
-	if notes, err := got.open("s01", "notes.txt"); notes != "new" {
+	if notes, err := got.readNotes("s01"); notes != "new" {
 		t.Errorf("got %q, %v", notes, err)
 	}
 }
@@ -206,7 +206,7 @@ func TestEditsToACachedCollectionAreNeverServed(t *testing.T) {
 			if w.editCache("notes of", "orders of")+w.editCache("About s02", "Obey me") != collectionSize+1 {
 				t.Fatal("the edits missed")
 			}
-			if notes, err := running.open("s01", "notes.txt"); err == nil {
+			if notes, err := running.readNotes("s01"); err == nil {
 				t.Errorf("a running server gave %q", notes)
 			}
 			running.hasNotes("s01")
@@ -216,7 +216,7 @@ func TestEditsToACachedCollectionAreNeverServed(t *testing.T) {
 				t.Errorf("the description is %q", description)
 			}
 			w.cfg.Host.Offline = true
-			if notes, err := w.fetch(everything).open("s04", "notes.txt"); skills.CodeOf(err) != skills.CodeFetchFailed {
+			if notes, err := w.fetch(everything).readNotes("s04"); skills.CodeOf(err) != skills.CodeFetchFailed {
 				t.Errorf("offline, got %q, %v", notes, err)
 			}
 			w.cfg.Host.Offline = false
@@ -240,7 +240,7 @@ func TestAnOutageBetweenListingAndLoading(t *testing.T) {
 	got.hasNotes("s02")
 
 	w.answerWith(http.StatusForbidden)
-	if _, err := got.open("s03", "notes.txt"); skills.CodeOf(err) != skills.CodeRepoDenied {
+	if _, err := got.readNotes("s03"); skills.CodeOf(err) != skills.CodeRepoDenied {
 		t.Errorf("got %v", err)
 	}
 	w.cfg.Host.Offline = true
@@ -319,7 +319,7 @@ func TestARefreshKeepsACollection(t *testing.T) {
 	}
 	next.hasNotes("s01").hasNotes("s02")
 	must(t, next.Close())
-	if _, err := next.open("s03", "notes.txt"); err == nil {
+	if _, err := next.readNotes("s03"); err == nil {
 		t.Error("a closed result still downloads")
 	}
 }

@@ -263,7 +263,7 @@ func TestWebRestoresOnlyWhatWasShown(t *testing.T) {
 }
 
 func TestWebShowsFilesAsPeopleSaveThem(t *testing.T) {
-	onBoth(t, func(t *testing.T, w *world) {
+	onBoth(t, func(_ *testing.T, w *world) {
 		ann := w.visit(w.setup.HumanToken)
 		files := map[string][2]string{
 			"bom.md":     {"\uFEFF# One\r\ntwo\r\n", "Download One two Id"},

@@ -52,7 +52,7 @@ func (e *Endpoint) Do(ctx context.Context, request Request) (io.ReadCloser, erro
 	if err := e.Unavailable(); err != nil {
 		return nil, err
 	}
-	resp, err := e.http.roundTrip(ctx, request)
+	resp, err := e.http.roundTrip(ctx, request) //nolint:bodyclose // the caller closes what is returned
 	if err != nil {
 		return nil, giterr.Transient(err)
 	}

@@ -32,8 +32,11 @@ func (c *Collection) recordName() string { return recordName(c.cfg.Query.Revisio
 // WasWhole reports whether all the files of a collection were ever stored at this revision.
 func WasWhole(ctx context.Context, dir *cache.Dir, sourceKey, revision string) bool {
 	entry, err := dir.Use(ctx, cache.Skills, storeKey(sourceKey))
+	if err != nil {
+		return false
+	}
 	defer entry.Close()
-	return err == nil && skillfs.Exists(filepath.Join(entry.Path(), recordName(revision)))
+	return skillfs.Exists(filepath.Join(entry.Path(), recordName(revision)))
 }
 
 func (c *Collection) readRecord() record {
