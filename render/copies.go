@@ -155,7 +155,7 @@ func (r *Renderer) write(ctx context.Context, c *skillCopy, listing *skills.List
 		delete(outdated, name)
 		return true
 	})
-	r.keepEdits(c, root, outdated)
+	r.keep(c, root, outdated.Edited(root))
 	c.listing, c.sums = listing, unchanged
 	for name := range outdated {
 		_ = root.RemoveAll(name) // what stays in the way fails the write
@@ -175,13 +175,12 @@ func hasSum(file skillfs.File, sum string) bool {
 	return err == nil && now == sum
 }
 
-// keepEdits saves those of the files that someone has edited.
-func (r *Renderer) keepEdits(c *skillCopy, root *os.Root, files skillcopy.Sums) {
-	edited := files.Edited(root)
-	if len(edited) == 0 {
+// keep saves files of a copy that someone has edited or added.
+func (r *Renderer) keep(c *skillCopy, root *os.Root, names []string) {
+	if len(names) == 0 {
 		return
 	}
-	where, err := skillcopy.Keep(root, edited, r.cfg.WorkDir, c.label)
+	where, err := skillcopy.Keep(root, names, r.cfg.WorkDir, c.label)
 	if err != nil {
 		r.cfg.Logger.Error("the edits to a skill's copy could not be kept", "skill", c.label, "error", err)
 		return
@@ -196,7 +195,7 @@ func (r *Renderer) remove(key copyKey, c *skillCopy) error {
 		delete(r.copies, key)
 	}
 	if root, err := os.OpenRoot(c.top); err == nil {
-		r.keepEdits(c, root, c.sums)
+		r.keep(c, root, append(c.sums.Edited(root), c.sums.Added(root)...))
 		root.Close()
 	}
 	return tempdir.RemoveAll(c.top)

@@ -72,7 +72,7 @@ func TestANewVersionUpdatesTheCopyAndLosesNoEdit(t *testing.T) {
 		equal(t, name, read(dir, name), want)
 	}
 	check(t, r.Close())
-	for _, name := range []string{"same", "changed"} {
+	for _, name := range []string{"same", "changed", "installed"} {
 		kept, err := filepath.Glob(filepath.Join(r.workDir, ".skilldriver-kept/a-*/a", name))
 		check(t, err)
 		equal(t, "kept copies of "+name, len(kept), 1)
