@@ -25,4 +25,5 @@ jobs:
         with:
           go-version: stable
           cache-dependency-path: "**/go.sum"
+      - uses: mamba-org/setup-micromamba@v2 # .ci/run installs Gitea with it
       - run: bash .ci/run
