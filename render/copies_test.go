@@ -28,16 +28,18 @@ func kit() repo {
 func notB(s *skills.Skill) bool { return s.Name != "b" }
 
 func TestWhatIsInstalledLastsForTheRunAndReachesNoOther(t *testing.T) {
+	const installed = "node_modules/pad.js"
 	set := kit().fetched(t)
 	first := start(t, set)
 	_, dir := first.load("a", render.Request{})
-	check(t, os.WriteFile(filepath.Join(dir, "installed"), []byte("yes"), 0o644))
+	check(t, os.Mkdir(filepath.Join(dir, "node_modules"), 0o755))
+	check(t, os.WriteFile(filepath.Join(dir, installed), []byte("yes"), 0o644))
 	_, again := first.load("a", render.Request{})
-	equal(t, "at the next load", read(again, "installed"), "yes")
+	equal(t, "at the next load", read(again, installed), "yes")
 	_, forOther := first.load("a", render.Request{Caller: "other"})
-	equal(t, "for another caller", read(forOther, "installed"), "")
+	equal(t, "for another caller", read(forOther, installed), "")
 	_, inOtherRun := start(t, set).load("a", render.Request{})
-	equal(t, "in another run", read(inOtherRun, "installed"), "")
+	equal(t, "in another run", read(inOtherRun, installed), "")
 	check(t, first.Close())
 	equal(t, "temporary directories after Close", countEntries(first.temp), 0)
 	equal(t, "files in the working directory", countEntries(first.workDir), 0)
