@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
+	"github.com/skilldriver/skilldriver/internal/tempdir"
 )
 
 // An Entry is an open directory of the cache. No process prunes it until it is
@@ -121,7 +122,7 @@ func (e *Entry) Close() error {
 	}
 	var errs []error
 	if e.outside != "" {
-		errs = append(errs, removeTree(e.outside))
+		errs = append(errs, tempdir.RemoveAll(e.outside))
 	}
 	if e.use != nil {
 		errs = append(errs, e.use.Release())
@@ -224,9 +225,9 @@ func (e *Entry) fillOutside(fill func(dir string) error) error {
 		return fmt.Errorf("%w; nor can the temporary directory: %w", e.uncached, err)
 	}
 	if err := fill(dir); err != nil {
-		return errors.Join(err, removeTree(dir))
+		return errors.Join(err, tempdir.RemoveAll(dir))
 	}
 	old := e.outside
 	e.outside = dir
-	return removeTree(old)
+	return tempdir.RemoveAll(old)
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/skilldriver/skilldriver/internal/tempdir"
 )
 
 func must(t testing.TB, err error) {
@@ -197,7 +199,7 @@ func TestFullDiskFallsBack(t *testing.T) {
 func TestReadOnlyCacheServesWhatItHas(t *testing.T) {
 	d := Open(t.TempDir())
 	must(t, errors.Join(fill(t, d, "old", "x").Close(), d.WriteRecord("r", []byte("1"))))
-	t.Cleanup(func() { must(t, removeTree(d.Path())) })
+	t.Cleanup(func() { must(t, tempdir.RemoveAll(d.Path())) })
 	must(t, filepath.WalkDir(d.Path(), func(path string, _ fs.DirEntry, _ error) error { return os.Chmod(path, 0o555) }))
 
 	old := fill(t, d, "old", "unused")

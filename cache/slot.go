@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
+	"github.com/skilldriver/skilldriver/internal/tempdir"
 )
 
 // A slot is the directory of one entry. It holds these names and no others.
@@ -99,7 +100,7 @@ func (s slot) scratchDirs() []string {
 func (s slot) sweep() error {
 	var errs []error
 	for _, dir := range s.scratchDirs() {
-		errs = append(errs, removeTree(dir))
+		errs = append(errs, tempdir.RemoveAll(dir))
 	}
 	return errors.Join(errs...)
 }
@@ -113,20 +114,6 @@ func (s slot) remove(use *filelock.Lock) error {
 	err = use.Remove()
 	_ = os.Remove(string(s)) // fails if a new user has moved in
 	return err
-}
-
-// removeTree is os.RemoveAll for trees that may hold read-only directories.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, e fs.DirEntry, err error) error {
-		if err == nil && e.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what is still in the way
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 func ignoreMissing(err error) error {
