@@ -120,7 +120,7 @@ type Config struct {
 	// OnProblems is told the problems of the start, and later those that a refresh
 	// or a [Handover] adds. Calls do not overlap, and must not wait for the agent.
 	OnProblems func([]Problem) `json:"-"`
-	// OnUse is told of each search, load and read over MCP, from several goroutines.
+	// OnUse is told of each search, load and read over MCP, and of each [Agent.Prompt], from several goroutines.
 	OnUse func(context.Context, mcpserver.Event) `json:"-"`
 	// SetupOutput gets what the setup commands print. Nil discards it.
 	SetupOutput io.Writer `json:"-"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/skilldriver/skilldriver/mcpserver"
 	"github.com/skilldriver/skilldriver/render"
 )
 
@@ -30,5 +31,6 @@ func (a *Agent) Prompt(ctx context.Context, nameOrID string, arguments ...string
 	if err != nil {
 		return "", err
 	}
+	a.noteUse(ctx, mcpserver.Event{Type: mcpserver.EventLoad, Via: "prompt", Caller: Caller(ctx), Skill: &skill})
 	return a.renderer().Render(ctx, skill, render.Request{Arguments: render.Words(arguments...), Caller: Caller(ctx)})
 }
