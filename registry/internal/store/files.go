@@ -105,25 +105,6 @@ func (t *Tx) FilesAndText(skillID string, revision int64) (list []File, text str
 	return list, text, err
 }
 
-// FileLists describes the current files of each of the skills, by path.
-func (t *Tx) FileLists(skillIDs []string) (map[string][]File, error) {
-	type row struct {
-		File
-		skillID string
-	}
-	columns := func(r *row) []any { return append(fileColumns(&r.File), &r.skillID) }
-	rows, err := all(t, columns, `SELECT `+fileColumnNames+`, s.id`+currentFiles+`WHERE s.workspace_id = $1 AND s.id `+
-		t.db.inList("$2"), t.workspace, asJSON{skillIDs})
-	files := make(map[string][]File, len(skillIDs))
-	for _, r := range rows {
-		files[r.skillID] = append(files[r.skillID], r.File)
-	}
-	for _, list := range files {
-		SortFiles(list)
-	}
-	return files, err
-}
-
 // Files returns the current files of each of the skills with their bytes, by path.
 func (t *Tx) Files(skillIDs []string) (map[string][]feed.File, error) {
 	if len(skillIDs) == 0 {
