@@ -62,10 +62,11 @@ func Named(shownAs, name, content string, exists Exists) []problem.Problem {
 				check(skillfs.Nearby, target)
 			}
 		}
+		if inCode || !strings.Contains(line, "../") { // the pattern is slow, and few lines can match it
+			continue
+		}
 		for _, match := range upwardMarkdown().FindAllStringSubmatch(line, -1) {
-			if !inCode {
-				check(skillfs.SkillDir, match[1])
-			}
+			check(skillfs.SkillDir, match[1])
 		}
 	}
 	return c.problems
