@@ -35,7 +35,8 @@ const DefaultBase = gitremote.DefaultBase
 // which is the one after insteadOf, so check that host. See [HostTokens].
 //
 // The method Repo(name string) (Repo, error) parses OWNER/REPO, a clone URL,
-// USER@HOST:PATH or a local path.
+// USER@HOST:PATH or a local path. NamedBy(url string) Config gives the guarded
+// configuration for repositories that another's data names, such as a marketplace.
 type Config = gitremote.Config
 
 // A Repo is one repository. Get one from a [Config]. Its fields are:

@@ -55,7 +55,7 @@ func fixed(l login) loginSource { return func([]string) (login, bool) { return l
 func (t *transport) loginSources(ctx context.Context, target address) []loginSource {
 	e := t.endpoint
 	stored := []loginSource{
-		func([]string) (login, bool) { return asStored(basicLogin(e.netrcLogin(target.host))) },
+		func([]string) (login, bool) { return asStored(basicLogin(e.netrcLogin(target))) },
 		func(challenges []string) (login, bool) { return asStored(t.helperLogin(ctx, target, challenges)) },
 	}
 	var sources []loginSource
@@ -122,6 +122,7 @@ func (t *transport) note(resp *http.Response, base string, target address, as lo
 	}
 	e.Learn(func(habits *Habits) {
 		habits.HTTP1 = resp.TLS != nil && resp.ProtoMajor == 1
+		habits.Public = e.host.isPublic.Load()
 		if !strings.HasSuffix(e.URL, ".git") {
 			habits.AddsSuffix = base == e.URL+".git"
 		}

@@ -30,6 +30,8 @@ type Config struct {
 	Env []string
 	// Sources, if set, says which sources may be asked at all.
 	Sources *SourcePolicy
+
+	namer *address // see NamedBy
 }
 
 // CheckRepo returns an error with the code source_denied unless Sources lets git

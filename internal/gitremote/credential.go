@@ -20,7 +20,7 @@ import (
 // tried too, since GitHub takes a token in that place.
 func (e *Endpoint) typedOrToken(ctx context.Context) (*url.Userinfo, error) {
 	typed := e.address.login
-	if _, hasPassword := typed.Password(); hasPassword || e.config.Token == nil {
+	if _, hasPassword := typed.Password(); hasPassword || e.config.Token == nil || !e.trusts(e.address) {
 		return typed, nil
 	}
 	token, err := e.config.Token(ctx, Repo{Name: e.name, URL: e.URL})
@@ -69,7 +69,7 @@ func (e *Endpoint) Credential() string {
 	case e.IsHTTP():
 		parts = append(e.helperIdentity(), e.login.String(), e.tlsFile("GIT_SSL_CERT", "sslcert"))
 		parts = append(parts, e.extraHeaders()...)
-		if files := e.netrcLogin(e.address.host).String() + e.cookieFile(); files != "" {
+		if files := e.netrcLogin(e.address).String() + e.cookieFile(); files != "" {
 			parts = append(parts, files)
 		}
 	case e.address.scheme == "ssh":

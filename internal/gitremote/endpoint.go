@@ -26,6 +26,8 @@ type Endpoint struct {
 	// settings leave out a repository's own, which may have come with a download.
 	settings gitconfig.Settings
 	sshDir   string
+	// isRerouted is true if git's insteadOf has led to another host.
+	isRerouted bool
 
 	// The rest is for HTTP.
 	name     string
@@ -71,7 +73,7 @@ func (e *Endpoint) Renewed(ctx context.Context) *Endpoint {
 func (e *Endpoint) sibling() *Endpoint {
 	return &Endpoint{
 		URL: e.URL, config: e.config, address: e.address, env: e.env, settings: e.settings,
-		name: e.name, host: e.host, memory: e.memory,
+		isRerouted: e.isRerouted, name: e.name, host: e.host, memory: e.memory,
 	}
 }
 
@@ -98,6 +100,7 @@ func route(config Config, repo Repo) (*Endpoint, error) {
 	if e.address, err = parseAddress(e.settings.RewriteURL(repo.URL)); err != nil {
 		return nil, fmt.Errorf("git's insteadOf gives %s a URL that is not valid: %w", repo.Name, err)
 	}
+	e.isRerouted = !strings.EqualFold(e.address.host, typed.host)
 	if repo.login != nil && e.address.login == nil && e.address.origin() == typed.origin() {
 		e.address.login = (*repo.login)()
 	}

@@ -117,7 +117,7 @@ func (e *Endpoint) headerSettings(authorization string) gitconfig.Settings {
 
 // redirectSettings keep git from following a redirect that the source policy has not seen.
 func (e *Endpoint) redirectSettings() gitconfig.Settings {
-	if e.config.Sources == nil {
+	if e.config.Sources == nil && e.config.namer == nil {
 		return nil
 	}
 	settings := gitconfig.Settings{{Key: "http.followRedirects", Value: "false"}}
@@ -126,7 +126,7 @@ func (e *Endpoint) redirectSettings() gitconfig.Settings {
 			settings = append(settings, gitconfig.Setting{Key: setting.Key, Value: "false"})
 		}
 	}
-	if e.wasRedirected() {
+	if e.wasRedirected() && e.config.namer == nil {
 		settings = append(settings, gitconfig.Setting{Key: "http." + e.URL + ".followRedirects", Value: "initial"})
 	}
 	return settings

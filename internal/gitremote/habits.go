@@ -19,6 +19,8 @@ type Habits struct {
 	AddsSuffix bool `json:"adds_suffix"`
 	// WantsLogin hosts took a login from ~/.netrc or from git's helpers.
 	WantsLogin bool `json:"wants_login"`
+	// Public hosts answered from a public address. See [Config.NamedBy].
+	Public bool `json:"public"`
 }
 
 // A Store keeps small values between starts. A *cache.Dir is one, even if it is nil.
@@ -35,15 +37,27 @@ type memory struct {
 
 // UseMemory has the endpoint go by its host's [Habits] in store, and keep them current there.
 func (e *Endpoint) UseMemory(store Store) {
-	if !e.IsHTTP() {
-		return
-	}
 	e.memory.mu.Lock()
 	defer e.memory.mu.Unlock()
-	e.memory.store, e.memory.habits = store, readHabits(store, e.habitsKey())
+	e.memory.store = store
+	if e.IsHTTP() {
+		e.memory.habits = readHabits(store, e.habitsKey())
+	}
 }
 
-func (e *Endpoint) habitsKey() string { return e.address.origin() + " habits v1" }
+func (e *Endpoint) habitsKey() string { return e.address.habitsKey() }
+
+func (a address) habitsKey() string { return a.origin() + " habits v1" }
+
+// habitsOf returns what is known of another host.
+func (e *Endpoint) habitsOf(other address) Habits {
+	e.memory.mu.Lock()
+	defer e.memory.mu.Unlock()
+	if e.memory.store == nil {
+		return Habits{}
+	}
+	return readHabits(e.memory.store, other.habitsKey())
+}
 
 // readHabits takes a missing or damaged record for a host like most.
 func readHabits(store Store, key string) (habits Habits) {
@@ -66,7 +80,7 @@ func (e *Endpoint) Learn(change func(*Habits)) {
 	defer m.mu.Unlock()
 	before := m.habits
 	change(&m.habits)
-	if m.habits == before || m.store == nil {
+	if m.habits == before || m.store == nil || !e.IsHTTP() {
 		return
 	}
 	stored := readHabits(m.store, e.habitsKey()) // another repository may have added to it

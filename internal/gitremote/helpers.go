@@ -17,7 +17,7 @@ func (t *transport) helperLogin(ctx context.Context, target address, challenges 
 	answer, asked := t.helped[target.origin()]
 	t.mu.Unlock()
 	e := t.endpoint
-	if asked {
+	if asked || !e.mayAskHelpers(target) {
 		return answer
 	}
 	extendTimeouts(ctx, helperTimeout)

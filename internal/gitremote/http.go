@@ -182,7 +182,7 @@ func (t *transport) send(
 	if target.origin() == t.endpoint.address.origin() {
 		maps.Copy(req.Header, t.headers)
 	}
-	resp, err := t.endpoint.host.roundTrip(req, t.endpoint.Habits().HTTP1)
+	resp, err := t.endpoint.transmit(req, target)
 	if err != nil {
 		return nil, err
 	}

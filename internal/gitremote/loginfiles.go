@@ -23,7 +23,7 @@ func readText(file string) string {
 }
 
 // netrcLogin returns the first entry of ~/.netrc for a host, or its default, or nil.
-func (e *Endpoint) netrcLogin(host string) *url.Userinfo {
+func (e *Endpoint) netrcLogin(target address) *url.Userinfo {
 	content := cmp.Or(
 		readText(e.env.Get("NETRC")), readText(e.env.ExpandHome("~/.netrc")), readText(e.env.ExpandHome("~/_netrc")))
 	var user, password string
@@ -44,7 +44,8 @@ func (e *Endpoint) netrcLogin(host string) *url.Userinfo {
 		case matches && user+password != "":
 			return url.UserPassword(user, password)
 		default:
-			user, password, matches = "", "", keyword == "default" || strings.EqualFold(value, host)
+			user, password = "", ""
+			matches = keyword == "default" && e.trusts(target) || strings.EqualFold(value, target.host)
 		}
 	}
 	if !matches || user+password == "" {

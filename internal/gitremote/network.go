@@ -16,8 +16,7 @@ const (
 )
 
 // newNetwork applies git's proxy and TLS settings.
-func newNetwork(e *Endpoint) *http.Transport {
-	dialer := newDialer(e)
+func newNetwork(e *Endpoint, dialer *tlsDialer) *http.Transport {
 	version, _ := e.httpSetting("version")
 	return &http.Transport{
 		// net/http asks for the proxy before each dial.

@@ -42,6 +42,9 @@ func (c Config) Repo(name string) (Repo, error) {
 	if err != nil {
 		return Repo{}, fmt.Errorf("%s is not a repository: %w", quoteName(name), err)
 	}
+	if err := c.checkNamed(addr, !isAddress(strings.TrimSpace(name))); err != nil {
+		return Repo{}, err
+	}
 	repo := Repo{Name: displayName(base, addr), URL: addr.String()}
 	if addr.login == nil && addr.origin() == base.origin() {
 		addr.login = base.login

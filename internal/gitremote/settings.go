@@ -13,7 +13,7 @@ func (e *Endpoint) httpSettings(name string) []string {
 	best := 0
 	for _, setting := range e.settings {
 		pattern, matches := setting.Subsection("http", name)
-		if !matches {
+		if !matches || name == "extraheader" && pattern == "" && !e.trusts(e.address) {
 			continue
 		}
 		if fit := urlFit(pattern, e.address); fit >= best {

@@ -1,10 +1,13 @@
 package gitremote
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptrace"
+	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,13 +21,21 @@ const helperAnswerLife = 10 * time.Second
 type sharedHost struct {
 	key     string
 	users   int // guarded by sharedHosts
-	network *http.Transport
-
-	hasDialed atomic.Bool
-	connected chan struct{} // closed when the first request has a connection, or has failed
+	network *pool
+	// publicNetwork dials only public addresses.
+	publicNetwork *pool
+	// isPublic is true if the host's latest connection went to a public address.
+	isPublic atomic.Bool
 
 	helperTurn    chan struct{} // holds a value while the helpers run; guards helperAnswers
 	helperAnswers map[string]helperAnswer
+}
+
+// A pool holds connections.
+type pool struct {
+	*http.Transport
+	hasDialed atomic.Bool
+	connected chan struct{} // closed when the first request has a connection, or has failed
 }
 
 type helperAnswer struct {
@@ -50,13 +61,27 @@ func shareHost(e *Endpoint) *sharedHost {
 		sharedHosts.byKey = map[string]*sharedHost{}
 	}
 	if sharedHosts.byKey[key] == nil {
-		sharedHosts.byKey[key] = &sharedHost{
-			key: key, network: newNetwork(e), connected: make(chan struct{}),
-			helperTurn: make(chan struct{}, 1), helperAnswers: map[string]helperAnswer{},
-		}
+		sharedHosts.byKey[key] = newSharedHost(key, e)
 	}
 	sharedHosts.byKey[key].users++
 	return sharedHosts.byKey[key]
+}
+
+func newSharedHost(key string, e *Endpoint) *sharedHost {
+	h := &sharedHost{key: key, helperTurn: make(chan struct{}, 1), helperAnswers: map[string]helperAnswer{}}
+	own := net.JoinHostPort(e.address.host, cmp.Or(e.address.port, defaultPort(e.address.scheme)))
+	newPool := func(publicOnly bool) *pool {
+		dialer := newDialer(e)
+		dialer.publicOnly = publicOnly
+		dialer.onConnect = func(name string, ip netip.Addr) {
+			if name == own {
+				h.isPublic.Store(isPublic(ip))
+			}
+		}
+		return &pool{Transport: newNetwork(e, dialer), connected: make(chan struct{})}
+	}
+	h.network, h.publicNetwork = newPool(false), newPool(true)
+	return h
 }
 
 func (h *sharedHost) release() {
@@ -69,28 +94,42 @@ func (h *sharedHost) release() {
 	sharedHosts.Unlock()
 	if isUnused {
 		h.network.CloseIdleConnections()
+		h.publicNetwork.CloseIdleConnections()
 	}
+}
+
+// transmit sends one request to target.
+func (e *Endpoint) transmit(req *http.Request, target address) (*http.Response, error) {
+	network := e.host.network
+	if e.mustBePublic(req.Context(), target) {
+		if proxy, _ := e.proxy(req); proxy == nil { // a bad one fails below
+			network = e.host.publicNetwork
+		} else if err := checkProxied(req); err != nil {
+			return nil, err
+		}
+	}
+	return network.roundTrip(req, e.Habits().HTTP1)
 }
 
 // roundTrip has requests wait for the first one's connection, which HTTP/2 lets
 // them share. net/http would dial for each, and drop all but one after the handshake.
-func (h *sharedHost) roundTrip(req *http.Request, isHTTP1 bool) (*http.Response, error) {
+func (p *pool) roundTrip(req *http.Request, isHTTP1 bool) (*http.Response, error) {
 	ctx := req.Context()
 	switch {
-	case isHTTP1, req.URL.Scheme != "https", !h.network.ForceAttemptHTTP2:
-	case h.hasDialed.CompareAndSwap(false, true):
-		letOthersGo := sync.OnceFunc(func() { close(h.connected) })
+	case isHTTP1, req.URL.Scheme != "https", !p.ForceAttemptHTTP2:
+	case p.hasDialed.CompareAndSwap(false, true):
+		letOthersGo := sync.OnceFunc(func() { close(p.connected) })
 		defer letOthersGo()
 		trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { letOthersGo() }}
 		req = req.WithContext(httptrace.WithClientTrace(ctx, trace))
 	default:
 		select {
-		case <-h.connected:
+		case <-p.connected:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
-	return h.network.RoundTrip(req)
+	return p.RoundTrip(req)
 }
 
 // askOnce calls ask unless the same question has just been answered.

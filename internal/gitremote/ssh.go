@@ -2,10 +2,13 @@ package gitremote
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"path/filepath"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
@@ -20,6 +23,17 @@ func unattendedSSH() []string {
 		fmt.Sprintf("-oConnectTimeout=%.0f", connectTimeout.Seconds()),
 		fmt.Sprintf("-oServerAliveInterval=%.0f", stallTimeout.Seconds()/3),
 	}
+}
+
+func (e *Endpoint) connectOverSSH(ctx context.Context) (io.ReadWriteCloser, error) {
+	// Should the name move after this look-up, the host's key will not match.
+	if e.mustBePublic(ctx, e.address) {
+		if err := checkPublicName(ctx, e.address.host); err != nil {
+			return nil, giterr.Transient(err)
+		}
+	}
+	args := e.sshArgs()
+	return e.start(ctx, args[0], Call{Dir: e.sshDir, Args: args[1:]}, giterr.FromSSH)
 }
 
 // sshArgs is the command line that git would use.

@@ -31,8 +31,7 @@ func (e *Endpoint) Connect(ctx context.Context) (io.ReadWriteCloser, error) {
 	case "git":
 		return e.dialDaemon(ctx)
 	case "ssh":
-		args := e.sshArgs()
-		return e.start(ctx, args[0], Call{Dir: e.sshDir, Args: args[1:]}, giterr.FromSSH)
+		return e.connectOverSSH(ctx)
 	case "http", "https":
 		return e.connectThroughGit(ctx)
 	}
@@ -127,9 +126,8 @@ type daemonStream struct {
 }
 
 func (e *Endpoint) dialDaemon(ctx context.Context) (io.ReadWriteCloser, error) {
-	dialer := net.Dialer{Timeout: connectTimeout}
 	port := cmp.Or(e.address.port, defaultPort("git"))
-	conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(e.address.host, port))
+	conn, err := dialTCP(ctx, net.JoinHostPort(e.address.host, port), e.mustBePublic(ctx, e.address))
 	if err != nil {
 		return nil, giterr.Transient(err)
 	}

@@ -16,7 +16,7 @@ import (
 // OnlyGitCanLogIn reports whether the host has turned every login down, and
 // offers a scheme that only git's own HTTP client has. [Endpoint.Connect] uses that client.
 func (e *Endpoint) OnlyGitCanLogIn() bool {
-	return e.IsHTTP() && e.http.offersGitsSchemes.Load() && HasGit()
+	return e.IsHTTP() && e.http.offersGitsSchemes.Load() && e.trusts(e.address) && HasGit()
 }
 
 func hasGitsSchemes(challenges []string) bool {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"sync"
@@ -22,6 +23,8 @@ type tlsDialer struct {
 	tls              *tls.Config
 	needsAuthorities atomic.Bool
 	loadAuthorities  func() error // fills tls.RootCAs, once
+	publicOnly       bool
+	onConnect        func(name string, ip netip.Addr)
 }
 
 func newDialer(e *Endpoint) *tlsDialer {
@@ -38,19 +41,31 @@ func newDialer(e *Endpoint) *tlsDialer {
 	}
 }
 
-func (d *tlsDialer) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+func (d *tlsDialer) dial(ctx context.Context, _, addr string) (net.Conn, error) {
 	var loading sync.WaitGroup
 	var loadErr error
 	if d.needsAuthorities.Load() {
 		loading.Go(func() { loadErr = d.loadAuthorities() })
 	}
-	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, addr)
+	conn, err := dialTCP(ctx, addr, d.publicOnly)
 	loading.Wait()
-	if err == nil && loadErr != nil {
+	if err != nil {
+		return nil, err
+	}
+	if loadErr != nil {
 		conn.Close()
 		return nil, permanent(loadErr)
 	}
-	return conn, err
+	d.onConnect(addr, conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr())
+	return conn, nil
+}
+
+func dialTCP(ctx context.Context, addr string, publicOnly bool) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: connectTimeout}
+	if publicOnly {
+		dialer.Control = onlyPublic
+	}
+	return dialer.DialContext(ctx, "tcp", addr)
 }
 
 // tlsFile returns the path in a variable, or else in one of git's http settings.
