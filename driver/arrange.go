@@ -108,16 +108,22 @@ func cacheStore(dir *cache.Dir) []string {
 }
 
 // repoRoot returns the root of the git work tree that holds dir, or "". A home
-// directory that is kept in git is no code repo.
+// directory that is kept in git is no code repo. Nor is a directory that users
+// share, such as /tmp: another user could have made it a work tree.
 func repoRoot(dir, home string) string {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
 	root := skillfs.WorkTree(dir)
-	if resolved, _ := filepath.EvalSymlinks(home); resolved == root {
+	if resolved, _ := filepath.EvalSymlinks(home); resolved == root || isSticky(root) {
 		return ""
 	}
 	return root
+}
+
+func isSticky(dir string) bool {
+	info, err := os.Stat(dir)
+	return err == nil && info.Mode()&os.ModeSticky != 0
 }
 
 func isRepo(dir string) bool { return skillfs.Exists(filepath.Join(dir, ".git")) }

@@ -27,13 +27,26 @@ func (r *Reader) Ignores(realPath string, isDir bool) bool {
 func (r *Reader) workTreeOf(dir string) string {
 	return r.workTrees.get(dir, func() string {
 		switch {
-		case r.has(dir, ".git"):
+		case r.isCheckout(dir):
 			return dir
 		case dir == ".":
 			return ""
 		}
 		return r.workTreeOf(parentOf(dir))
 	})
+}
+
+// isCheckout reports whether a real directory is the root of a checkout. An empty .git
+// does not make it one: Codex's sandbox puts that into /tmp while a command runs.
+func (r *Reader) isCheckout(dir string) bool {
+	if !r.has(dir, ".git") {
+		return false
+	}
+	gitDir := Join(dir, ".git")
+	if info := r.lstat(gitDir); info != nil && !info.IsDir() {
+		return info.Size() > 0
+	}
+	return r.has(gitDir, "HEAD")
 }
 
 // tracks reports whether git is known to track what is at a real path.

@@ -52,6 +52,7 @@ var clients = []client{{
 	harness: "codex", title: "Codex", skillDir: ".agents/skills",
 	settings: map[string]string{".codex/config.toml": `developer_instructions = "The user's own words."
 model_provider = "scripted"
+sandbox_workspace_write.exclude_slash_tmp = true # or it makes directories in the /tmp that other tests use
 [model_providers.scripted]
 name = "scripted"
 base_url = "MODEL"
