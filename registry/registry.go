@@ -21,7 +21,6 @@ import (
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/registry/internal/throttle"
-	"github.com/skilldriver/skilldriver/registry/internal/urlguard"
 	"github.com/skilldriver/skilldriver/registry/internal/web"
 	"github.com/skilldriver/skilldriver/registry/internal/webhook"
 )
@@ -93,7 +92,7 @@ func (r *Registry) routes(cfg Config) http.Handler {
 	lister := library.NewLister(r.db)
 	api := httpapi.API{
 		DB: r.db, Throttle: limit, Log: r.log, Feeds: feeds.New(r.db),
-		Fleet: r.fleet, Gateway: gateway.New(r.db, lister, urlguard.Guard{Allow: cfg.AllowImportHosts}),
+		Fleet: r.fleet, Gateway: gateway.New(r.db, lister, cfg.AllowImportHosts),
 	}
 	site := web.Site{DB: r.db, Throttle: limit, Log: r.log, Lister: lister}
 	mux := http.NewServeMux()

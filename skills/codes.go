@@ -22,7 +22,7 @@ const (
 
 // Git, the cache and start-up.
 const (
-	CodeFetchFailed       Code = "fetch_failed"
+	CodeFetchFailed       Code = problem.FetchFailed // "fetch_failed"
 	CodeRepoDenied        Code = "repo_denied"
 	CodeSourceDenied      Code = problem.SourceDenied // "source_denied"
 	CodeStale             Code = "stale"
@@ -58,9 +58,9 @@ const (
 	CodeNotFound       Code = "not_found"
 	CodeInvalidRequest Code = "invalid_request"
 	CodeConflict       Code = "conflict"
-	CodeInvalidArchive Code = "invalid_archive"
-	CodeURLRefused     Code = "url_refused"
+	CodeInvalidArchive Code = problem.InvalidArchive // "invalid_archive"
+	CodeURLRefused     Code = problem.URLRefused     // "url_refused"
 	CodeRateLimited    Code = "rate_limited"
-	CodeUnavailable    Code = "unavailable"
-	CodeInternal       Code = problem.Internal // "internal"
+	CodeUnavailable    Code = problem.Unavailable // "unavailable"
+	CodeInternal       Code = problem.Internal    // "internal"
 )

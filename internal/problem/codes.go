@@ -19,4 +19,8 @@ const (
 	Internal            Code = "internal"
 	SecretFile          Code = "secret_file"
 	SourceDenied        Code = "source_denied"
+	FetchFailed         Code = "fetch_failed"
+	InvalidArchive      Code = "invalid_archive"
+	URLRefused          Code = "url_refused"
+	Unavailable         Code = "unavailable"
 )

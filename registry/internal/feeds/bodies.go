@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
-	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 )
 
 // memoryBytes bounds the bodies that wait in memory for their clients. The others wait on disk.

@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/registry/internal/approval"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
-	"github.com/skilldriver/skilldriver/registry/internal/urlguard"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -20,13 +20,13 @@ import (
 type Gateway struct {
 	db        *store.DB
 	lister    *library.Lister
-	guard     urlguard.Guard
+	web       webclient.Config
 	unpacking *semaphore.Weighted
 }
 
 // New returns a gateway whose URL imports go through guard.
-func New(db *store.DB, lister *library.Lister, guard urlguard.Guard) *Gateway {
-	return &Gateway{db: db, lister: lister, guard: guard, unpacking: semaphore.NewWeighted(concurrentUnpacks)}
+func New(db *store.DB, lister *library.Lister, allowHosts []string) *Gateway {
+	return &Gateway{db: db, lister: lister, web: importConfig(allowHosts), unpacking: semaphore.NewWeighted(concurrentUnpacks)}
 }
 
 // Admit checks that the caller is the agent that a route names, with the permission that it needs.

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/registry/client"
-	"github.com/skilldriver/skilldriver/registry/internal/archive"
+	"github.com/skilldriver/skilldriver/registry/internal/importer"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
-	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -59,11 +59,7 @@ func (g *Gateway) ImportURL(ctx context.Context, c *store.Caller, r client.Impor
 	if _, err := g.editable(ctx, c, r.SkillID); err != nil {
 		return nil, err
 	}
-	var upload *Upload
-	err := g.guard.Download(ctx, r.URL, func(body io.Reader, name string) (err error) {
-		upload, err = Receive(body, name)
-		return err
-	})
+	upload, err := download(ctx, g.web, r.URL)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +77,7 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 		return nil, err
 	}
 	defer g.unpacking.Release(1)
-	found, err := archive.Read(ctx, u.content, u.file, u.name, target.Slug, target.Name)
+	found, err := importer.Read(ctx, u.content, u.file, u.name, target.Slug, target.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -90,11 +86,11 @@ func (g *Gateway) Import(ctx context.Context, c *store.Caller, skillID string, u
 
 // ImportText replaces a skill's SKILL.md with the request's Content.
 func (g *Gateway) ImportText(ctx context.Context, c *store.Caller, r client.ImportRequest) (*client.Skill, error) {
-	return g.store(ctx, c, r.SkillID, archive.Text(r.Content))
+	return g.store(ctx, c, r.SkillID, importer.Text(r.Content))
 }
 
 func (g *Gateway) store(
-	ctx context.Context, c *store.Caller, skillID string, found *archive.Skill,
+	ctx context.Context, c *store.Caller, skillID string, found *importer.Skill,
 ) (*client.Skill, error) {
 	content, err := library.NewContent(found.Files, "")
 	if err != nil {

@@ -11,9 +11,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/registry/internal/feeds"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
-	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/skills"
 )
 

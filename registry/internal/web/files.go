@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
-	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/registry/internal/web/markdown"
 	"github.com/skilldriver/skilldriver/skills"
 )

@@ -11,13 +11,16 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/skilldriver/skilldriver/internal/problem"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
-	"github.com/skilldriver/skilldriver/skills"
 )
 
-// archiveFS presents an archive as a file system. It does not follow links: skillfs does that.
-type archiveFS struct {
+// FS presents an archive as a file system. It does not follow links: skillfs does that.
+// It may be read from several goroutines.
+type FS struct {
 	nodes map[string]*node
+	// root is the directory that is presented, or "" for the whole archive.
+	root string
 	// hasCodePageNames is set for a zip with a name that is not UTF-8.
 	hasCodePageNames bool
 
@@ -44,8 +47,8 @@ func (n *node) ModTime() time.Time { return time.Time{} }
 func (n *node) IsDir() bool        { return n.mode.IsDir() }
 func (n *node) Sys() any           { return nil }
 
-func newArchiveFS() *archiveFS {
-	return &archiveFS{nodes: map[string]*node{".": {path: ".", mode: fs.ModeDir}}}
+func newFS() *FS {
+	return &FS{nodes: map[string]*node{".": {path: ".", mode: fs.ModeDir}}}
 }
 
 // member is an entry as the archive declares it.
@@ -59,7 +62,7 @@ type member struct {
 }
 
 // add returns the member's node. For a regular file, the caller sets its open.
-func (a *archiveFS) add(m member) (*node, error) {
+func (a *FS) add(m member) (*node, error) {
 	if err := a.count(m); err != nil {
 		return nil, err
 	}
@@ -81,21 +84,21 @@ func (a *archiveFS) add(m member) (*node, error) {
 	return n, a.insert(n)
 }
 
-func (a *archiveFS) count(m member) error {
+func (a *FS) count(m member) error {
 	if len(m.name) > maxNameBytes || len(m.target) > maxNameBytes {
 		return invalid("the entry %.200q has an impossibly long name or target", m.name)
 	}
 	a.members++
 	a.size += m.size
 	a.nameBytes += len(m.name) + len(m.target)
-	if a.members > maxEntries || a.size > maxUnpackedBytes || a.nameBytes > maxDirectoryBytes {
+	if a.members > MaxEntries || a.size > MaxUnpackedBytes || a.nameBytes > maxDirectoryBytes {
 		return errTooBig()
 	}
 	return nil
 }
 
 // directory returns the directory at a path, and makes it if no entry has.
-func (a *archiveFS) directory(name string) (*node, error) {
+func (a *FS) directory(name string) (*node, error) {
 	if dir := a.nodes[name]; dir != nil && dir.IsDir() {
 		return dir, nil
 	}
@@ -103,10 +106,10 @@ func (a *archiveFS) directory(name string) (*node, error) {
 	return dir, a.insert(dir)
 }
 
-func (a *archiveFS) insert(n *node) error {
+func (a *FS) insert(n *node) error {
 	switch {
 	case a.nodes[n.path] != nil:
-		return skills.Errorf(skills.CodeInvalidSkill, "the archive holds %.200q twice; pack it again", n.path)
+		return problem.Errorf(problem.InvalidSkill, "the archive holds %.200q twice; pack it again", n.path)
 	case len(a.nodes) > maxNodes || strings.Count(n.path, "/") > maxDepth:
 		return errTooBig()
 	}
@@ -140,14 +143,15 @@ func isRooted(name string) bool {
 	return hasDrive || strings.HasPrefix(name, "/")
 }
 
-func (a *archiveFS) find(op, name string) (*node, error) {
-	if n := a.nodes[name]; n != nil {
+func (a *FS) find(op, name string) (*node, error) {
+	if n := a.nodes[path.Join(a.root, name)]; n != nil && fs.ValidPath(name) {
 		return n, nil
 	}
 	return nil, &fs.PathError{Op: op, Path: name, Err: fs.ErrNotExist}
 }
 
-func (a *archiveFS) Lstat(name string) (fs.FileInfo, error) {
+// Lstat implements [fs.ReadLinkFS].
+func (a *FS) Lstat(name string) (fs.FileInfo, error) {
 	n, err := a.find("lstat", name)
 	if err != nil {
 		return nil, err
@@ -155,7 +159,8 @@ func (a *archiveFS) Lstat(name string) (fs.FileInfo, error) {
 	return n, nil
 }
 
-func (a *archiveFS) ReadLink(name string) (string, error) {
+// ReadLink implements [fs.ReadLinkFS].
+func (a *FS) ReadLink(name string) (string, error) {
 	n, err := a.find("readlink", name)
 	if err != nil {
 		return "", err
@@ -163,7 +168,8 @@ func (a *archiveFS) ReadLink(name string) (string, error) {
 	return n.target, nil
 }
 
-func (a *archiveFS) ReadDir(name string) ([]fs.DirEntry, error) {
+// ReadDir implements [fs.ReadDirFS].
+func (a *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 	dir, err := a.find("readdir", name)
 	if err != nil {
 		return nil, err
@@ -177,7 +183,7 @@ func (a *archiveFS) ReadDir(name string) ([]fs.DirEntry, error) {
 }
 
 // Open opens only regular files.
-func (a *archiveFS) Open(name string) (fs.File, error) {
+func (a *FS) Open(name string) (fs.File, error) {
 	n, err := a.find("open", name)
 	if err != nil {
 		return nil, err

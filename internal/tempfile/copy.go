@@ -4,7 +4,7 @@ import (
 	"bufio"
 	"io"
 
-	"github.com/skilldriver/skilldriver/skills"
+	"github.com/skilldriver/skilldriver/internal/problem"
 )
 
 // Copy is an answer that waits on disk for its client.
@@ -23,7 +23,7 @@ func Fill(write func(*bufio.Writer) error) (*Copy, error) {
 	err = write(w)
 	size, diskErr := flush(w, f)
 	if diskErr != nil {
-		err = skills.Errorf(skills.CodeUnavailable, "a temporary file could not be written: %w", diskErr)
+		err = problem.Errorf(problem.Unavailable, "a temporary file could not be written: %w", diskErr)
 	}
 	if err != nil {
 		f.Close()

@@ -1,4 +1,4 @@
-// Package tempfile keeps imports and large answers on disk while they are handled.
+// Package tempfile keeps downloads, imports and large answers on disk while they are handled.
 package tempfile
 
 import (
@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/skilldriver/skilldriver/skills"
+	"github.com/skilldriver/skilldriver/internal/problem"
 )
 
 // File is a temporary file that only grows. A failure of its disk has the code "unavailable".
@@ -18,9 +18,9 @@ type File struct {
 
 // New returns an empty file, which the caller closes.
 func New() (*File, error) {
-	file, err := os.CreateTemp("", "skilldriver-registry-*")
+	file, err := os.CreateTemp("", "skilldriver-*")
 	if err != nil {
-		return nil, skills.Errorf(skills.CodeUnavailable, "no temporary file; TMPDIR must be writable: %w", err)
+		return nil, problem.Errorf(problem.Unavailable, "no temporary file; TMPDIR must be writable: %w", err)
 	}
 	// Where an open file can be unlinked, not even a crash leaves it behind. Elsewhere Close removes it.
 	_ = os.Remove(file.Name())
@@ -33,7 +33,7 @@ func (f *File) Append(data io.Reader) (*io.SectionReader, error) {
 	written, err := io.Copy(f.file, data)
 	f.size += written
 	if _, isDiskError := errors.AsType[*fs.PathError](err); isDiskError {
-		return nil, skills.Errorf(skills.CodeUnavailable, "the import could not be stored: %w", err)
+		return nil, problem.Errorf(problem.Unavailable, "a temporary file could not be written: %w", err)
 	}
 	return io.NewSectionReader(f.file, start, written), err
 }

@@ -1,19 +1,19 @@
-// Package archive finds the one skill in an imported file: a SKILL.md, a zip or a tar.gz, as
+// Package importer finds the one skill in an imported file: a SKILL.md, a zip or a tar.gz, as
 // macOS, Windows or a git host makes them. Package skillfs says which files are that skill's.
 // No name from an archive is ever used on disk.
-package archive
+package importer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
 	"path"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
-	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -38,36 +38,14 @@ func Text(text string) *Skill {
 func Read(
 	ctx context.Context, file *io.SectionReader, unpacked *tempfile.File, name string, prefer ...string,
 ) (*Skill, error) {
-	head := make([]byte, 512)
-	n, _ := file.ReadAt(head, 0) // a failure shows again below
-	head = head[:n]
-	isZip := bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
-	isGzip := bytes.HasPrefix(head, []byte("\x1f\x8b"))
-	// Safari unzips a tar.gz as it downloads it.
-	isTar := len(head) > 263 && string(head[257:262]) == "ustar" && bytes.Contains(head, []byte{0})
-
-	archive := newArchiveFS()
+	files, err := archive.Open(file, unpacked)
 	switch {
-	case isZip:
-		if err := archive.addZip(file); err != nil {
-			return nil, damaged(err)
-		}
-	case isGzip || isTar:
-		if err := archive.addTar(file, isGzip, unpacked); err != nil {
-			return nil, damaged(err)
-		}
-	default:
-		return readDocument(file, name, head)
+	case errors.Is(err, archive.ErrFormat):
+		return readDocument(file, name)
+	case err != nil:
+		return nil, err
 	}
-	return readSkill(ctx, archive, prefer)
-}
-
-// damaged explains an error of the zip, tar or gzip package.
-func damaged(err error) error {
-	if _, explained := errors.AsType[*skills.Error](err); explained {
-		return err
-	}
-	return invalid("the archive is damaged, or is not a plain zip or tar.gz (%v); pack the skill's folder again", err)
+	return readSkill(ctx, files, prefer)
 }
 
 func invalid(format string, args ...any) error {
@@ -75,14 +53,13 @@ func invalid(format string, args ...any) error {
 }
 
 // readDocument takes care not to replace a skill with an error page or a broken download.
-func readDocument(file *io.SectionReader, name string, head []byte) (*Skill, error) {
-	opening := strings.ToLower(strings.TrimSpace(string(head)))
-	if strings.HasPrefix(opening, "<!doctype html") || strings.HasPrefix(opening, "<html") {
-		return nil, invalid("this is a web page, not a skill; use the address of the raw file, or of a zip")
-	}
+func readDocument(file *io.SectionReader, name string) (*Skill, error) {
 	data, err := io.ReadAll(io.NewSectionReader(file, 0, skills.MaxDocumentSize+1))
 	if err != nil {
 		return nil, err
+	}
+	if archive.IsWebPage(data) {
+		return nil, invalid("this is a web page, not a skill; use the address of the raw file, or of a zip")
 	}
 	if !strings.EqualFold(path.Ext(name), ".md") {
 		if doc, err := skills.Parse(data, ""); err != nil || doc.HasFault(document.FaultNoHeader) {

@@ -15,32 +15,31 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/skilldriver/skilldriver/internal/problem"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
-	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
-	"github.com/skilldriver/skilldriver/skills"
 )
 
-// Limits on the whole archive, which may be a repository around the skill.
+// Limits on the whole archive, which may be a repository around its skills.
 const (
-	maxEntries       = 50_000
-	maxUnpackedBytes = 256 << 20
+	MaxEntries       = 50_000
+	MaxUnpackedBytes = 256 << 20
 	maxNameBytes     = 4096
 	maxDepth         = 2 * skillfs.MaxDepth
 	// maxNodes also counts the directories that the entries' names imply.
-	maxNodes = 4 * maxEntries
+	maxNodes = 4 * MaxEntries
 	// maxDirectoryBytes bounds a zip's directory, which the zip package loads whole.
 	maxDirectoryBytes = 16 << 20
 	// maxStreamBytes bounds a tar with its headers and padding.
-	maxStreamBytes = maxUnpackedBytes + maxEntries*2048
+	maxStreamBytes = MaxUnpackedBytes + MaxEntries*2048
 )
 
 func errTooBig() error {
-	return skills.Errorf(skills.CodeTooLarge,
+	return problem.Errorf(problem.TooLarge,
 		"the archive unpacks to more than %d entries, %d levels or %d MiB; pack only the skill's folder",
-		maxEntries, maxDepth, maxUnpackedBytes>>20)
+		MaxEntries, maxDepth, MaxUnpackedBytes>>20)
 }
 
-func (a *archiveFS) addZip(file *io.SectionReader) error {
+func (a *FS) addZip(file *io.SectionReader) error {
 	metered := &meteredFile{file: file, left: maxDirectoryBytes}
 	archive, err := zip.NewReader(metered, file.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // add has the better message
@@ -64,7 +63,7 @@ func (a *archiveFS) addZip(file *io.SectionReader) error {
 
 func zipMember(f *zip.File) (member, error) {
 	const encrypted = 0x1
-	m := member{name: f.Name, mode: f.Mode(), size: int64(min(f.UncompressedSize64, maxUnpackedBytes+1))}
+	m := member{name: f.Name, mode: f.Mode(), size: int64(min(f.UncompressedSize64, MaxUnpackedBytes+1))}
 	if f.Flags&encrypted != 0 {
 		return m, invalid("the zip has a password; pack it without one")
 	}
@@ -88,9 +87,9 @@ func zipMember(f *zip.File) (member, error) {
 	return m, err
 }
 
-// checkNames refuses names that were garbled by reading them as code page 437. A zip does not say
+// CheckNames refuses names that were garbled by reading them as code page 437. A zip does not say
 // which code page it has, but in that one a name that is not made of Latin letters is most unlikely.
-func (a *archiveFS) checkNames(files []skillfs.File) error {
+func (a *FS) CheckNames(files []skillfs.File) error {
 	isGarbled := func(r rune) bool { return r > unicode.MaxASCII && !unicode.Is(unicode.Latin, r) }
 	for _, f := range files {
 		if a.hasCodePageNames && strings.ContainsFunc(f.Path, isGarbled) {
@@ -102,7 +101,7 @@ func (a *archiveFS) checkNames(files []skillfs.File) error {
 }
 
 // addTar copies the files to unpacked, because a tar can only be read in order.
-func (a *archiveFS) addTar(file io.Reader, isGzipped bool, unpacked *tempfile.File) (err error) {
+func (a *FS) addTar(file io.Reader, isGzipped bool, unpacked Spool) (err error) {
 	var stream io.Reader = bufio.NewReaderSize(file, 64<<10)
 	if isGzipped {
 		if stream, err = gzip.NewReader(stream); err != nil {
@@ -129,7 +128,7 @@ func readToEnd(stream io.Reader) error {
 	return err
 }
 
-func (a *archiveFS) addTarMembers(archive *tar.Reader, unpacked *tempfile.File) error {
+func (a *FS) addTarMembers(archive *tar.Reader, unpacked Spool) error {
 	for {
 		header, err := archive.Next()
 		switch {
@@ -155,7 +154,7 @@ func (a *archiveFS) addTarMembers(archive *tar.Reader, unpacked *tempfile.File) 
 }
 
 func tarMember(h *tar.Header) member {
-	m := member{name: h.Name, mode: h.FileInfo().Mode(), size: min(max(h.Size, 0), maxUnpackedBytes+1)}
+	m := member{name: h.Name, mode: h.FileInfo().Mode(), size: min(max(h.Size, 0), MaxUnpackedBytes+1)}
 	if h.Typeflag == tar.TypeSymlink || h.Typeflag == tar.TypeLink {
 		m.mode, m.target, m.isHardLink = fs.ModeSymlink, h.Linkname, h.Typeflag == tar.TypeLink
 	}

@@ -1,4 +1,4 @@
-package archive
+package importer
 
 import (
 	"archive/tar"
@@ -19,10 +19,21 @@ import (
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
+	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
-	"github.com/skilldriver/skilldriver/registry/internal/tempfile"
 	"github.com/skilldriver/skilldriver/skills"
+)
+
+// The limits that the manual states.
+const (
+	maxEntries        = 50_000
+	maxUnpackedBytes  = 256 << 20
+	maxDepth          = 2 * skillfs.MaxDepth
+	maxNodes          = 4 * maxEntries
+	maxDirectoryBytes = 16 << 20
+	maxStreamBytes    = maxUnpackedBytes + maxEntries*2048
 )
 
 const skillText = "---\nname: fig\ndescription: Figs\n---\n"

@@ -1,12 +1,14 @@
-package archive
+package importer
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
@@ -15,8 +17,8 @@ import (
 
 const maxWarnings = 20
 
-func readSkill(ctx context.Context, archive *archiveFS, prefer []string) (*Skill, error) {
-	reader := skillfs.NewReader(skillfs.NewTree(archive))
+func readSkill(ctx context.Context, files *archive.FS, prefer []string) (*Skill, error) {
+	reader := skillfs.NewReader(skillfs.NewTree(files))
 	folder, err := chooseFolder(reader, prefer)
 	if err != nil {
 		return nil, err
@@ -25,7 +27,7 @@ func readSkill(ctx context.Context, archive *archiveFS, prefer []string) (*Skill
 	if err != nil {
 		return nil, err
 	}
-	if err := archive.checkNames(listing.Files); err != nil {
+	if err := files.CheckNames(listing.Files); err != nil {
 		return nil, err
 	}
 	skill := &Skill{}
@@ -37,7 +39,7 @@ func readSkill(ctx context.Context, archive *archiveFS, prefer []string) (*Skill
 		}
 		skill.warn(p.Message)
 	}
-	skill.warnOfUnlisted(archive.nodes[folder.Dir], ".", mentionedPaths(listing))
+	skill.warnOfUnlisted(files, folder.Dir, ".", mentionedPaths(listing))
 	return skill, skill.readFiles(listing.Files)
 }
 
@@ -138,13 +140,14 @@ func mentionedPaths(listing *skillfs.Listing) map[string]bool {
 }
 
 // warnOfUnlisted names what the listing passed over in silence. Someone packed it, and may expect it.
-func (s *Skill) warnOfUnlisted(dir *node, dirPath string, mentioned map[string]bool) {
-	for _, child := range dir.children {
-		name := skillfs.Join(dirPath, child.Name())
+func (s *Skill) warnOfUnlisted(files *archive.FS, root, dir string, mentioned map[string]bool) {
+	children, _ := files.ReadDir(path.Join(root, dir))
+	for _, child := range children {
+		name := skillfs.Join(dir, child.Name())
 		switch {
 		case mentioned[name]:
-			s.warnOfUnlisted(child, name, mentioned)
-		case holdsContent(child):
+			s.warnOfUnlisted(files, root, name, mentioned)
+		case holdsContent(files, path.Join(root, dir), child):
 			s.warn(fmt.Sprintf("%.200q is left out: "+
 				"it is a special file or installed dependencies, or a .gitignore in the archive names it", name))
 		}
@@ -152,11 +155,14 @@ func (s *Skill) warnOfUnlisted(dir *node, dirPath string, mentioned map[string]b
 }
 
 // holdsContent is false for debris, and for a directory that holds nothing else.
-func holdsContent(n *node) bool {
-	if skillfs.IsDebris(n.Name()) {
+func holdsContent(files *archive.FS, dir string, entry fs.DirEntry) bool {
+	if skillfs.IsDebris(entry.Name()) {
 		return false
 	}
-	return !n.IsDir() || slices.ContainsFunc(n.children, holdsContent)
+	name := skillfs.Join(dir, entry.Name())
+	children, _ := files.ReadDir(name)
+	return !entry.IsDir() ||
+		slices.ContainsFunc(children, func(child fs.DirEntry) bool { return holdsContent(files, name, child) })
 }
 
 func (s *Skill) warn(message string) {
