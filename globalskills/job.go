@@ -167,6 +167,14 @@ func (j *job) describeCopy(t *target) string {
 	return revision + ", last confirmed at " + t.confirmed.UTC().Format(time.RFC3339)
 }
 
+// lockEntry returns what a lock keeps of one of a target's skills.
+func (j *job) lockEntry(t *target, skill *skills.Skill) LockedSkill {
+	entry := t.copy.delivered[skill.Path]
+	entry.Spec, entry.Repo, entry.Name = t.spec.String(), j.Name(), skill.Name
+	entry.Ref, entry.Commit = t.copy.revision.Ref, t.copy.revision.ID
+	return entry
+}
+
 func withoutCopy(targets []*target) []*target {
 	return slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return t.copy != nil })
 }

@@ -20,8 +20,9 @@ type Spec struct {
 	URL string
 	// Ref is a branch, tag or commit. Empty means the remote's HEAD.
 	Ref string
-	// Skill is a name, a path from the repo's root, or "*" for all. A path that
-	// ends in SKILL.md may have a [Spec.Fallback].
+	// Skill is a name, a path from the repo's root, "*" for all, or "DIR/*" for all
+	// under a directory. A path that ends in SKILL.md may have a [Spec.Fallback],
+	// and others may name a [Spec.Plugin].
 	Skill string
 	// WebPath is the "REF/PATH" of a pasted web URL. Only the remote's refs
 	// can tell where the ref ends: see [Spec.WithRefs]. Until then Ref is
@@ -67,14 +68,37 @@ func (s Spec) Canonical() Spec {
 	if s.Prefix == "" {
 		same.URL = strings.ToLower(strings.TrimSuffix(gitsyntax.Redact(s.Remote()), ".git"))
 	}
-	if s.IsPath() {
+	switch {
+	case s.IsAll():
+		same.Skill = s.Skill
+	case s.IsPath():
 		same.Skill = s.Dir() + "/"
 	}
 	return same
 }
 
-// IsAll reports whether the spec names every skill.
-func (s Spec) IsAll() bool { return s.Skill == "*" }
+// IsAll reports whether the spec names every skill of a repo, a directory or a plugin.
+func (s Spec) IsAll() bool { return s.Skill == "*" || strings.HasSuffix(s.Skill, "/*") }
+
+// Plugin splits a Skill of the form PLUGIN/NAME or PLUGIN/*, and otherwise returns "".
+// Such a spec means the plugin of the repo's marketplace if the path has no skill.
+func (s Spec) Plugin() (plugin, skill string) {
+	plugin, skill, _ = strings.Cut(s.Skill, "/")
+	if skill == "" || strings.Contains(skill, "/") || strings.EqualFold(skill, MainFile) || s.Fallback() != "" {
+		return "", ""
+	}
+	return plugin, skill
+}
+
+// MayName reports whether the spec could mean this skill, whatever a marketplace says of its plugins.
+func (s Spec) MayName(skill *Skill) bool {
+	list := []*Skill{skill}
+	if s.IsAll() || s.indexIn(list) == 0 {
+		return true
+	}
+	_, name := s.Plugin()
+	return name != "" && Spec{Skill: name}.indexIn(list) == 0
+}
 
 // Fallback returns NAME if Skill is PATH/SKILL.md#NAME, and else "". Such a spec
 // means that path, or the skill of that name if the path has none.
@@ -94,13 +118,13 @@ func (s Spec) cutFallback() (skill, name string) {
 // IsPath reports whether Skill is a path, not a name.
 func (s Spec) IsPath() bool {
 	skill, _ := s.cutFallback()
-	return strings.Contains(skill, "/") || skill == "." || strings.EqualFold(skill, MainFile)
+	return strings.Contains(skill, "/") && !s.IsAll() || skill == "." || strings.EqualFold(skill, MainFile)
 }
 
-// Dir returns the directory that a path spec names.
+// Dir returns the directory that a path or "DIR/*" names. That of "*" is ".".
 func (s Spec) Dir() string {
 	skill, _ := s.cutFallback()
-	if strings.EqualFold(path.Base(skill), MainFile) {
+	if s.IsAll() || strings.EqualFold(path.Base(skill), MainFile) {
 		return path.Dir(skill)
 	}
 	return path.Clean(skill)
@@ -136,10 +160,12 @@ func withoutRefsPrefix(ref string) string {
 // Select returns the skills of one repo that the spec names. They must be in
 // order of precedence. A path matches exactly. A name matches the first skill
 // of that name or, if there is none, the first in a directory of that name.
-// "*" matches all but the internal ones.
+// "*" and "DIR/*" match all but the internal ones. Select reads no marketplace.
 func (s Spec) Select(list []*Skill) []*Skill {
 	if s.IsAll() {
-		return slices.DeleteFunc(slices.Clone(list), func(skill *Skill) bool { return skill.Internal })
+		dir := s.Dir()
+		isLeftOut := func(skill *Skill) bool { return skill.Internal || !skillfs.Within(skill.Path, dir) }
+		return slices.DeleteFunc(slices.Clone(list), isLeftOut)
 	}
 	at := s.indexIn(list)
 	if at < 0 {

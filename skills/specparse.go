@@ -111,7 +111,7 @@ func cleanSkill(skill string) string {
 	}
 	rooted := strings.HasPrefix(skill, "./") || strings.HasPrefix(skill, "/")
 	skill = path.Clean(strings.TrimLeft(skill, "/"))
-	if rooted && !(Spec{Skill: skill}).IsPath() && skill != ".." {
+	if spec := (Spec{Skill: skill}); rooted && !spec.IsPath() && !spec.IsAll() && skill != ".." {
 		return skill + "/" + MainFile
 	}
 	return skill
@@ -123,8 +123,8 @@ func (s Spec) check() error {
 		return errors.New("it names no skill; end it with a name, a path, or * for all")
 	case !fs.ValidPath(s.Skill) || skillfs.InGitDir(s.Skill) || strings.ContainsFunc(s.WebPath, unicode.IsControl):
 		return errors.New("the skill's path must lie inside the repo")
-	case strings.Contains(s.Skill, "*") && !s.IsAll():
-		return errors.New("* stands for all skills and cannot be part of a name or path")
+	case strings.Contains(s.Dir()+s.Fallback(), "*"):
+		return errors.New("* stands for all skills and cannot be part of a name or path; write * or DIR/*")
 	case ref != "" && gitsyntax.CheckRef(ref) != nil:
 		return gitsyntax.CheckRef(ref)
 	case strings.HasPrefix(s.URL, "-"):

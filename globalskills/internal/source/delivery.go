@@ -19,8 +19,10 @@ type Query struct {
 	CachedOnly bool
 	// AsTree asks a [Downloader] for its tree, however few skills are selected.
 	AsTree bool
-	// ForLock says that a lock is being made or checked; see [Skill.Digested].
+	// ForLock says that a lock is being made or checked.
 	ForLock bool
+	// LockV1 says that a pin has a digest of lock file version 1; see [Skill.Digested].
+	LockV1 bool
 	// Locators holds what a lock kept of [Skill.Locator], by the path of SKILL.md.
 	Locators map[string]string
 	// Silence is how long the host may send nothing.
