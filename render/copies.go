@@ -83,7 +83,10 @@ func (r *Renderer) copyOf(ctx context.Context, skill skills.Skill, request Reque
 		return layout{listing: listing}, err
 	}
 	c.current, c.content = current, skill.Content
-	if err := r.write(ctx, c, listing); err != nil {
+	if err = r.write(ctx, c, listing); err == nil {
+		err = r.recordOf(c).save(c.top)
+	}
+	if err != nil {
 		return layout{listing: listing}, errors.Join(err, r.remove(key, c))
 	}
 	return c.layout(), nil
@@ -109,22 +112,31 @@ func (r *Renderer) placeFor(key copyKey, name string, listing *skills.Listing) (
 			return c, nil
 		}
 	}
-	if r.closed {
-		return nil, errors.New("the run has ended")
-	}
-	if r.temp == nil || !skillfs.Exists(r.temp.Path()) {
-		_ = r.temp.Close() // a cleaner has removed the files
-		if r.temp, err = tempdir.Make(); err != nil {
-			return nil, err
-		}
+	parent, err := r.copiesDir()
+	if err != nil {
+		return nil, err
 	}
 	r.made++
-	c = &skillCopy{top: filepath.Join(r.temp.Path(), strconv.Itoa(r.made)), label: "skill", listing: listing}
+	c = &skillCopy{top: filepath.Join(parent, strconv.Itoa(r.made)), label: "skill", listing: listing}
 	if name = skills.FoldName(name); skillfs.CheckPath(name) == nil && len(name) < 200 {
 		c.label = name
 	}
 	r.copies[key] = append(r.copies[key], c)
 	return c, nil
+}
+
+// copiesDir returns the directory that holds the copies. It needs r.mu.
+func (r *Renderer) copiesDir() (dir string, err error) {
+	if r.closed {
+		return "", errors.New("the run has ended")
+	}
+	if r.temp == nil || !skillfs.Exists(r.temp.Path()) {
+		_ = r.temp.Close() // a cleaner has removed the files
+		if r.temp, err = tempdir.Make(); err != nil {
+			return "", err
+		}
+	}
+	return r.temp.Path(), nil
 }
 
 // write brings a copy up to date. It leaves what the agent has added, and what has not changed at the source.
@@ -155,7 +167,9 @@ func (r *Renderer) write(ctx context.Context, c *skillCopy, listing *skills.List
 		delete(outdated, name)
 		return true
 	})
-	r.keep(c, root, outdated.Edited(root))
+	if err := r.keep(r.recordOf(c), root, outdated.Edited(root)); err != nil {
+		return err
+	}
 	c.listing, c.sums = listing, unchanged
 	for name := range outdated {
 		_ = root.RemoveAll(name) // what stays in the way fails the write
@@ -175,28 +189,11 @@ func hasSum(file skillfs.File, sum string) bool {
 	return err == nil && now == sum
 }
 
-// keep saves files of a copy that someone has edited or added.
-func (r *Renderer) keep(c *skillCopy, root *os.Root, names []string) {
-	if len(names) == 0 {
-		return
-	}
-	where, err := skillcopy.Keep(root, names, r.cfg.WorkDir, c.label)
-	if err != nil {
-		r.cfg.Logger.Error("the edits to a skill's copy could not be kept", "skill", c.label, "error", err)
-		return
-	}
-	r.cfg.Logger.Warn("a skill's copy was edited; the edited files are kept", "skill", c.label, "dir", where)
-}
-
-// remove needs r.mu.
+// remove needs r.mu. If the edits cannot be kept, the copy stays on disk, and Close tries again.
 func (r *Renderer) remove(key copyKey, c *skillCopy) error {
 	r.copies[key] = slices.DeleteFunc(r.copies[key], func(other *skillCopy) bool { return other == c })
 	if len(r.copies[key]) == 0 {
 		delete(r.copies, key)
 	}
-	if root, err := os.OpenRoot(c.top); err == nil {
-		r.keep(c, root, append(c.sums.Edited(root), c.sums.Added(root)...))
-		root.Close()
-	}
-	return tempdir.RemoveAll(c.top)
+	return r.withdraw(c.top, r.recordOf(c))
 }

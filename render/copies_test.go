@@ -82,6 +82,38 @@ func TestANewVersionUpdatesTheCopyAndLosesNoEdit(t *testing.T) {
 	}
 }
 
+func TestTheNextRunKeepsTheEditsInCopiesThatWereLeft(t *testing.T) {
+	set := kit().fetched(t)
+	r := start(t, set)
+	// It leaves on disk what a killed process would.
+	ended := render.New(render.Config{Skills: r.manager, WorkDir: r.workDir, Linger: time.Nanosecond})
+	dir, err := ended.Dir(t.Context(), *set.All()[0], render.Request{})
+	check(t, err)
+	check(t, ended.Close())
+	for _, name := range []string{"changed", "added"} {
+		check(t, os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o644))
+	}
+	check(t, render.New(render.Config{Skills: r.manager, WorkDir: t.TempDir()}).Close())
+	kept, err := filepath.Glob(filepath.Join(r.workDir, ".skilldriver-kept/a-*/a/*"))
+	check(t, err)
+	equal(t, "kept files", len(kept), 2)
+	for _, name := range kept {
+		equal(t, name, read(name), "mine")
+	}
+	equal(t, "temporary directories", countEntries(r.temp), 0)
+}
+
+func TestEditsAreKeptWithoutAWorkingDirectory(t *testing.T) {
+	r := start(t, kit().fetched(t))
+	_, dir := r.load("a", render.Request{})
+	check(t, os.WriteFile(filepath.Join(dir, "changed"), []byte("mine"), 0o644))
+	check(t, os.Remove(r.workDir))
+	check(t, r.Close())
+	kept, err := filepath.Glob(filepath.Join(r.temp, "skilldriver-kept-*/.skilldriver-kept/a-*/a/changed"))
+	check(t, err)
+	equal(t, "the kept file", read(kept...), "mine")
+}
+
 func TestARemovedCopyIsMadeAgain(t *testing.T) {
 	r := start(t, kit().fetched(t))
 	_, dir := r.load("a", render.Request{})

@@ -3,7 +3,6 @@ package render
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/skilldriver/skilldriver/skills"
@@ -88,15 +87,15 @@ func (r *Renderer) Close() error {
 	defer r.mu.Unlock()
 	temp := r.temp
 	r.closed, r.temp = true, nil
-	if temp != nil && r.cfg.Linger > 0 {
-		clear(r.copies)
+	clear(r.copies)
+	if temp == nil {
+		return nil
+	}
+	if r.cfg.Linger > 0 {
 		return temp.Leave(r.cfg.Linger)
 	}
-	var err error
-	for key, copies := range r.copies {
-		for _, c := range slices.Clone(copies) {
-			err = errors.Join(err, r.remove(key, c))
-		}
+	if err := r.rescue(temp.Path()); err != nil {
+		return errors.Join(err, temp.Leave(0))
 	}
-	return errors.Join(err, temp.Close())
+	return temp.Close()
 }

@@ -52,7 +52,7 @@ type Renderer struct {
 }
 
 // New returns a renderer, which the caller must close. In the background it
-// removes the copies that killed processes have left.
+// removes the copies that killed processes have left, and keeps their edits.
 func New(cfg Config) *Renderer {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.WorkDir, _ = filepath.Abs(cfg.WorkDir) // without a current directory there is none
@@ -60,7 +60,7 @@ func New(cfg Config) *Renderer {
 	r.unsubscribe = cfg.Skills.Subscribe(r.pruneSoon)
 	go func() {
 		defer close(r.swept)
-		tempdir.Sweep()
+		tempdir.Sweep(r.rescue)
 	}()
 	return r
 }

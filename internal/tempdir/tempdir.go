@@ -84,7 +84,8 @@ func (d *Dir) Leave(duration time.Duration) error {
 }
 
 // Sweep removes this user's directories that no process holds. What it cannot remove, the next sweep tries again.
-func Sweep() {
+// It first gives rescue each one's [Dir.Path], and leaves the directory if that fails.
+func Sweep(rescue func(dir string) error) {
 	parent, err := os.Open(os.TempDir())
 	if err != nil {
 		return
@@ -102,6 +103,8 @@ func Sweep() {
 			_ = os.Remove(d.top) // only if it is empty
 		case d.lock == nil:
 		case time.Until(d.lock.ModTime) > time.Minute: // a file server's clock may be a little ahead
+			_ = d.lock.Release()
+		case rescue(d.Path()) != nil:
 			_ = d.lock.Release()
 		default:
 			_ = d.Close()
