@@ -59,8 +59,8 @@ func InGitDir(name string) bool {
 	return false
 }
 
-// outsideFiles gathers what the skill's own Markdown names, and the code that
-// the scripts among those files load. Nothing else that they name is followed.
+// outsideFiles gathers what the skill's own Markdown names, and the code that its
+// scripts, and the scripts among those files, load. Nothing else is followed.
 func (w *walker) outsideFiles(own []File) *group {
 	all, seen := &group{}, map[string]bool{}
 	addAll := func(file File, targets []string) {
@@ -77,22 +77,40 @@ func (w *walker) outsideFiles(own []File) *group {
 		slices.SortStableFunc(own, func(a, b File) int { return len(a.Owners) - len(b.Owners) })
 	}
 	for _, file := range own {
-		if !isMarkdown(file.Path) {
-			continue
-		}
-		content, known := w.textOf(file), len(all.files)
-		addAll(file, References(Join(w.base, file.Path), content))
-		if w.options.LockV1 {
-			continue
-		}
-		addAll(file, w.anchoredTargets(file, content))
-		for next := known; next < len(all.files); next++ {
+		known := len(all.files)
+		addAll(file, w.namedBy(file))
+		for next := known; next < len(all.files) && !w.options.LockV1; next++ {
 			if script := all.files[next]; isScript(script) {
 				addAll(script, importsOf(path.Join(w.base, script.Path), w.textOf(script)))
 			}
 		}
 	}
 	return all
+}
+
+// namedBy returns the paths, from the root, that one of the skill's own files may need.
+func (w *walker) namedBy(file File) []string {
+	name := Join(w.base, file.Path)
+	switch {
+	case isMarkdown(file.Path) && w.options.LockV1:
+		return References(name, w.textOf(file))
+	case isMarkdown(file.Path):
+		content := w.textOf(file)
+		return append(References(name, content), w.anchoredTargets(file, content)...)
+	case isScript(file) && !w.options.LockV1:
+		return importsOf(name, linesWith("../", w.textOf(file)))
+	}
+	return nil
+}
+
+func linesWith(mark, content string) string {
+	var found strings.Builder
+	for line := range strings.Lines(content) {
+		if strings.Contains(line, mark) {
+			found.WriteString(line)
+		}
+	}
+	return found.String()
 }
 
 // textOf returns "" for a file that is large, or not there yet: it names nothing yet.

@@ -32,6 +32,21 @@ func TestFilesNamedFromAPluginOrTheRoot(t *testing.T) {
 	}
 }
 
+func TestCodeThatTheSkillsOwnScriptsLoad(t *testing.T) {
+	for script, outside := range map[string]string{
+		`. "$(dirname "$0")/../../scripts/lib/common.sh"`: "../../scripts/lib/common.sh",
+		"python3 ../../scripts/sum.py":                    "../../scripts/helpers.py ../../scripts/sum.py",
+		"node -e \"require('../../scripts/lib/x')\"":      "../../scripts/lib/x.js",
+		"cd ../../scripts; cat ../../scripts/notes.txt":   "",
+	} {
+		files := garden("Run go.sh.")
+		files["plugins/garden/skills/rake/go.sh"] = script
+		tree := committed(files.fs())
+		want(t, paths(list(t, tree, rake, Options{Outside: true}).Outside), outside)
+		want(t, paths(list(t, tree, rake, Options{Outside: true, LockV1: true}).Outside), "")
+	}
+}
+
 func TestWhatOnlyANestedSkillNamesInheritsItsOwner(t *testing.T) {
 	listing := list(t, NewTree(neighbours.fs()), "outer/a/SKILL.md", Options{Outside: true, Owners: true, Inherit: true})
 	want(t, paths(listing.Outside),
