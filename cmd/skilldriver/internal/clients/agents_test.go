@@ -58,7 +58,7 @@ func (m *machine) overMCP(line, serverName string) string {
 	m.wantIn("the loaded skill", results[0], "Read notes.md")
 	m.wantIn("the supporting file", results[1], "Notes of deploy.")
 	if m.harness == "gemini" {
-		// It asks a person before it runs an outside path that it learned from a server. The manual says so.
+		// It asks a person before it runs a script whose path it learned from a server. The manual says so.
 		m.wantIn("the script's refusal", results[2], "denied by policy")
 	} else {
 		m.wantIn("the script's output", results[2], "Output of deploy.")
