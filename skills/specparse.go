@@ -117,14 +117,32 @@ func cleanSkill(skill string) string {
 	return skill
 }
 
-func (s Spec) check() error {
-	switch ref := s.WithRefs(nil).Ref; {
+// WithSkill returns the spec with a name, a path or a * as a person wrote it. The error says what is wrong with that.
+func (s Spec) WithSkill(text string) (Spec, error) {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return Spec{}, errors.New("it holds a control character")
+	}
+	s.Skill = cleanSkill(text)
+	return s, s.checkSkill()
+}
+
+func (s Spec) checkSkill() error {
+	switch {
 	case s.Skill == "":
 		return errors.New("it names no skill; end it with a name, a path, or * for all")
 	case !fs.ValidPath(s.Skill) || skillfs.InGitDir(s.Skill) || strings.ContainsFunc(s.WebPath, unicode.IsControl):
 		return errors.New("the skill's path must lie inside the repo")
 	case strings.Contains(s.Dir()+s.Fallback(), "*"):
 		return errors.New("* stands for all skills and cannot be part of a name or path; write * or DIR/*")
+	}
+	return nil
+}
+
+func (s Spec) check() error {
+	if err := s.checkSkill(); err != nil {
+		return err
+	}
+	switch ref := s.WithRefs(nil).Ref; {
 	case ref != "" && gitsyntax.CheckRef(ref) != nil:
 		return gitsyntax.CheckRef(ref)
 	case strings.HasPrefix(s.URL, "-"):

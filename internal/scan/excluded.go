@@ -150,7 +150,7 @@ func (w *walk) gitExclusion(dir visitedDir, listed *skillfs.Dir) string {
 	case w.isCodeRepo:
 		return isOtherRepo
 	}
-	mayHoldSkills := dir.searched || listed.Has(pluginDir)
+	mayHoldSkills := dir.searched || w.mayBePlugin(dir, listed)
 	if mayHoldSkills && w.ignoresNested(dir.path, dir.realPath, true) {
 		return isIgnored
 	}

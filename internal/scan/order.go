@@ -1,13 +1,13 @@
 package scan
 
 import (
-	"errors"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/skilldriver/skilldriver/internal/plugin"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
@@ -90,16 +90,14 @@ func NewOrder(fsys fs.FS) *Order { return newOrder(skillfs.NewTree(fsys)) }
 func newOrder(tree *skillfs.Tree) *Order {
 	return &Order{declared: sync.OnceValue(func() map[string]bool {
 		dirs := map[string]bool{}
-		plugins, failures := readPlugins(tree, tree.Root, ".")
-		for _, plugin := range plugins {
-			for _, dir := range append(plugin.skillDirs, plugin.root) {
+		manifests := plugin.Reader{Tree: tree}
+		for _, declared := range manifests.Declared(".") {
+			for _, dir := range append(declared.SkillDirs, declared.Root) {
 				dirs[dir] = true
 			}
 		}
-		for _, failure := range failures {
-			if errors.Is(failure.err, skillfs.ErrNotFetched) {
-				return nil
-			}
+		if manifests.Pending() {
+			return nil
 		}
 		return dirs
 	})}

@@ -98,8 +98,8 @@ func (w *walk) visit(dir visitedDir) {
 	if listed == nil {
 		return
 	}
-	if w.layout == CodeRepo && dir.excluded == "" && listed.Has(pluginDir) {
-		w.declarePlugins(dir)
+	if w.layout == CodeRepo && dir.excluded == "" && w.mayBePlugin(dir, listed) {
+		w.declarePlugins(dir, listed)
 		dir.searched = dir.searched || w.declared[dir.path]
 	}
 	if listed.Err != nil && (dir.searched || dir.depth == 0) {

@@ -191,6 +191,33 @@ func readAll(file fs.File, info fs.FileInfo, err error) (string, fs.FileInfo, er
 
 // ReadLinked reads a file from the real directory dir. Links may lead within dir and within the root.
 func (t *Tree) ReadLinked(dir, name string) (string, error) {
+	realPath, err := t.resolveFile(dir, name)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := t.Read(realPath)
+	return text, err
+}
+
+// ReadLinkedUpTo is [Tree.ReadLinked] for a file that may be larger than a SKILL.md.
+func (t *Tree) ReadLinkedUpTo(dir, name string, limit int64) (string, error) {
+	realPath, err := t.resolveFile(dir, name)
+	if err != nil {
+		return "", err
+	}
+	file, info, err := t.open(realPath)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info.Size() > limit {
+		return "", fmt.Errorf("it is larger than %d MiB", limit>>20)
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit))
+	return string(data), err
+}
+
+func (t *Tree) resolveFile(dir, name string) (string, error) {
 	realPath, mode, err := t.Resolve(dir, name)
 	switch {
 	case err != nil:
@@ -200,8 +227,7 @@ func (t *Tree) ReadLinked(dir, name string) (string, error) {
 	case !Within(realPath, t.Root) && !Within(realPath, dir):
 		return "", ErrLinkLeaves
 	}
-	text, _, err := t.Read(realPath)
-	return text, err
+	return realPath, nil
 }
 
 // Cause returns a file error without its path, which differs between machines.
