@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/filewrite"
 )
 
 // OpenOrCopy is [Open], but it also works without a cache directory, or on a disk that is
@@ -88,25 +89,11 @@ func (o *original) copyTo(path string) error {
 		if o.copied[i].size == 0 {
 			break
 		}
-		if err := copyFile(o.path+ending, path+ending); err != nil {
+		if err := filewrite.Create(path+ending, 0o600, filewrite.File(o.path+ending)); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func copyFile(from, to string) error {
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
 }
 
 // states returns what the file says now, or nothing while it is as it was

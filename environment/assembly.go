@@ -30,11 +30,7 @@ func (j *job) newAssembly(stage *stage, mirror *mirror) *assembly {
 
 // canAssemble is false for a directory, which git clones by links, and if git is set to check all that it fetches.
 func (j *job) canAssemble() bool {
-	env := j.Host.Env
-	if env == nil {
-		env = os.Environ()
-	}
-	settings, _ := gitconfig.Load(env) // the endpoint has read them
+	settings, _ := gitconfig.Load(j.environ()) // the endpoint has read them
 	checksObjects := settings.Bool("fetch.fsckobjects", settings.Bool("transfer.fsckobjects", false))
 	return !j.endpoint.IsLocal() && !checksObjects
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/giterr"
 )
@@ -112,18 +111,21 @@ func (j *job) cloneRemote(ctx context.Context, stage *stage, options ...string) 
 	})
 }
 
-// cloneWarm asks the host only for what the seed lacks, and then makes the
-// seed's packs the clone's own. git's --dissociate would pack them anew.
+// cloneWarm asks the host only for what the seed lacks.
 func (j *job) cloneWarm(ctx context.Context, stage *stage, held *manifest) error {
-	err := errors.Join(os.MkdirAll(filepath.Join(stage.seed(), "refs"), 0o755), held.writeRefs(stage.seed(), target{}))
+	err := held.writeBare(stage.seed())
 	if err == nil {
 		err = j.cloneRemote(ctx, stage, "--reference="+stage.seed())
 	}
-	gitDir := filepath.Join(stage.checkout(), ".git")
-	if err == nil {
-		err = movePacks(packDir(stage.seed()), packDir(gitDir))
-	}
 	if err != nil {
+		return err
+	}
+	return adoptSeed(stage.seed(), filepath.Join(stage.checkout(), ".git"))
+}
+
+// adoptSeed makes the packs of a clone's reference its own. git's --dissociate would pack them anew.
+func adoptSeed(seed, gitDir string) error {
+	if err := movePacks(packDir(seed), packDir(gitDir)); err != nil {
 		return err
 	}
 	return os.Remove(filepath.Join(gitDir, "objects", "info", "alternates"))
@@ -153,8 +155,7 @@ func (j *job) checkOutClone(ctx context.Context, dir string) (*manifest, error) 
 		err = j.switchTo(ctx, dir, origin, t, "--discard-changes")
 	}
 	j.result.Commit = t.commit
-	shallow, _ := os.ReadFile(filepath.Join(dir, ".git", "shallow")) // most clones have none
-	return &manifest{Head: head, Refs: known, Shallow: strings.Fields(string(shallow))}, err
+	return &manifest{Head: head, Refs: known, Shallow: readShallow(filepath.Join(dir, ".git"))}, err
 }
 
 // fromCache makes the last good copy, during an outage.

@@ -118,6 +118,11 @@ type job struct {
 	result   Checkout
 	// onlyCaching is true for Prepare, which throws the checkout away.
 	onlyCaching bool
+	// stageDir is the private directory of a new clone.
+	stageDir string
+	// A submodule has a job of its own. top is then the checkout's, and the path is from its root.
+	top           *job
+	submodulePath string
 }
 
 func (j *job) run(ctx context.Context) (err error) {
@@ -155,15 +160,25 @@ func (j *job) withEndpoint(ctx context.Context, work func(context.Context) error
 	if host.Offline {
 		host.Token = nil // it may need the network, so only a refusal on record is worth a call
 	}
-	if j.endpoint, err = gitremote.Open(ctx, host, j.repo.Repo); err != nil {
+	if j.endpoint, err = j.open(ctx, host); err != nil {
 		return err
 	}
 	defer j.endpoint.Close()
 	j.endpoint.UseMemory(j.Cache)
 	j.outage = j.endpoint.Unavailable()
+	if j.top != nil && !j.top.online() {
+		j.outage = j.top.outage // which has cost its wait already
+	}
 	err = work(ctx)
 	j.recordResult(err)
 	return err
+}
+
+func (j *job) open(ctx context.Context, host githost.Config) (*gitremote.Endpoint, error) {
+	if j.top == nil {
+		return gitremote.Open(ctx, host, j.repo.Repo)
+	}
+	return j.top.endpoint.Submodule(ctx, j.repo.Repo)
 }
 
 func (j *job) online() bool { return j.endpoint != nil && j.outage == nil }
@@ -182,6 +197,7 @@ func (j *job) create(ctx context.Context) error {
 }
 
 func (j *job) build(ctx context.Context, stage *stage) (err error) {
+	j.stageDir = stage.dir
 	if gitremote.HasGit() {
 		err = j.cloneWithGit(ctx, stage)
 	} else {
@@ -201,7 +217,7 @@ func (j *job) step(name string) {
 
 func (j *job) warn(code skills.Code, path, format string, args ...any) {
 	j.result.Problems = append(j.result.Problems, skills.Problem{
-		Code: code, Severity: skills.SeverityWarning, Repo: j.repo.Name, Path: path,
+		Code: code, Severity: skills.SeverityWarning, Repo: j.result.Name, Path: cmp.Or(path, j.submodulePath),
 		Message: fmt.Sprintf(format, args...),
 	})
 }

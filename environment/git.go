@@ -33,8 +33,8 @@ func (j *job) call(dir string, args ...string) gitremote.Call {
 	if j.Host.Sources != nil { // git must ask no host that has not been judged
 		call.Args = append(strings.Fields("-c submodule.recurse=false -c fetch.recurseSubmodules=no"), call.Args...)
 	}
-	if j.onlyCaching || j.Host.Sources != nil {
-		call.Env = append(call.Env, "GIT_LFS_SKIP_SMUDGE=1")
+	if j.skipsSmudge() {
+		call.Env = append(call.Env, skipSmudge+"=1")
 	}
 	return call
 }
@@ -49,12 +49,24 @@ func (j *job) runGit(ctx context.Context, call gitremote.Call) (string, error) {
 
 // gitRetry is git for a command that uses the network and can be repeated.
 func (j *job) gitRetry(ctx context.Context, dir string, args ...string) (out string, err error) {
-	if !j.online() {
-		return j.git(ctx, dir, args...)
-	}
-	err = giterr.Retry(ctx, func() error {
+	err = j.retry(ctx, func(ctx context.Context) error {
 		out, err = j.git(ctx, dir, args...)
 		return err
 	})
 	return out, err
+}
+
+func (j *job) retry(ctx context.Context, work func(context.Context) error) error {
+	if !j.online() {
+		return work(ctx)
+	}
+	return giterr.Retry(ctx, func() error { return work(ctx) })
+}
+
+// environ is the environment that git starts from.
+func (j *job) environ() []string {
+	if j.Host.Env == nil {
+		return os.Environ()
+	}
+	return j.Host.Env
 }

@@ -203,8 +203,7 @@ func TestPrepareLeavesAllThatAnOfflineCloneNeeds(t *testing.T) {
 func TestSourcePolicyHoldsForSubmodulesAndLFS(t *testing.T) {
 	t.Parallel()
 	gittest.Need(t, "git-lfs")
-	config := gittest.WriteFile(t, t.TempDir(), "config",
-		"[filter \"lfs\"]\nclean = git-lfs clean -- %f\nprocess = git-lfs filter-process\nrequired\n")
+	config := gittest.WriteFile(t, t.TempDir(), "config", lfsFilter)
 	r := newRig(t, gittest.Options{}, "GIT_CONFIG_GLOBAL="+config)
 	var err error
 	r.Host.Sources, err = githost.NewSourcePolicy(nil, []string{"closed/*"})

@@ -5,14 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/skilldriver/skilldriver/internal/filewrite"
 )
 
 const (
@@ -82,10 +82,7 @@ func (m *manifest) resolve(ref string) (target, error) {
 }
 
 // A checksum notices damage, at a small part of the cost of git's own check.
-type checksum struct {
-	Size int64  `json:"size"`
-	CRC  uint32 `json:"crc32"`
-}
+type checksum = filewrite.Checksum
 
 func readManifest(dir string) (*manifest, error) {
 	data, err := os.ReadFile(filepath.Join(dir, manifestName))
@@ -108,7 +105,7 @@ func (m *manifest) write(dir string) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(dir, manifestName), data)
+	return filewrite.Replace(filepath.Join(dir, manifestName), filewrite.Bytes(data))
 }
 
 // file works on a nil manifest too.
@@ -133,7 +130,7 @@ func (m *manifest) gather(from, dir string, had *manifest) error {
 		}
 		sum, ok := had.file(file.Name())
 		if !ok {
-			if sum, err = copyFile(from, dir, file.Name()); err != nil {
+			if sum, err = copyPack(from, dir, file.Name()); err != nil {
 				return err
 			}
 		}
@@ -151,26 +148,17 @@ func (m *manifest) copyPacks(dir, to string) error {
 		if !isPackFile(name) {
 			return fmt.Errorf("%q is not a pack's name", name)
 		}
-		if got, err := copyFile(dir, to, name); err != nil || got != want {
+		if got, err := copyPack(dir, to, name); err != nil || got != want {
 			return cmp.Or(err, errors.New(name+" has changed"))
 		}
 	}
 	return nil
 }
 
-func copyFile(fromDir, toDir, name string) (checksum, error) {
-	from, err := os.Open(filepath.Join(fromDir, name))
-	if err != nil {
-		return checksum{}, err
-	}
-	defer from.Close()
-	path := filepath.Join(toDir, name)
-	_ = os.Remove(path) // a damaged or partial copy; if it stays, the next line fails
-	to, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
-	if err != nil {
-		return checksum{}, err
-	}
-	crc := crc32.NewIEEE()
-	size, err := io.CopyBuffer(io.MultiWriter(to, crc), struct{ io.Reader }{from}, make([]byte, 256<<10))
-	return checksum{size, crc.Sum32()}, errors.Join(err, to.Close())
+func copyPack(fromDir, toDir, name string) (checksum, error) {
+	var sum checksum
+	to := filepath.Join(toDir, name)
+	_ = os.Remove(to) // a damaged or partial copy; if it stays, the next line fails
+	err := filewrite.Create(to, 0o444, filewrite.File(filepath.Join(fromDir, name)).Tee(&sum))
+	return sum, err
 }

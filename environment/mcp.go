@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/stringmap"
 )
 
 // An MCPServer is a server that a repository declares. Its fields are safe to
@@ -99,20 +101,12 @@ func (l MCPLaunch) replace(valueOf func(variable) string) MCPLaunch {
 	}
 	filled := MCPLaunch{
 		Command: fill(l.Command), Cwd: fill(l.Cwd), URL: fill(l.URL),
-		Env: mapValues(l.Env, fill), Headers: mapValues(l.Headers, fill),
+		Env: stringmap.Map(l.Env, fill), Headers: stringmap.Map(l.Headers, fill),
 	}
 	for _, arg := range l.Args {
 		filled.Args = append(filled.Args, fill(arg))
 	}
 	return filled
-}
-
-func mapValues[T ~string](values map[string]T, change func(string) string) map[string]string {
-	changed := make(map[string]string, len(values))
-	for name, value := range values {
-		changed[name] = change(string(value))
-	}
-	return changed
 }
 
 type mcpEntry struct {
@@ -153,7 +147,7 @@ func (p mcpPlaces) valueOf(v variable) string {
 func (p mcpPlaces) launch(e mcpEntry) MCPLaunch {
 	written := MCPLaunch{
 		Command: e.Command, Cwd: e.Cwd, URL: e.URL,
-		Env: mapValues(e.Env, strings.Clone), Headers: mapValues(e.Headers, strings.Clone),
+		Env: stringmap.Map(e.Env, strings.Clone), Headers: stringmap.Map(e.Headers, strings.Clone),
 	}
 	for _, arg := range e.Args {
 		written.Args = append(written.Args, string(arg))

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/cache"
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -37,12 +38,17 @@ type mirror struct {
 
 func (m *mirror) close() { _ = m.entry.Close() }
 
-// mirrorKey keeps shallow clones apart, as each has a history of its own.
-func (r Repo) mirrorKey() string {
-	if r.Depth > 0 {
-		return fmt.Sprintf("%s depth %d %s", r.Key(), r.Depth, r.Ref)
+// mirrorKey keeps shallow clones apart, as each has a history of its own, and
+// submodules, which are cloned without a filter.
+func (j *job) mirrorKey() string {
+	key := j.repo.Key()
+	if j.repo.Depth > 0 {
+		key += fmt.Sprintf(" depth %d %s", j.repo.Depth, j.repo.Ref)
 	}
-	return r.Key()
+	if j.top != nil {
+		key += fmt.Sprintf(" at %s in %s", j.submodulePath, j.top.mirrorKey())
+	}
+	return key
 }
 
 func (j *job) openMirror(ctx context.Context) *mirror {
@@ -51,7 +57,7 @@ func (j *job) openMirror(ctx context.Context) *mirror {
 		return m
 	}
 	var err error
-	if m.entry, err = j.Cache.Use(ctx, cache.Mirrors, j.repo.mirrorKey()); err != nil {
+	if m.entry, err = j.Cache.Use(ctx, cache.Mirrors, j.mirrorKey()); err != nil {
 		return m
 	}
 	if m.found, err = readManifest(m.entry.Path()); errors.Is(err, errNewerMirror) {
@@ -74,7 +80,7 @@ func (j *job) copyMirror(ctx context.Context, m *mirror, gitDir string) {
 // saveMirror makes the mirror hold the packs of the new clone in dir. A failure
 // costs only the next start's time.
 func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, next *manifest) {
-	gitDir := filepath.Join(dir, ".git")
+	gitDir, _ := gitconfig.GitDirs(dir)
 	hostIsShallow := len(next.Shallow) > 0 && j.repo.Depth == 0
 	if m.off || j.result.Commit == "" {
 		return
@@ -94,7 +100,7 @@ func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, next *manif
 			next.CheckedOut = append(next.CheckedOut, earlier)
 		}
 	}
-	err := j.mergePacks(ctx, dir)
+	err := j.mergePacks(ctx, dir, gitDir)
 	if err == nil {
 		err = m.save(ctx, j, packDir(gitDir), next)
 	}
@@ -111,8 +117,8 @@ func hasLooseObjects(gitDir string) bool {
 	return len(loose) > 0
 }
 
-func (j *job) mergePacks(ctx context.Context, dir string) error {
-	packs, err := fs.Glob(os.DirFS(packDir(filepath.Join(dir, ".git"))), "*.pack")
+func (j *job) mergePacks(ctx context.Context, dir, gitDir string) error {
+	packs, err := fs.Glob(os.DirFS(packDir(gitDir)), "*.pack")
 	if err == nil && len(packs) > maxPacks {
 		_, err = j.git(ctx, dir, "repack", "--quiet", "-a", "-d", "-n", "--window=0")
 	}
@@ -121,7 +127,7 @@ func (j *job) mergePacks(ctx context.Context, dir string) error {
 
 func (m *mirror) save(ctx context.Context, j *job, packs string, next *manifest) (err error) {
 	if m.entry == nil {
-		m.entry, err = j.Cache.Fill(ctx, cache.Mirrors, j.repo.mirrorKey(), func(string) error { return nil })
+		m.entry, err = j.Cache.Fill(ctx, cache.Mirrors, j.mirrorKey(), func(string) error { return nil })
 		if err != nil {
 			return err
 		}
@@ -153,7 +159,7 @@ func (m *mirror) save(ctx context.Context, j *job, packs string, next *manifest)
 // a directory, it notes that no tree is missing. Either holds only for a mirror
 // that has nothing but what the checkout has.
 func (j *job) extendMirror(ctx context.Context, packs string) error {
-	entry, err := j.Cache.Use(ctx, cache.Mirrors, j.repo.mirrorKey())
+	entry, err := j.Cache.Use(ctx, cache.Mirrors, j.mirrorKey())
 	if err != nil {
 		return nil // it was pruned, or never stored
 	}

@@ -66,7 +66,7 @@ func (j *job) cloneInProcess(ctx context.Context, dir string) error {
 			files = append(files, file.Name)
 		}
 	}
-	j.reportPointers(dir, "", files)
+	j.reportPointers("", pointersAmong(dir, files), installLFS)
 	return nil
 }
 

@@ -67,7 +67,11 @@ func (j *job) credential(ctx context.Context) string {
 	if !j.Host.Offline {
 		return j.endpoint.Credential()
 	}
-	endpoint, err := gitremote.Open(ctx, j.Host, j.repo.Repo)
+	endpoint, err := gitremote.Open(ctx, j.Host, j.result.Repo.Repo)
+	if err == nil && j.top != nil {
+		defer endpoint.Close()
+		endpoint, err = endpoint.Submodule(ctx, j.repo.Repo)
+	}
 	if err != nil {
 		return ""
 	}

@@ -1,6 +1,7 @@
 package environment
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"path/filepath"
@@ -13,44 +14,32 @@ import (
 // A repository's own files name further hosts: those of its submodules and of
 // Git LFS. This file puts them to the source policy before git asks them.
 
-// checkSubmodule judges each URL from which git could update the initialized submodule at name.
-func (j *job) checkSubmodule(ctx context.Context, dir, name string) error {
+// checkSubmodule judges each URL from which git could update a submodule that was initialized with url.
+func (j *job) checkSubmodule(ctx context.Context, s submodule, url string) error {
 	if j.Host.Sources == nil {
 		return nil
 	}
-	var urls []string
-	for key, value := range j.settingsLike(ctx, dir, `^submodule\..*\.path$`, "--file=.gitmodules") {
-		if value == name {
-			url, _ := j.git(ctx, dir, "config", "--get", strings.TrimSuffix(key, "path")+"url") // init has set it
-			urls = append(urls, url)
+	err := j.Host.CheckRepo(url)
+	if skillfs.Exists(filepath.Join(s.dir(), ".git")) {
+		for _, url := range j.settingsLike(ctx, s.dir(), `^remote\..*\.url$`, "--local") {
+			err = cmp.Or(err, j.Host.CheckRepo(url))
 		}
 	}
-	if inner := filepath.Join(dir, name); skillfs.Exists(filepath.Join(inner, ".git")) {
-		for _, url := range j.settingsLike(ctx, inner, `^remote\..*\.url$`, "--local") {
-			urls = append(urls, url)
-		}
-	}
-	for _, url := range urls {
-		if err := j.Host.CheckRepo(url); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
-// pullLFS fetches the LFS files that a checkout leaves out when there is a policy, if git is set up for them.
-func (j *job) pullLFS(ctx context.Context, checkout, sub string) {
-	dir := filepath.Join(checkout, sub)
-	if len(j.settingsLike(ctx, dir, `^filter\.lfs\.(process|smudge)$`)) == 0 {
-		return
+// mayAskLFS judges the servers that the .lfsconfig in dir names.
+func (j *job) mayAskLFS(ctx context.Context, dir, sub string) bool {
+	if j.Host.Sources == nil {
+		return true
 	}
 	for _, url := range j.settingsLike(ctx, dir, `^(lfs\.url|remote\..*\.lfsurl)$`, "--file=.lfsconfig") {
 		if err := j.Host.CheckRepo(url); err != nil {
 			j.warn(skills.CodeSourceDenied, path.Join(sub, ".lfsconfig"), "the LFS files are not fetched: %v", err)
-			return
+			return false
 		}
 	}
-	_, _ = j.gitRetry(ctx, dir, "lfs", "pull") // the pointers that stay are reported
+	return true
 }
 
 // settingsLike returns the last value of each key that matches a regular expression.

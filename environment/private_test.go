@@ -208,13 +208,12 @@ func TestLFS(t *testing.T) {
 	r.serveLFS("weights")
 	equal(t, r.clone("acme/app", "one", skills.CodeLFSPointer).Problems[0].Path, "data/model.bin")
 
-	config := gittest.WriteFile(t, t.TempDir(), "config",
-		"[filter \"lfs\"]\nprocess = git-lfs filter-process\nrequired\n")
+	config := gittest.WriteFile(t, t.TempDir(), "config", lfsFilter)
 	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + config)
 	r.anew().clone("acme/app", "one")
 	equal(t, read(t, r.app(), "data/model.bin"), "weights")
 
 	r.Host.Offline = true
-	r.anew().clone("acme/app", "one", skills.CodeStale, skills.CodeLFSPointer)
+	r.anew().clone("acme/app", "one", skills.CodeStale)
 	equal(t, r.host.Stats("").Requests, 0)
 }

@@ -40,7 +40,7 @@ func (j *job) writeCone(ctx context.Context, dir, commit string) error {
 	for _, name := range slices.Concat(j.repo.Sparse, needed) {
 		cone[escape(name)] = true
 	}
-	if err := writeFile(file, formatCone(cone)); err != nil || isCone(dir) {
+	if err := writeText(file, formatCone(cone)); err != nil || isCone(dir) {
 		return err
 	}
 	return addSettings(gitDir, gitconfig.Settings{

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/filewrite"
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
 )
 
@@ -28,7 +29,7 @@ func (j *job) track(gitDir string, state *manifest, t target) error {
 	return errors.Join(state.writeRefs(gitDir, t), state.writeShallow(gitDir), addSettings(gitDir, settings))
 }
 
-// writeRefs stores the remote's refs under the names that they have in a clone. t may be the zero target.
+// writeRefs stores the remote's refs under the names that they have in a clone.
 func (m *manifest) writeRefs(gitDir string, t target) error {
 	tracking := trackingPrefix(origin)
 	local := refs{}
@@ -48,40 +49,44 @@ func (m *manifest) writeRefs(gitDir string, t target) error {
 	if branch, ok := strings.CutPrefix(m.Head, headsPrefix); ok && m.Refs[m.Head] != "" {
 		files[tracking+"HEAD"] = "ref: " + tracking + branch
 	}
-	packed := []string{"# pack-refs with: sorted "}
-	for _, name := range slices.Sorted(maps.Keys(local)) {
-		packed = append(packed, local[name]+" "+name)
-	}
-	files["packed-refs"] = strings.Join(packed, "\n")
+	files["packed-refs"] = local.packed()
 	var err error
 	for name, text := range files {
-		err = errors.Join(err, writeFile(filepath.Join(gitDir, name), text+"\n"))
+		err = errors.Join(err, writeText(filepath.Join(gitDir, name), text+"\n"))
 	}
 	return err
+}
+
+// packed is the text of a packed-refs file, without its last line break.
+func (r refs) packed() string {
+	lines := []string{"# pack-refs with: sorted "}
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		if strings.HasPrefix(name, "refs/") && !strings.HasSuffix(name, peeled) {
+			lines = append(lines, r[name]+" "+name)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func readShallow(gitDir string) []string {
+	text, _ := os.ReadFile(filepath.Join(gitDir, "shallow")) // most clones have none
+	return strings.Fields(string(text))
 }
 
 func (m *manifest) writeShallow(gitDir string) error {
 	if len(m.Shallow) == 0 {
 		return nil
 	}
-	return replaceFile(filepath.Join(gitDir, "shallow"), []byte(strings.Join(m.Shallow, "\n")+"\n"))
+	text := strings.Join(m.Shallow, "\n") + "\n"
+	return filewrite.Replace(filepath.Join(gitDir, "shallow"), filewrite.Bytes([]byte(text)))
 }
 
 // addSettings is for a repository that nobody else uses yet. It saves a process for each setting.
 func addSettings(gitDir string, settings gitconfig.Settings) error {
 	file := filepath.Join(gitDir, "config")
-	return writeFile(file, gitconfig.ReadFile(file)+settings.Text())
+	return writeText(file, gitconfig.ReadFile(file)+settings.Text())
 }
 
-func writeFile(name, text string) error {
+func writeText(name, text string) error {
 	return cmp.Or(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, []byte(text), 0o666))
-}
-
-// replaceFile lets no reader see a part of the file. It has one writer at a time. Libraries
-// for this sync the file, which a start cannot afford, and close it to other users.
-func replaceFile(name string, data []byte) error {
-	if err := os.WriteFile(name+".new", data, 0o644); err != nil {
-		return err
-	}
-	return os.Rename(name+".new", name)
 }

@@ -110,8 +110,8 @@ func (j *job) receiveTrees(ctx context.Context, stage *stage, trees []gitwire.Ha
 }
 
 // Prepare fills the cache with all that a later clone of repo needs while
-// offline, the older trees included. It writes nothing in WorkDir. Submodules and
-// LFS files are not cached; the problems say so if the repository has any.
+// offline: also the older trees, the submodules, and the LFS files if git is set up
+// for them. It writes nothing in WorkDir. The problems say what that clone will lack.
 func (c Cloner) Prepare(ctx context.Context, repo Repo) ([]skills.Problem, error) {
 	if !gitremote.HasGit() {
 		return nil, skills.Errorf(skills.CodeCloneFailed, "%s: without git no repository is cached", repo)

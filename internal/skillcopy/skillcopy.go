@@ -4,18 +4,16 @@ package skillcopy
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/filewrite"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
@@ -36,49 +34,27 @@ func Write(ctx context.Context, root *os.Root, dir string, files []skillfs.File)
 			}
 			made = parent
 		}
-		sum, err := writeFile(root, name, file)
-		if err != nil {
+		mode := fs.FileMode(0o644)
+		if file.Executable {
+			mode = 0o755
+		}
+		var sum filewrite.Checksum
+		if err := filewrite.CreateIn(root, name, mode, filewrite.From(file.Open).Tee(&sum)); err != nil {
 			return nil, err
 		}
-		sums[name] = sum
+		sums[name] = format(sum)
 	}
 	return sums, nil
 }
 
-func writeFile(root *os.Root, name string, file skillfs.File) (sum string, err error) {
-	from, err := file.Open()
-	if err != nil {
-		return "", err
-	}
-	defer from.Close()
-	mode := fs.FileMode(0o644)
-	if file.Executable {
-		mode = 0o755
-	}
-	to, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return "", err
-	}
-	sum, err = copyAndSum(to, from)
-	return sum, errors.Join(err, to.Close())
-}
-
-var buffers = sync.Pool{New: func() any { return new(buffer) }}
-
-type buffer [64 << 10]byte
-
-// copyAndSum uses a CRC: it has to notice an edit, not a forgery, and must cost little beside the copy.
-func copyAndSum(to io.Writer, from io.Reader) (string, error) {
-	space := buffers.Get().(*buffer)
-	defer buffers.Put(space)
-	crc := crc32.NewIEEE()
-	// A file's own WriteTo would allocate a buffer.
-	size, err := io.CopyBuffer(io.MultiWriter(to, crc), struct{ io.Reader }{from}, space[:])
-	return fmt.Sprintf("%d:%08x", size, crc.Sum32()), err
-}
+func format(sum filewrite.Checksum) string { return fmt.Sprintf("%d:%08x", sum.Size, sum.CRC) }
 
 // Sum returns the value that [Sums] would have for these bytes.
-func Sum(content io.Reader) (string, error) { return copyAndSum(io.Discard, content) }
+func Sum(content io.Reader) (string, error) {
+	var sum filewrite.Checksum
+	err := filewrite.From(func() (io.ReadCloser, error) { return io.NopCloser(content), nil })(&sum)
+	return format(sum), err
+}
 
 // Edited returns the sorted paths of the regular files that hold other bytes than were written.
 func (s Sums) Edited(root *os.Root) []string {

@@ -3,7 +3,6 @@ package snapshot
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/filewrite"
 	"github.com/skilldriver/skilldriver/internal/parallel"
 )
 
@@ -27,20 +27,12 @@ func describe(files []source.File) ([]fileRecord, error) {
 	records := make([]fileRecord, len(files))
 	err := parallel.Try(len(files), func(i int) error {
 		sum := sha256.New()
-		size, err := copyFile(sum, files[i])
-		records[i] = fileRecord{files[i].Path, size, hex.EncodeToString(sum.Sum(nil)), files[i].Executable}
+		var counted filewrite.Checksum
+		err := filewrite.From(files[i].Open).Tee(&counted)(sum)
+		records[i] = fileRecord{files[i].Path, counted.Size, hex.EncodeToString(sum.Sum(nil)), files[i].Executable}
 		return err
 	})
 	return records, err
-}
-
-func copyFile(to io.Writer, file source.File) (int64, error) {
-	content, err := file.Open()
-	if err != nil {
-		return 0, err
-	}
-	defer content.Close()
-	return io.Copy(to, content)
 }
 
 func writeFiles(root string, files []source.File) error {
@@ -53,20 +45,13 @@ func writeFiles(root string, files []source.File) error {
 			return err
 		}
 	}
-	return parallel.Try(len(files), func(i int) error { return writeFile(root, files[i]) })
-}
-
-func writeFile(root string, file source.File) error {
-	mode := fs.FileMode(0o444)
-	if file.Executable {
-		mode = 0o555
-	}
-	out, err := os.OpenFile(filepath.Join(root, file.Path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = copyFile(out, file)
-	return errors.Join(err, out.Close())
+	return parallel.Try(len(files), func(i int) error {
+		mode := fs.FileMode(0o444)
+		if files[i].Executable {
+			mode = 0o555
+		}
+		return filewrite.Create(filepath.Join(root, files[i].Path), mode, filewrite.From(files[i].Open))
+	})
 }
 
 func (r fileRecord) verify(root string) error {
