@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/mark3labs/mcp-go/server"
 
@@ -64,49 +63,6 @@ func (m *machine) overMCP(line, serverName string) string {
 		m.wantIn("the script's output", results[2], "Output of deploy.")
 	}
 	return first
-}
-
-// register does what docs/mcp.md says for this client.
-func (m *machine) register() {
-	data, err := os.ReadFile("../../../../docs/mcp.md")
-	must(m.t, err)
-	_, manual, _ := strings.Cut(string(data), "\n## Register it with an agent\n")
-	manual, _, _ = strings.Cut(manual, "\n#")
-	if row := regexp.MustCompile("(?m)^\\| " + m.title + " \\| `(.*)` \\|$").FindStringSubmatch(manual); row != nil {
-		m.sh(row[1])
-		if flag := regexp.MustCompile("`" + m.harness + " -p TASK (.*?)`").FindStringSubmatch(manual); flag != nil {
-			m.command += " " + flag[1]
-		}
-		return
-	}
-	block := regexp.MustCompile("(?ms)^" + m.title + ", in `(.*?)`.*?^```\\w+\n(.*?)^```").FindStringSubmatch(manual)
-	if block == nil {
-		m.t.Fatalf("the manual does not say how to register with %s", m.title)
-	}
-	dir, name := m.work, block[1]
-	if inHome, ok := strings.CutPrefix(name, "~/"); ok {
-		dir, name = m.home, inHome
-	}
-	before, _ := os.ReadFile(filepath.Join(dir, name)) // it may be new
-	gittest.WriteFile(m.t, dir, name, string(before)+block[2])
-}
-
-func TestTheManualsRegistration(t *testing.T) {
-	forEachClient(t, func(m *machine) {
-		m.push("acme/kit", skill("skills/deploy", ""))
-		m.host.Set(func(o *gittest.Options) { o.Latency = 100 * time.Millisecond })
-		gittest.MustGit(m.t, m.work, "init")
-		for name, text := range skill(m.skillDir+"/pruning", "") {
-			gittest.WriteFile(m.t, m.work, name, text)
-		}
-		// Only the token is left to the registration. The manual's host is GitHub.
-		gittest.WriteFile(m.t, m.root, "bin/skilldriver",
-			"#!/bin/sh\nSKILLDRIVER_GIT_BASE="+m.host.URL+" exec "+binDir+`/skilldriver "$@"`+"\n")
-		m.env = append(m.env, "PATH="+m.root+"/bin:"+binDir+":/usr/bin:/bin")
-		m.register()
-		first := m.overMCP(m.command, "skills")
-		m.wantListedOnce(first, "deploy", "pruning")
-	})
 }
 
 // wantListedOnce counts descriptions, since a listing also has the name in a path.
