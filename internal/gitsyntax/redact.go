@@ -48,3 +48,12 @@ func loginLength(rest string) int {
 	}
 	return strings.LastIndex(rest, "@") + 1
 }
+
+// RedactSpec is [Redact] for one spec that could not be used. It also drops a URL's query, which may be a signature.
+func RedactSpec(spec string) string {
+	spec = Redact(spec)
+	if before, _, hasQuery := strings.Cut(spec, "?"); hasQuery && strings.Contains(before, "://") {
+		return before
+	}
+	return spec
+}

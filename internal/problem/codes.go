@@ -23,4 +23,5 @@ const (
 	InvalidArchive      Code = "invalid_archive"
 	URLRefused          Code = "url_refused"
 	Unavailable         Code = "unavailable"
+	PluginSkipped       Code = "plugin_skipped"
 )

@@ -26,6 +26,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/problem"
 	"github.com/skilldriver/skilldriver/internal/urlguard"
+	"github.com/skilldriver/skilldriver/internal/weburl"
 )
 
 const (
@@ -38,7 +39,7 @@ type Config struct {
 	// Host gives the source policy, offline mode, and the
 	// environment that names proxies and certificate authorities.
 	Host gitremote.Config
-	// Token, if set, returns the bearer token for an [Origin], or "". It is called once for each.
+	// Token, if set, returns the bearer token for an [weburl.Origin], or "". It is called once for each.
 	Token func(ctx context.Context, origin string) (string, error)
 
 	// PublicOnly is for a server that is given URLs by its clients. Every address must
@@ -162,7 +163,7 @@ func (c *Client) checkAddress(ctx context.Context, to, from *url.URL) error {
 
 func (c *Client) checkPublic(ctx context.Context, to *url.URL) error {
 	host := to.Hostname()
-	address := net.JoinHostPort(host, cmp.Or(to.Port(), usualPort(to)))
+	address := net.JoinHostPort(host, cmp.Or(to.Port(), weburl.UsualPort(to)))
 	isAllowed := slices.ContainsFunc(c.Allow, func(exempt string) bool {
 		return strings.EqualFold(strings.Trim(exempt, "[]"), host) || strings.EqualFold(exempt, address)
 	})
@@ -181,7 +182,7 @@ func (c *Client) authorize(req *http.Request) error {
 	for first.Response != nil {
 		first = first.Response.Request
 	}
-	if Origin(first.URL) != Origin(req.URL) {
+	if weburl.Origin(first.URL) != weburl.Origin(req.URL) {
 		req.Header.Del("Authorization") // net/http keeps it for other ports and for subdomains
 	}
 	if req.Header.Get("User-Agent") == "" {
@@ -202,8 +203,8 @@ func (c *Client) TokenFor(ctx context.Context, u *url.URL) (string, error) {
 	if c.Token == nil {
 		return "", nil
 	}
-	ask, _ := c.tokens.LoadOrStore(Origin(u), sync.OnceValues(func() (string, error) {
-		return c.Token(ctx, Origin(u))
+	ask, _ := c.tokens.LoadOrStore(weburl.Origin(u), sync.OnceValues(func() (string, error) {
+		return c.Token(ctx, weburl.Origin(u))
 	}))
 	token, err := ask.(func() (string, error))()
 	if err != nil {
@@ -212,18 +213,5 @@ func (c *Client) TokenFor(ctx context.Context, u *url.URL) (string, error) {
 	return token, nil
 }
 
-// Origin returns a URL's scheme, host and port in one spelling, as in https://example.com.
-func Origin(u *url.URL) string {
-	host := strings.TrimSuffix(strings.ToLower(u.Host), ":")
-	return u.Scheme + "://" + strings.TrimSuffix(host, ":"+usualPort(u))
-}
-
-func usualPort(u *url.URL) string {
-	if u.Scheme == "http" {
-		return "80"
-	}
-	return "443"
-}
-
 // Redact returns a URL without its login, query and fragment.
-func Redact(u *url.URL) string { return Origin(u) + u.EscapedPath() }
+func Redact(u *url.URL) string { return weburl.Origin(u) + u.EscapedPath() }
