@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/skilldriver/skilldriver/cache"
@@ -63,12 +64,21 @@ func (r *Run) addToRelay(ctx context.Context, checkouts ...environment.Checkout)
 		}
 		s.added[checkout.Key()] = true
 		adding.Go(func() {
-			if err := s.relay.Add(ctx, host, checkout.Repo.Repo); err != nil {
+			if err := s.relay.Add(ctx, host, checkout.Repo.Repo, trustedRefs(checkout)...); err != nil {
 				r.config.Logger.Warn("git will need its own credentials", "repo", checkout.Name, "error", err)
 			}
 		})
 	}
 	adding.Wait()
+}
+
+// trustedRefs returns where a checkout's submodules count. An earlier agent may have moved one that is reused.
+func trustedRefs(checkout environment.Checkout) []string {
+	refs := []string{checkout.Ref, "HEAD"}
+	if !checkout.Reused || checkout.Ref != "" && strings.HasPrefix(checkout.Commit, checkout.Ref) {
+		refs = append(refs, checkout.Commit)
+	}
+	return refs
 }
 
 // currentToken follows a refresh, which may bring a new token.

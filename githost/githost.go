@@ -21,6 +21,9 @@ const DefaultBase = gitremote.DefaultBase
 //	Base string
 //	// Token returns the token for an HTTP(S) repository, or "" for none.
 //	Token func(context.Context, Repo) (string, error)
+//	// SiteToken returns the bearer token for the origin of a site or
+//	// archive, as in https://example.com, or "" for none.
+//	SiteToken func(ctx context.Context, origin string) (string, error)
 //	// Offline makes every repository but a local one fail with ErrOffline.
 //	Offline bool
 //	// Env replaces the process's environment, for finding git's settings

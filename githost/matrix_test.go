@@ -1,9 +1,6 @@
 package githost_test
 
 import (
-	"fmt"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/skilldriver/skilldriver"
@@ -120,26 +117,5 @@ func TestGitea(t *testing.T) {
 			equal(t, got.skills, "")
 		}
 	})
-	t.Run("LFS, and a child's fetch", func(t *testing.T) {
-		gittest.Need(t, "git-lfs")
-		g.newRepo("large")
-		env := gittest.Configured(t, "[filter \"lfs\"]\nprocess = git-lfs filter-process\nrequired\n")
-		remote := strings.Replace(g.url, "://", "://acme:"+usersPassword+"@", 1) + "/acme/large.git"
-		out, err := shell(t, t.TempDir(), env, fmt.Sprintf(`git init -q -b main; git remote add origin %s
-			echo '*.bin filter=lfs -text' > .gitattributes; echo weights > model.bin
-			for version in one two; do echo $version > VERSION; git add .; git commit -qm $version; done
-			git lfs push origin main; git push -q origin main`, remote))
-		if err != nil {
-			t.Fatal(err, out)
-		}
-		cfg := overHTTP(t)
-		cfg.GitEnv, cfg.WorkDir, cfg.Repos = env, t.TempDir(), []string{"acme/large"}
-		agent, err := skilldriver.Start(t.Context(), cfg)
-		must(t, err)
-		defer agent.Close()
-		dir := filepath.Join(cfg.WorkDir, "large")
-		equal(t, read(t, dir, "model.bin"), "weights\n")
-		out, _ = shell(t, dir, append(env, agent.GitEnv(t.Context())...), "git show HEAD~1:VERSION")
-		equal(t, out, "one")
-	})
+	t.Run("a child's LFS and submodules", func(t *testing.T) { checkChild(t, g) })
 }

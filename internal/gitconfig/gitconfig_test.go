@@ -23,7 +23,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		got, err := parse(text)
+		got, err := Parse(text)
 		file := gittest.WriteFile(t, t.TempDir(), "config", text)
 		out, gitErr := gittest.Git("", "config", "--list", "-z", "--file", file)
 		if gitErr != nil || strings.Contains(text, "\x00") {

@@ -103,7 +103,7 @@ func (l *loader) readFile(file string, depth int) {
 	text := ReadFile(file)
 	l.files++
 	l.bytes += len(text)
-	settings, err := parse(text)
+	settings, err := Parse(text)
 	if err != nil {
 		l.fail(fmt.Errorf("git's configuration %s: %w", file, err))
 	}

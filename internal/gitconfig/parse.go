@@ -12,9 +12,9 @@ type parser struct {
 	section string
 }
 
-// parse returns the settings before the first fault. Its error gives only the
+// Parse returns the settings before the first fault. Its error gives only the
 // line's number, since the line's text can be a secret.
-func parse(text string) (Settings, error) {
+func Parse(text string) (Settings, error) {
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 	p := parser{rest: text}
 	var settings Settings

@@ -8,19 +8,25 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
-//go:embed helper.sh
-var helperScript string
+var (
+	//go:embed common.sh
+	commonScript string
+	//go:embed helper.sh
+	helperScript string
+	//go:embed lfs.sh
+	lfsScript string
+)
 
 const listName = "relayed-repos"
 
 // writeExecPath fills r.dir as a GIT_EXEC_PATH: links to git's own programs, but
-// for its HTTP helpers. Settings could not do this: insteadOf shows in
+// for its HTTP helpers and Git LFS. Settings could not do this: insteadOf shows in
 // `git remote -v`, and no_proxy overrides a proxy.
 func (r *Relay) writeExecPath(ctx context.Context, host gitremote.Config) error {
 	own, err := gitremote.OfflineGit(ctx, host, gitremote.Call{Args: []string{"--exec-path"}})
@@ -31,13 +37,13 @@ func (r *Relay) writeExecPath(ctx context.Context, host gitremote.Config) error 
 	if err != nil {
 		return err
 	}
-	script := fmt.Sprintf("#!/bin/sh\nreal=%s\nlist=%s\nrelay=http://%s\nkey=$%s\n\n%s",
+	head := fmt.Sprintf("#!/bin/sh\nreal=%s\nlist=%s\nrelay=http://%s\nkey=$%s\n\n%s\n",
 		gitsyntax.ShellQuote(own), gitsyntax.ShellQuote(filepath.Join(r.dir, listName)),
-		r.listener.Addr(), r.keyVariable(), helperScript)
-	helpers := []string{"git-remote-http", "git-remote-https"}
-	for _, name := range helpers {
+		r.listener.Addr(), r.keyVariable(), commonScript)
+	scripts := map[string]string{"git-remote-http": helperScript, "git-remote-https": helperScript, "git-lfs": lfsScript}
+	for name, script := range scripts {
 		file := filepath.Join(r.dir, name)
-		if err := os.WriteFile(file, []byte(script), 0o755); err != nil {
+		if err := os.WriteFile(file, []byte(head+script), 0o755); err != nil {
 			return err
 		}
 		if _, err := exec.LookPath(file); err != nil {
@@ -46,7 +52,7 @@ func (r *Relay) writeExecPath(ctx context.Context, host gitremote.Config) error 
 	}
 	for _, program := range programs {
 		name := program.Name()
-		if slices.Contains(helpers, name) || name == listName {
+		if scripts[name] != "" || name == listName {
 			continue
 		}
 		if err := os.Symlink(filepath.Join(own, name), filepath.Join(r.dir, name)); err != nil {
@@ -56,12 +62,12 @@ func (r *Relay) writeExecPath(ctx context.Context, host gitremote.Config) error 
 	return nil
 }
 
-// list tells the helper script of one more repository.
+// list tells the scripts of one more repository.
 func (r *Relay) list(url string) error {
 	file, err := os.OpenFile(filepath.Join(r.dir, listName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintln(file, url)
+	_, err = fmt.Fprintln(file, strings.TrimSuffix(url, ".git"))
 	return errors.Join(err, file.Close())
 }

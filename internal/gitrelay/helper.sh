@@ -1,14 +1,8 @@
 # Git runs this in place of git-remote-http and git-remote-https, with a remote's
 # name and URL. It sends fetches of the listed repositories to the relay, and
 # leaves all else to the real helper. See gitremote-helpers(7).
-#
-# The lines above set: real (git's own directory), list, relay and key.
 helper=$real/${0##*/}
-repo=${2%/}
-repo=${repo%.git}
-if [ -z "$key" ] || ! grep -qixF -e "$repo" "$list" 2>/dev/null; then
-	exec "$helper" "$@"
-fi
+is_relayed "$2" </dev/null || exec "$helper" "$@"
 
 # Git says whether it fetches or pushes only after the capabilities and options.
 read -r line || exit 0
@@ -24,10 +18,10 @@ done
 
 direct() { "$helper" "$@"; }
 
-relayed() {
-	GIT_CONFIG_PARAMETERS="${GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }'http.$relay.extraHeader=Relay-Key: $key'" \
-		no_proxy='*' "$helper" "$1" "$relay/${repo#*://}"
-}
+relayed() (
+	add_key
+	no_proxy='*' exec "$helper" "$1" "$relayed_url"
+)
 
 # The relay does not read a checkout's settings, whose login may open what the token does not.
 has_own_login() { git config --local --get-regexp '^(credential\.|http\..*extraheader$)' >/dev/null 2>&1; }

@@ -1,9 +1,10 @@
 // Package gitrelay lets the git of a child process fetch from private
 // repositories whose token the child must not have.
 //
-// A server on loopback passes git-upload-pack requests on, with a fresh token,
-// for the repositories that were added and for callers that know its key. The
-// child's git finds it through GIT_EXEC_PATH: see helper.sh.
+// A server on loopback passes git-upload-pack requests and the downloads of Git LFS
+// on, with a fresh token. It does so for the repositories that were added and their
+// submodules, and for callers that know its key. The child's git finds it through
+// GIT_EXEC_PATH: see helper.sh and lfs.sh.
 package gitrelay
 
 import (
@@ -33,21 +34,28 @@ type Relay struct {
 	server   *http.Server // nil until a repository needs it
 	serving  sync.WaitGroup
 	routes   map[string]*route // by routeName
+	roots    []*route          // those that were added
 	closed   bool
+
+	searching sync.Mutex              // guards searched; taken before mu
+	searched  map[revision][]revision // the submodules of each
 }
 
 // New returns a relay that calls makeDir, when a repository needs it, for an empty
 // directory. The caller removes that after Close.
 func New(makeDir func(context.Context) (string, error)) *Relay {
-	return &Relay{makeDir: makeDir, key: rand.Text(), routes: map[string]*route{}}
+	return &Relay{
+		makeDir: makeDir, key: rand.Text(), routes: map[string]*route{}, searched: map[revision][]revision{},
+	}
 }
 
-// Add lets children fetch a repository. It does nothing if their git has all that
-// skilldriver's has: over SSH, or without a token.
+// Add lets children fetch a repository, and the submodules that it has on the host at
+// one of the refs or commits. It does nothing if their git has all that skilldriver's
+// has: over SSH, or without a token.
 //
 // Git's settings are read now and never again, because a child could write
 // some that send the token elsewhere.
-func (r *Relay) Add(ctx context.Context, host gitremote.Config, repo gitremote.Repo) error {
+func (r *Relay) Add(ctx context.Context, host gitremote.Config, repo gitremote.Repo, refs ...string) error {
 	if host.Offline || !gitremote.HasGit() {
 		return nil
 	}
@@ -55,25 +63,33 @@ func (r *Relay) Add(ctx context.Context, host gitremote.Config, repo gitremote.R
 	if err != nil {
 		return err
 	}
-	url := strings.TrimSuffix(endpoint.URL, ".git")
-	_, hostAndPath, _ := strings.Cut(url, "://")
-	name := routeName(hostAndPath)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed || r.routes[name] != nil || !endpoint.NeedsToken() {
+	if r.closed || !endpoint.NeedsToken() {
 		endpoint.Close()
 		return nil
 	}
-	r.routes[name] = &route{first: endpoint, latest: endpoint}
+	root := &route{first: endpoint, latest: endpoint, refs: refs}
+	r.routes[routeName(endpoint.URL)], r.roots = root, append(r.roots, root)
 	r.starting.Do(func() { r.startErr = r.start(ctx, host) })
 	if r.startErr != nil {
 		return r.startErr
 	}
-	return r.list(url)
+	return r.list(endpoint.URL)
 }
 
-func routeName(hostAndPath string) string { return "/" + strings.ToLower(hostAndPath) }
+// routeName is a repository's path at the relay, in lower case.
+func routeName(url string) string {
+	_, hostAndPath, _ := strings.Cut(strings.TrimSuffix(url, ".git"), "://")
+	return "/" + strings.ToLower(hostAndPath)
+}
+
+func (r *Relay) route(name string) *route {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.routes[strings.ToLower(name)]
+}
 
 func (r *Relay) start(ctx context.Context, host gitremote.Config) (err error) {
 	if r.dir, err = r.makeDir(ctx); err != nil {
@@ -122,7 +138,7 @@ func (r *Relay) Close() {
 		_ = r.server.Close() // a listener that cannot be closed is of no more use either
 	}
 	r.serving.Wait()
-	for _, route := range r.routes {
-		route.first.Close()
+	for _, root := range r.roots {
+		root.first.Close()
 	}
 }

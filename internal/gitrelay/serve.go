@@ -3,6 +3,7 @@ package gitrelay
 import (
 	"context"
 	"crypto/subtle"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -20,6 +21,10 @@ const maxRequestBytes = 64 << 20
 // A route is the way to one repository.
 type route struct {
 	first *gitremote.Endpoint // has git's settings and the connection
+	refs  []string            // at which its submodules count
+	// forbidden is the source policy's error for a submodule. Such a route has nothing else.
+	forbidden error
+	downloads sync.Map // of download, by the file's id
 
 	mu     sync.Mutex
 	latest *gitremote.Endpoint // has the token of the latest fetch
@@ -42,48 +47,75 @@ func (r *route) endpoint(ctx context.Context, startsFetch bool) *gitremote.Endpo
 	return renewed
 }
 
-// ServeHTTP takes from a request only which repository it means, whether it asks
-// for the refs, and its body. So no request can reach another path of the host.
+// ServeHTTP takes from a request only which repository it means, which of the known
+// services, and its body. So no request can reach another path of the host.
 func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	if subtle.ConstantTimeCompare([]byte(req.Header.Get("Relay-Key")), []byte(r.key)) != 1 {
-		http.Error(w, "skilldriver: this relay serves only the processes of its run", http.StatusForbidden)
+	if subtle.ConstantTimeCompare([]byte(req.Header.Get("Relay-Key")), []byte(r.key)) != 1 || !r.enter() {
+		refuse(w, req, http.StatusForbidden, "this relay serves only the processes of its run")
 		return
 	}
-	service, answerType := gitremote.UploadPack, gitremote.ResultType
-	if req.Method == http.MethodGet {
-		service, answerType = gitremote.InfoRefs, gitremote.AdvertisementType
+	defer r.serving.Done()
+	name, serve := serviceOf(req)
+	if wanted, isQuestion := strings.CutPrefix(name, submodulePrefix); isQuestion {
+		r.findSubmodule(req.Context(), wanted)
 	}
-	path, isFetch := strings.CutSuffix(req.URL.RequestURI(), service)
-	route := r.enter(strings.TrimPrefix(path, "/"))
-	if route != nil {
-		defer r.serving.Done()
-	}
-	if route == nil || !isFetch {
-		http.Error(w, "skilldriver: only fetches of the environment's repos are relayed", http.StatusForbidden)
-		return
-	}
-	answer, err := route.forward(w, req)
-	if err != nil {
-		fail(w, err)
-		return
-	}
-	defer answer.Close()
-	w.Header().Set("Content-Type", answerType)
-	if _, err := io.Copy(flushingWriter{w}, answer); err != nil {
-		panic(http.ErrAbortHandler) // git must not take a part for the whole
+	switch route := r.route(name); {
+	case route == nil:
+		refuse(w, req, http.StatusForbidden, "only fetches of the environment's repos and their submodules are relayed")
+	case route.forbidden != nil:
+		refuse(w, req, http.StatusForbidden, route.forbidden.Error())
+	default:
+		serve(route, w, req)
 	}
 }
 
-// enter returns a repository's route, or nil. With a route, Close waits for r.serving.Done.
-func (r *Relay) enter(hostAndPath string) *route {
+// serviceOf returns the name of a request's route, or "" for a request that is not relayed.
+func serviceOf(req *http.Request) (name string, serve func(*route, http.ResponseWriter, *http.Request)) {
+	uri, isGet := req.URL.RequestURI(), req.Method == http.MethodGet
+	if name, found := strings.CutSuffix(uri, gitremote.InfoRefs); found && isGet {
+		return name, (*route).serveFetch
+	}
+	if name, found := strings.CutSuffix(uri, gitremote.UploadPack); found && !isGet {
+		return name, (*route).serveFetch
+	}
+	if name, found := strings.CutSuffix(uri, gitremote.LFSBatch); found && !isGet {
+		return name, (*route).serveBatch
+	}
+	if name, id, found := strings.Cut(uri, gitremote.LFSObjects); found && isGet {
+		return name, func(r *route, w http.ResponseWriter, req *http.Request) { r.serveObject(w, req, id) }
+	}
+	return "", nil
+}
+
+// enter reports whether the relay is open. If so, Close waits for r.serving.Done.
+func (r *Relay) enter() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	route := r.routes[routeName(hostAndPath)]
-	if route == nil || r.closed {
-		return nil
+	if !r.closed {
+		r.serving.Add(1)
 	}
-	r.serving.Add(1)
-	return route
+	return !r.closed
+}
+
+func (r *route) serveFetch(w http.ResponseWriter, req *http.Request) {
+	answer, err := r.forward(w, req)
+	if err != nil {
+		fail(w, req, err)
+		return
+	}
+	defer answer.Close()
+	if req.Method == http.MethodGet {
+		pass(w, gitremote.AdvertisementType, answer)
+	} else {
+		pass(w, gitremote.ResultType, answer)
+	}
+}
+
+func pass(w http.ResponseWriter, contentType string, answer io.Reader) {
+	w.Header().Set("Content-Type", contentType)
+	if _, err := io.Copy(flushingWriter{w}, answer); err != nil {
+		panic(http.ErrAbortHandler) // git must not take a part for the whole
+	}
 }
 
 func (r *route) forward(w http.ResponseWriter, req *http.Request) (answer io.ReadCloser, err error) {
@@ -110,8 +142,8 @@ func (r *route) forward(w http.ResponseWriter, req *http.Request) (answer io.Rea
 	return answer, err
 }
 
-// fail answers in plain text, which git shows. A 401 would make git ask for a login to the relay.
-func fail(w http.ResponseWriter, err error) {
+// fail never answers 401, which would make git ask for a login to the relay.
+func fail(w http.ResponseWriter, req *http.Request, err error) {
 	status := http.StatusBadGateway
 	if giterr.Outcome(err) == freshness.Refused {
 		status = http.StatusForbidden
@@ -119,7 +151,19 @@ func fail(w http.ResponseWriter, err error) {
 	if errors.Is(err, giterr.ErrNoToken) {
 		err = giterr.ErrNoToken // the token function's own words are not for the child
 	}
-	http.Error(w, "skilldriver: "+err.Error(), status)
+	refuse(w, req, status, err.Error())
+}
+
+// refuse answers in the form that the caller shows: JSON for Git LFS, and plain text for git.
+func refuse(w http.ResponseWriter, req *http.Request, status int, reason string) {
+	reason = "skilldriver: " + reason
+	if !strings.Contains(req.URL.Path, gitremote.LFSObjects) {
+		http.Error(w, reason, status)
+		return
+	}
+	w.Header().Set("Content-Type", gitremote.LFSType)
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(map[string]string{"message": reason}) // the child has gone
 }
 
 // A flushingWriter passes a host's progress and keep-alives on at once.

@@ -24,6 +24,8 @@ type Config struct {
 	Base string
 	// Token returns the token for an HTTP(S) repository, or "" for none.
 	Token func(context.Context, Repo) (string, error)
+	// SiteToken returns the bearer token for the origin of a site or archive, as in https://example.com, or "".
+	SiteToken func(ctx context.Context, origin string) (string, error)
 	// Offline forbids requests for every repository but a local one.
 	Offline bool
 	// Env replaces the process's environment.

@@ -23,7 +23,7 @@ func (e *Endpoint) typedOrToken(ctx context.Context) (*url.Userinfo, error) {
 	if _, hasPassword := typed.Password(); hasPassword || e.config.Token == nil || !e.trusts(e.address) {
 		return typed, nil
 	}
-	token, err := e.config.Token(ctx, Repo{Name: e.name, URL: e.URL})
+	token, err := e.config.Token(ctx, e.tokenFor)
 	if err == nil && strings.ContainsFunc(token, unicode.IsControl) {
 		err = errors.New("the token holds a line break or another control character")
 	}

@@ -30,7 +30,7 @@ type Endpoint struct {
 	isRerouted bool
 
 	// The rest is for HTTP.
-	name     string
+	tokenFor Repo          // what the token function is asked about
 	login    *url.Userinfo // from the URL or the token function; tried first
 	tokenErr error
 	gitLogin atomic.Int32 // the first way of logging in that the system's git has not tried in vain
@@ -73,7 +73,7 @@ func (e *Endpoint) Renewed(ctx context.Context) *Endpoint {
 func (e *Endpoint) sibling() *Endpoint {
 	return &Endpoint{
 		URL: e.URL, config: e.config, address: e.address, env: e.env, settings: e.settings,
-		isRerouted: e.isRerouted, name: e.name, host: e.host, memory: e.memory,
+		isRerouted: e.isRerouted, tokenFor: e.tokenFor, host: e.host, memory: e.memory,
 	}
 }
 
@@ -93,7 +93,7 @@ func route(config Config, repo Repo) (*Endpoint, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the URL of %s is not valid: %w", repo.Name, err)
 	}
-	e := &Endpoint{config: config, env: config.env(), name: repo.Name, memory: &memory{}}
+	e := &Endpoint{config: config, env: config.env(), memory: &memory{}}
 	if e.settings, err = gitconfig.Load(e.env); err != nil {
 		return nil, err
 	}
@@ -108,6 +108,7 @@ func route(config Config, repo Repo) (*Endpoint, error) {
 		e.address.path = strings.TrimRight(e.address.path, "/") // which insteadOf may have left
 	}
 	e.URL = e.address.String()
+	e.tokenFor = Repo{Name: repo.Name, URL: e.URL}
 	return e, nil
 }
 

@@ -20,8 +20,7 @@ func (t *transport) helperLogin(ctx context.Context, target address, challenges 
 	if asked || !e.mayAskHelpers(target) {
 		return answer
 	}
-	extendTimeouts(ctx, helperTimeout)
-	defer extendTimeouts(ctx, 0)
+	defer WaitForHelper(ctx)()
 	answer = e.host.askOnce(ctx, e.helperScope(target), func() login { return e.askHelpers(ctx, target, challenges) })
 	if ctx.Err() == nil {
 		t.mu.Lock()

@@ -34,13 +34,18 @@ const (
 type Request struct {
 	Header http.Header
 	Body   []byte
+
+	isBatch bool // a POST to LFSBatch
 }
 
 func (r Request) asksForRefs() bool { return r.Body == nil }
 
 func (r Request) service() string {
-	if r.asksForRefs() {
+	switch {
+	case r.asksForRefs():
 		return InfoRefs
+	case r.isBatch:
+		return LFSBatch
 	}
 	return UploadPack
 }
@@ -161,7 +166,7 @@ func (t *transport) send(
 	if request.asksForRefs() {
 		method = http.MethodGet
 	}
-	req, err := http.NewRequestWithContext(ctx, method, base+request.service(), bytes.NewReader(request.Body))
+	req, err := http.NewRequestWithContext(ctx, method, request.url(base), bytes.NewReader(request.Body))
 	if err != nil {
 		return nil, permanent(err)
 	}
@@ -171,6 +176,10 @@ func (t *transport) send(
 		req.Header.Set("Accept", ResultType)
 		// Without a value this is not sent. It has net/http try again if the host closed an idle connection.
 		req.Header["Idempotency-Key"] = nil
+	}
+	if request.isBatch {
+		req.Header.Set("Content-Type", LFSType)
+		req.Header.Set("Accept", LFSType)
 	}
 	maps.Copy(req.Header, request.Header)
 	if as.header != "" {

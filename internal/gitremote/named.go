@@ -2,18 +2,12 @@ package gitremote
 
 import (
 	"context"
-	"errors"
-	"net"
-	"net/http"
-	"net/netip"
+	"net/url"
 	"slices"
-	"strings"
-	"syscall"
-
-	"code.dny.dev/ssrf"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/urlguard"
 )
 
 // NamedBy returns the configuration for repositories that the data at namerURL names, such as a
@@ -23,10 +17,21 @@ import (
 //
 // Only fetches in process are guarded, and not [Endpoint.Git].
 func (c Config) NamedBy(namerURL string) Config {
-	namer, _ := parseAddress(namerURL) // one that is not valid counts as a public host
+	namer, err := parseAddress(namerURL)
+	if err != nil {
+		namer = address{scheme: "https", host: "unknown.invalid"} // a name without an address counts as public
+	}
 	namer.login = nil
 	c.namer = &namer
 	return c
+}
+
+// Namer returns the URL that [Config.NamedBy] was given, or nil. For a local repository it has no host.
+func (c Config) Namer() *url.URL {
+	if c.namer == nil {
+		return nil
+	}
+	return &url.URL{Scheme: c.namer.scheme, Host: c.namer.hostPort(), Path: c.namer.path}
 }
 
 // checkNamed refuses what another's data may not name, whichever host it is on.
@@ -64,58 +69,18 @@ func (e *Endpoint) mayAskHelpers(target address) bool {
 	})
 }
 
-// mustBePublic reports whether target may have only public addresses.
-func (e *Endpoint) mustBePublic(ctx context.Context, target address) bool {
-	return !e.isNamersOwn(target) && !e.namerIsPrivate(ctx)
-}
-
-// namerIsPrivate does not believe a name server that moves a host which last answered from a public address.
-func (e *Endpoint) namerIsPrivate(ctx context.Context) bool {
+// checkLink fails if the namer may not lead to target's addresses, which guard keeps for dialling.
+func (e *Endpoint) checkLink(ctx context.Context, guard *urlguard.Guard, target address) error {
 	namer := *e.config.namer
-	if namer.scheme == "file" {
-		return true
+	isRefused := guard.CheckLink(ctx, namer.host, target.host) != nil
+	// A name server is not believed when it moves a host that last answered from a public address.
+	if zone, _ := guard.Zone(ctx, target.host); zone != urlguard.Public && e.habitsOf(namer).Public {
+		isRefused = true
 	}
-	if e.habitsOf(namer).Public {
-		return false
+	if isRefused && ctx.Err() == nil {
+		return problem.Errorf(problem.SourceDenied,
+			"%s names %s, a private address outside its own network; to use that repo, name it in a spec of your own",
+			namer, target.host)
 	}
-	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", namer.host)
-	return err == nil && !slices.ContainsFunc(addresses, isPublic)
-}
-
-func isPublic(ip netip.Addr) bool { return ssrf.New().SafeAddr(ip.Unmap()) == nil }
-
-func privateAddress(host string) error {
-	return problem.Errorf(problem.SourceDenied,
-		"%s is not a public address, and a public host named it; to use that repo, name it in a spec of your own", host)
-}
-
-// checkPublicName is for a connection that another program makes.
-func checkPublicName(ctx context.Context, host string) error {
-	addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-	if slices.ContainsFunc(addresses, func(ip netip.Addr) bool { return !isPublic(ip) }) {
-		return privateAddress(host)
-	}
-	return err
-}
-
-// checkProxied lets a name pass that only the proxy can resolve.
-func checkProxied(req *http.Request) error {
-	host := req.URL.Hostname()
-	err := checkPublicName(req.Context(), host)
-	lastLabel := host[strings.LastIndex(host, ".")+1:]
-	switch {
-	case !errors.As(err, new(*net.DNSError)):
-		return err
-	case !strings.Contains(host, "."), strings.IndexAny(lastLabel, "0123456789") == 0: // a local name, or 0x7f.1
-		return privateAddress(host)
-	}
-	return nil
-}
-
-// onlyPublic is a [net.Dialer.Control]. It sees the very address that is dialled.
-func onlyPublic(_, address string, _ syscall.RawConn) error {
-	if target, err := netip.ParseAddrPort(address); err != nil || !isPublic(target.Addr()) {
-		return privateAddress(address)
-	}
-	return nil
+	return ctx.Err()
 }

@@ -55,6 +55,13 @@ func (p *SourcePolicy) checkRepo(c Config, repoURL string) error {
 	if err != nil {
 		return problem.Errorf(problem.SourceDenied, "the source policy cannot be applied: %w", err)
 	}
+	return p.checkRewritten(c, settings, repoURL)
+}
+
+func (p *SourcePolicy) checkRewritten(c Config, settings gitconfig.Settings, repoURL string) error {
+	if p == nil {
+		return nil
+	}
 	base := strings.TrimRight(c.baseURL(), "/")
 	if !strings.HasSuffix(base, ":") {
 		base += "/"

@@ -7,10 +7,11 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
-	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/skilldriver/skilldriver/internal/urlguard"
 )
 
 // helperAnswerLife is how long one answer of the credential helpers serves all of a host's repositories.
@@ -22,8 +23,9 @@ type sharedHost struct {
 	key     string
 	users   int // guarded by sharedHosts
 	network *pool
-	// publicNetwork dials only public addresses.
-	publicNetwork *pool
+	// guardedNetwork is for hosts that another's data named. It dials the addresses that guard has judged.
+	guardedNetwork *pool
+	guard          urlguard.Guard
 	// isPublic is true if the host's latest connection went to a public address.
 	isPublic atomic.Bool
 
@@ -36,6 +38,10 @@ type pool struct {
 	*http.Transport
 	hasDialed atomic.Bool
 	connected chan struct{} // closed when the first request has a connection, or has failed
+}
+
+func newPool(e *Endpoint, dial dialFunc) *pool {
+	return &pool{Transport: newNetwork(e, newDialer(e, dial)), connected: make(chan struct{})}
 }
 
 type helperAnswer struct {
@@ -70,17 +76,14 @@ func shareHost(e *Endpoint) *sharedHost {
 func newSharedHost(key string, e *Endpoint) *sharedHost {
 	h := &sharedHost{key: key, helperTurn: make(chan struct{}, 1), helperAnswers: map[string]helperAnswer{}}
 	own := net.JoinHostPort(e.address.host, cmp.Or(e.address.port, defaultPort(e.address.scheme)))
-	newPool := func(publicOnly bool) *pool {
-		dialer := newDialer(e)
-		dialer.publicOnly = publicOnly
-		dialer.onConnect = func(name string, ip netip.Addr) {
-			if name == own {
-				h.isPublic.Store(isPublic(ip))
-			}
+	h.network = newPool(e, func(ctx context.Context, network, name string) (net.Conn, error) {
+		conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, name)
+		if err == nil && name == own {
+			h.isPublic.Store(urlguard.ZoneOf(conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr()) == urlguard.Public)
 		}
-		return &pool{Transport: newNetwork(e, dialer), connected: make(chan struct{})}
-	}
-	h.network, h.publicNetwork = newPool(false), newPool(true)
+		return conn, err
+	})
+	h.guardedNetwork = newPool(e, h.guard.Dial)
 	return h
 }
 
@@ -94,19 +97,18 @@ func (h *sharedHost) release() {
 	sharedHosts.Unlock()
 	if isUnused {
 		h.network.CloseIdleConnections()
-		h.publicNetwork.CloseIdleConnections()
+		h.guardedNetwork.CloseIdleConnections()
 	}
 }
 
 // transmit sends one request to target.
 func (e *Endpoint) transmit(req *http.Request, target address) (*http.Response, error) {
 	network := e.host.network
-	if e.mustBePublic(req.Context(), target) {
-		if proxy, _ := e.proxy(req); proxy == nil { // a bad one fails below
-			network = e.host.publicNetwork
-		} else if err := checkProxied(req); err != nil {
+	if !e.isNamersOwn(target) {
+		if err := e.checkLink(req.Context(), &e.host.guard, target); err != nil {
 			return nil, err
 		}
+		network = e.host.guardedNetwork
 	}
 	return network.roundTrip(req, e.Habits().HTTP1)
 }

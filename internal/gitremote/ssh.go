@@ -10,6 +10,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/urlguard"
 )
 
 func (e *Endpoint) sshCommand() string {
@@ -26,10 +27,12 @@ func unattendedSSH() []string {
 }
 
 func (e *Endpoint) connectOverSSH(ctx context.Context) (io.ReadWriteCloser, error) {
-	// Should the name move after this look-up, the host's key will not match.
-	if e.mustBePublic(ctx, e.address) {
-		if err := checkPublicName(ctx, e.address.host); err != nil {
-			return nil, giterr.Transient(err)
+	if !e.isNamersOwn(e.address) {
+		// A name without an address may be an alias of ssh's. One that moves later shows the wrong key.
+		var guard urlguard.Guard
+		_, unknown := guard.Zone(ctx, e.address.host)
+		if err := cmp.Or(unknown, e.checkLink(ctx, &guard, e.address)); err != nil {
+			return nil, err
 		}
 	}
 	args := e.sshArgs()

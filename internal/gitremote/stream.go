@@ -16,6 +16,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/proc"
+	"github.com/skilldriver/skilldriver/internal/urlguard"
 )
 
 // Connect starts git-upload-pack through the system's ssh, at a git daemon,
@@ -127,7 +128,13 @@ type daemonStream struct {
 
 func (e *Endpoint) dialDaemon(ctx context.Context) (io.ReadWriteCloser, error) {
 	port := cmp.Or(e.address.port, defaultPort("git"))
-	conn, err := dialTCP(ctx, net.JoinHostPort(e.address.host, port), e.mustBePublic(ctx, e.address))
+	var guard urlguard.Guard
+	if !e.isNamersOwn(e.address) {
+		if err := e.checkLink(ctx, &guard, e.address); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := guard.Dial(ctx, "tcp", net.JoinHostPort(e.address.host, port))
 	if err != nil {
 		return nil, giterr.Transient(err)
 	}

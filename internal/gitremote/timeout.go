@@ -39,6 +39,12 @@ func RestartTimeout(ctx context.Context) {
 	clock.timer.Reset(clock.limit)
 }
 
+// WaitForHelper keeps a credential helper's time from counting as the host's. Call done when it has answered.
+func WaitForHelper(ctx context.Context) (done func()) {
+	extendTimeouts(ctx, helperTimeout)
+	return func() { extendTimeouts(ctx, 0) }
+}
+
 // extendTimeouts starts all of ctx's answer timeouts again, with extra time.
 func extendTimeouts(ctx context.Context, extra time.Duration) {
 	for clock := clockOf(ctx); clock != nil; clock = clock.outer {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"sync"
@@ -23,17 +22,19 @@ type tlsDialer struct {
 	tls              *tls.Config
 	needsAuthorities atomic.Bool
 	loadAuthorities  func() error // fills tls.RootCAs, once
-	publicOnly       bool
-	onConnect        func(name string, ip netip.Addr)
+	connect          dialFunc
 }
 
-func newDialer(e *Endpoint) *tlsDialer {
+type dialFunc func(ctx context.Context, network, addr string) (net.Conn, error)
+
+func newDialer(e *Endpoint, connect dialFunc) *tlsDialer {
 	_, skipVerify := e.env.Lookup("GIT_SSL_NO_VERIFY")
 	if verify, isSet := e.httpSetting("sslverify"); isSet && !gitconfig.IsTrue(verify) {
 		skipVerify = true
 	}
 	roots := x509.NewCertPool()
 	return &tlsDialer{
+		connect: connect,
 		tls: &tls.Config{
 			RootCAs: roots, InsecureSkipVerify: skipVerify, GetClientCertificate: e.clientCertificate,
 		},
@@ -41,13 +42,13 @@ func newDialer(e *Endpoint) *tlsDialer {
 	}
 }
 
-func (d *tlsDialer) dial(ctx context.Context, _, addr string) (net.Conn, error) {
+func (d *tlsDialer) dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	var loading sync.WaitGroup
 	var loadErr error
 	if d.needsAuthorities.Load() {
 		loading.Go(func() { loadErr = d.loadAuthorities() })
 	}
-	conn, err := dialTCP(ctx, addr, d.publicOnly)
+	conn, err := d.connect(ctx, network, addr)
 	loading.Wait()
 	if err != nil {
 		return nil, err
@@ -56,16 +57,7 @@ func (d *tlsDialer) dial(ctx context.Context, _, addr string) (net.Conn, error) 
 		conn.Close()
 		return nil, permanent(loadErr)
 	}
-	d.onConnect(addr, conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr())
 	return conn, nil
-}
-
-func dialTCP(ctx context.Context, addr string, publicOnly bool) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: connectTimeout}
-	if publicOnly {
-		dialer.Control = onlyPublic
-	}
-	return dialer.DialContext(ctx, "tcp", addr)
 }
 
 // tlsFile returns the path in a variable, or else in one of git's http settings.
