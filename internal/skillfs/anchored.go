@@ -72,8 +72,11 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
+// HasScriptExtension reports whether a file is named like a script.
+func HasScriptExtension(name string) bool { return scriptFile().MatchString(name) }
+
 func isScript(file File) bool {
-	return scriptFile().MatchString(file.Path) || file.Executable && path.Ext(file.Path) == ""
+	return HasScriptExtension(file.Path) || file.Executable && path.Ext(file.Path) == ""
 }
 
 // importsOf returns the paths, from the root, of the code that a script may load. They need not exist.

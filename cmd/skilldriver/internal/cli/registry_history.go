@@ -59,10 +59,7 @@ func (a *app) skillDiffCommand() *cobra.Command {
 			return err
 		}
 		return a.print(map[string][]registry.FileChange{"files": changes}, func(out io.Writer) {
-			for _, c := range changes {
-				fmt.Fprintln(out, strings.TrimSuffix(c.Path+": "+c.Status+"; "+c.Note, "; "))
-				fmt.Fprint(out, c.Patch)
-			}
+			writeFileChanges(out, changes)
 		})
 	})
 }
