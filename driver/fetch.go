@@ -53,7 +53,14 @@ func (r *Run) sortSpecs(ctx context.Context, s *state) {
 	steered := s.readSteeredSpecs(ctx)
 	remote, refused := remoteOnly(steered)
 	all := slices.Concat(s.GlobalSkills, s.RequiredSkills, s.listedSpecs, remote)
+	if s.takesLockSpecs(steered) {
+		all = s.lock.Specs()
+	}
 	requests, ownerless, invalid := globalskills.Resolve(all, s.Host)
+	problems := slices.Concat(refused, invalid)
+	if len(requests) > 0 {
+		problems = append(problems, s.unpinnedWarning()...)
+	}
 
 	var fetches []*fetch
 	var local []localSpec
@@ -73,7 +80,7 @@ func (r *Run) sortSpecs(ctx context.Context, s *state) {
 	}
 	r.update(func() {
 		s.steeredSpecs, s.fetches, s.localSpecs = steered, fetches, local
-		s.specProblems = slices.Concat(refused, invalid)
+		s.specProblems = problems
 	})
 }
 

@@ -84,7 +84,7 @@ func remoteOnly(specs []string) (kept []string, problems []skills.Problem) {
 			continue
 		}
 		problem := skills.ProblemOf(err, skills.CodeInvalidSpec, skills.SeverityError)
-		problem.Spec = skills.Shorten(gitsyntax.Redact(text), 200)
+		problem.Spec = skills.Shorten(gitsyntax.RedactSpec(text), 200)
 		problems = append(problems, problem)
 	}
 	return kept, problems
@@ -139,6 +139,9 @@ func (r *Run) loadSpecs(ctx context.Context, s, previous *state) error {
 				group.Go(func() error { return r.fetchOne(fetching, s, previous, f) })
 			}
 		}
+	}
+	if s.takesLockSpecs(nil) && len(s.readSteeredSpecs(ctx)) == 0 {
+		s.awaitSteering(ctx) // the lock may hold other agents' specs
 	}
 	takeSpecs()
 	s.awaitSteering(ctx)

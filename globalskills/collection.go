@@ -3,7 +3,6 @@ package globalskills
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/collection"
@@ -57,19 +56,17 @@ func (j *job) fetchFirstFiles(ctx context.Context, c *collection.Collection, dow
 // From then on the revision alone vouches for what is served.
 func (j *job) digestCollection(
 	ctx context.Context, c *collection.Collection, download collection.Download, targets []*target,
-) (entries map[string]LockedSkill, err error) {
+) (entries map[string]deliveredSkill, err error) {
 	digests := c.KnownDigests()
-	disagrees := func(t *target) bool {
-		return slices.ContainsFunc(t.pins, func(pin LockedSkill) bool { return digests[pin.Path] != pin.Digest })
-	}
-	if j.locking || slices.ContainsFunc(targets, disagrees) {
+	disagrees := func(pin LockedSkill) bool { return pin.among(digests[pin.Path]) != pin.Digest }
+	if j.locking || anyPin(targets, disagrees) {
 		if digests, err = c.Digests(ctx, download); err != nil {
 			return nil, err
 		}
 	}
-	entries = make(map[string]LockedSkill, len(digests))
+	entries = make(map[string]deliveredSkill, len(digests))
 	for main, digest := range digests {
-		entries[main] = LockedSkill{Path: main, Digest: digest}
+		entries[main] = deliveredSkill{Digests: digest}
 	}
 	return entries, nil
 }

@@ -94,6 +94,7 @@ func (j *job) query(revision source.Revision, targets []*target) source.Query {
 	query := source.Query{
 		Revision: revision,
 		ForLock:  j.locking || j.Lock != nil,
+		LockV1:   anyPin(targets, LockedSkill.hasDigestV1),
 		Locators: map[string]string{},
 		Silence:  j.timeouts.silence,
 	}
@@ -170,7 +171,7 @@ func (j *job) store(ctx context.Context, query source.Query, delivery *source.De
 	}
 	stored := &revisionCopy{key: snap.Key(), snapshot: snap, revision: query.Revision}
 	if query.ForLock {
-		if stored.delivered, err = lockEntries(snap, delivery); err != nil {
+		if stored.delivered, err = describeDelivery(snap, delivery); err != nil {
 			_ = snap.Close()
 			return skills.Errorf(skills.CodeLockMismatch, "the skills cannot be verified: %w", err)
 		}

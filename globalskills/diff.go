@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/filediff"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -12,14 +13,32 @@ import (
 type Change struct {
 	Old *LockedSkill `json:"old,omitempty"`
 	New *LockedSkill `json:"new,omitempty"`
+	// Files is set by [LockOptions.Diff], unless the skill was removed. Invisible characters are spelled out.
+	Files []FileChange `json:"files,omitempty"`
+	// OldUnavailable says why the pinned content can no longer be had. Files then has every new file as added.
+	OldUnavailable string `json:"old_unavailable,omitempty"`
+
+	// sameFiles is set if the digests differ only because the old one is of version 1.
+	sameFiles bool
 }
 
-// IsDrift reports whether the skill differs, and not only the commit that has it.
+// A FileChange is how the file at Path differs, with a unified Patch.
+type FileChange = filediff.FileChange
+
+// IsDrift reports whether the skill differs, and not only the revision that has it.
 func (c Change) IsDrift() bool {
-	return c.Old == nil || c.New == nil || c.Old.Path != c.New.Path || c.Old.Digest != c.New.Digest
+	if c.Old == nil || c.New == nil || c.Old.Path != c.New.Path {
+		return true
+	}
+	return c.Old.Digest != c.New.Digest && !c.sameFiles
 }
 
-// Diff returns what differs in next, sorted by spec and path.
+func (c Change) isNone() bool {
+	return !c.IsDrift() && c.Old.Commit == c.New.Commit && c.Old.Locator == c.New.Locator
+}
+
+// Diff returns what differs in next, sorted by spec and path. It only compares entries,
+// so a digest of version 1 may differ for the same files; [EditLock] tells those apart.
 func (l *Lock) Diff(next *Lock) []Change {
 	type identity struct {
 		spec skills.Spec
@@ -40,7 +59,7 @@ func (l *Lock) Diff(next *Lock) []Change {
 	for _, skill := range next.Skills() {
 		id := identify(skill)
 		change := Change{Old: before[id], New: &skill}
-		if change.IsDrift() || change.Old.Commit != skill.Commit {
+		if !change.isNone() {
 			changes = append(changes, change)
 		}
 		delete(before, id)

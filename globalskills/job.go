@@ -169,10 +169,11 @@ func (j *job) describeCopy(t *target) string {
 
 // lockEntry returns what a lock keeps of one of a target's skills.
 func (j *job) lockEntry(t *target, skill *skills.Skill) LockedSkill {
-	entry := t.copy.delivered[skill.Path]
-	entry.Spec, entry.Repo, entry.Name = t.spec.String(), j.Name(), skill.Name
-	entry.Ref, entry.Commit = t.copy.revision.Ref, t.copy.revision.ID
-	return entry
+	delivered := t.copy.delivered[skill.Path]
+	return LockedSkill{
+		Spec: t.spec.String(), Repo: j.Name(), Ref: t.copy.revision.Ref, Commit: t.copy.revision.ID,
+		Name: skill.Name, Path: skill.Path, Digest: delivered.Served, Locator: delivered.locator,
+	}
 }
 
 func withoutCopy(targets []*target) []*target {

@@ -220,17 +220,20 @@ func TestReadLock(t *testing.T) {
 		t.Errorf("got %v, %v", lock, err)
 	}
 	for text, want := range map[string]string{
-		"":                                      "not valid JSON",
-		"{\n\"version\": 1,\n<<<<<<< HEAD":      "line 3: it has an unresolved merge conflict",
-		"{\n\"version\": \"1\"}":                "line 2",
-		`{"version": 2, "skills": 7}`:           "upgrade",
-		`{}`:                                    "not a lock file",
-		npmText:                                 "npm skills",
-		strings.Repeat(" ", maxLockBytes+1):     "larger than",
-		strings.Replace(lockText, "11", "", 1):  "40 hexadecimal",
-		strings.Replace(lockText, "a/", "/", 1): `"path"`,
-		strings.Replace(lockText, "sha", "", 1): `"digest"`,
-		strings.Replace(lockText, ":a", ":", 1): "not a skill spec",
+		"":                                    "not valid JSON",
+		"{\n\"version\": 1,\n<<<<<<< HEAD":    "line 3: it has an unresolved merge conflict",
+		"{\n\"version\": \"1\"}":              "line 2",
+		`{"version": 3, "skills": 7}`:         "upgrade",
+		`{"version": 3, "skills": {"a": {}}}`: "upgrade",
+		`{"version": 2}`:                      "not a lock file",
+		strings.Replace(lockText, `"path"`, `"digest_version": 3, "path"`, 1): "digest_version",
+		`{}`:                                                 "not a lock file",
+		npmText:                                              "npm skills",
+		strings.Repeat(" ", maxLockBytes+1):                  "larger than",
+		strings.Replace(lockText, "11", "", 1):               "40 hexadecimal",
+		strings.Replace(lockText, "a/", "/", 1):              `"path"`,
+		strings.Replace(lockText, "sha", "", 1):              `"digest"`,
+		strings.Replace(lockText, ":a", ":", 1):              "not a skill spec",
 		strings.Replace(lockText, "[", "["+lockEntry+",", 1): "repeats",
 	} {
 		if _, err := ReadLock(fileOf(t, text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -257,10 +260,20 @@ func TestReadSpecList(t *testing.T) {
 func FuzzLockFiles(f *testing.F) {
 	f.Add([]byte(lockText))
 	f.Add([]byte(npmText))
+	f.Add([]byte(strings.NewReplacer(`": 1,`, `": 2,`, `"path"`, `"digest_version": 1, "path"`).Replace(lockText)))
+	f.Add([]byte(`{"version": 2, "skills": [{"spec": "memory://a#*", "source": "a", "revision": "1", "path": "SKILL.md",
+		"locator": "there", "digest": "sha256:00"}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = parseSpecList(data)
-		if lock, err := parseLock(data); err == nil && len(lock.Diff(lock)) > 0 {
-			t.Errorf("a lock differs from itself: %v", lock.Skills())
+		lock, err := parseLock(data)
+		if err != nil {
+			return
+		}
+		text, err := lock.encode()
+		must(t, err)
+		again, err := parseLock(text)
+		if err != nil || !slices.Equal(again.Skills(), lock.Skills()) || len(lock.Diff(again)) > 0 {
+			t.Errorf("%+v is read back as %+v, %v", lock.Skills(), again.Skills(), err)
 		}
 	})
 }

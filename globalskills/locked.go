@@ -16,8 +16,7 @@ import (
 
 // gatherLocked gives each target its files at the locked revision and paths.
 func (j *job) gatherLocked(ctx context.Context) {
-	var revisions []source.Revision
-	targetsAt := map[source.Revision][]*target{}
+	var groups []*pinGroup
 	for _, t := range j.targets {
 		if t.pins == nil {
 			t.failure.Err = skills.Errorf(skills.CodeLockMismatch,
@@ -26,19 +25,21 @@ func (j *job) gatherLocked(ctx context.Context) {
 		}
 		revision := source.Revision{ID: t.pins[0].Commit, Ref: t.pins[0].Ref}
 		revision.Ref = t.specAt(revision).Ref
-		if targetsAt[revision] == nil {
-			revisions = append(revisions, revision)
+		at := slices.IndexFunc(groups, func(g *pinGroup) bool { return g.admits(revision, t) })
+		if at < 0 {
+			at = len(groups)
+			groups = append(groups, &pinGroup{revision: revision, locators: map[string]string{}})
 		}
-		targetsAt[revision] = append(targetsAt[revision], t)
+		groups[at].add(t)
 	}
-	for _, revision := range revisions {
-		j.load(ctx, revision, targetsAt[revision], false)
+	for _, g := range groups {
+		j.load(ctx, g.revision, g.targets, false)
 		if j.host.access.Outcome != freshness.Refused {
-			j.loadCached(ctx, revision, withoutCopy(targetsAt[revision]), nil)
+			j.loadCached(ctx, g.revision, withoutCopy(g.targets), nil)
 		}
 	}
 	switch {
-	case j.host.asked() || len(revisions) == 0:
+	case j.host.asked() || len(groups) == 0:
 	case j.host.standingRefusal(ctx).Err != nil:
 		j.host.checkAccess(ctx, false) // only the host can lift it
 	case j.refreshing:
@@ -46,28 +47,63 @@ func (j *job) gatherLocked(ctx context.Context) {
 	}
 }
 
-// lockEntries returns what a lock says of each delivered skill.
-func lockEntries(snap *snapshot.Snapshot, delivery *source.Delivery) (map[string]LockedSkill, error) {
-	entries := map[string]LockedSkill{}
-	for main, skill := range delivery.Skills {
-		entry := LockedSkill{Path: main, Locator: skill.Locator}
-		var err error
-		if skill.Digested == nil {
-			entry.Digest = snap.Digest(main)
-		} else if entry.Digest, err = snapshot.DigestFiles(main, skill.Digested); err != nil {
-			return nil, err
-		}
-		entries[main] = entry
-	}
-	return entries, nil
+// A pinGroup is the targets that one query can serve: they have one revision, and one locator for each path.
+type pinGroup struct {
+	revision source.Revision
+	targets  []*target
+	locators map[string]string // by path
 }
 
-// digest returns what a pin's digest is compared with.
-func (c *revisionCopy) digest(main string) string {
-	if c.delivered != nil {
-		return c.delivered[main].Digest
+func (g *pinGroup) admits(revision source.Revision, t *target) bool {
+	return g.revision == revision && !slices.ContainsFunc(t.pins, func(pin LockedSkill) bool {
+		locator, taken := g.locators[pin.Path]
+		return taken && locator != pin.Locator
+	})
+}
+
+func (g *pinGroup) add(t *target) {
+	g.targets = append(g.targets, t)
+	for _, pin := range t.pins {
+		g.locators[pin.Path] = pin.Locator
 	}
-	return c.snapshot.Digest(main)
+}
+
+func anyPin(targets []*target, is func(LockedSkill) bool) bool {
+	return slices.ContainsFunc(targets, func(t *target) bool { return slices.ContainsFunc(t.pins, is) })
+}
+
+// A deliveredSkill is what a lock would say of a skill, as its fetcher gave it.
+type deliveredSkill struct {
+	snapshot.Digests
+	locator string
+}
+
+// describeDelivery returns the delivered skills by the path of SKILL.md.
+func describeDelivery(snap *snapshot.Snapshot, delivery *source.Delivery) (map[string]deliveredSkill, error) {
+	described := map[string]deliveredSkill{}
+	for main, skill := range delivery.Skills {
+		digests, err := snapshot.DigestsOf(main, skill, snap.Digest(main))
+		if err != nil {
+			return nil, err
+		}
+		described[main] = deliveredSkill{digests, skill.Locator}
+	}
+	return described, nil
+}
+
+// among returns the digest that the pin's own is compared with.
+func (s LockedSkill) among(digests snapshot.Digests) string {
+	if s.hasDigestV1() && digests.V1 != "" {
+		return digests.V1
+	}
+	return digests.Served
+}
+
+func (c *revisionCopy) digests(main string) snapshot.Digests {
+	if c.delivered != nil {
+		return c.delivered[main].Digests
+	}
+	return snapshot.Digests{Served: c.snapshot.Digest(main)}
 }
 
 // vouchedFor reports whether the copy may be served under the targets' pins, if they have any.
@@ -79,7 +115,8 @@ func (c *revisionCopy) digest(main string) string {
 // files, but only once they matter; see confirmOwners.
 func (c *revisionCopy) vouchedFor(targets []*target) bool {
 	if c.delivered != nil {
-		return true
+		// It is the last result's, and the lock may have changed since.
+		return !anyPin(targets, func(pin LockedSkill) bool { return pin.among(c.digests(pin.Path)) != pin.Digest })
 	}
 	var mains []string
 	pathOf := map[string]string{} // by name
@@ -110,7 +147,8 @@ func (j *job) confirmOwners(query source.Query) func(context.Context) (map[strin
 		ctx, cancel := h.withDeadline(ctx)
 		defer cancel()
 		query := query
-		query.ForLock, query.CachedOnly = false, cfg.Host.Offline && !h.fetcher.IsLocal()
+		query.ForLock, query.LockV1 = false, false
+		query.CachedOnly = cfg.Host.Offline && !h.fetcher.IsLocal()
 		delivery, reply := h.fetcher.Fetch(ctx, query)
 		if reply.Outcome != freshness.Outage {
 			h.remember(ctx, reply)
@@ -134,13 +172,13 @@ func (j *job) checkPins(t *target, loaded []*skills.Skill) (verified []*skills.S
 	spec := t.specAt(t.copy.revision)
 	byPath := make(map[string]*skills.Skill, len(loaded))
 	for _, skill := range loaded {
-		if spec.IsAll() || spec.Select([]*skills.Skill{skill}) != nil {
+		if spec.MayName(skill) {
 			byPath[skill.Path] = skill
 		}
 	}
 	for _, pin := range t.pins {
 		var fault string
-		switch digest := t.copy.digest(pin.Path); {
+		switch digest := pin.among(t.copy.digests(pin.Path)); {
 		case byPath[pin.Path] == nil:
 			fault = j.kind.DescribeRevision(pin.Commit) + " has no skill for this spec at the locked path"
 		case digest != pin.Digest:

@@ -1,11 +1,15 @@
 package globalskills
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/skilldriver/skilldriver/internal/filediff"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
@@ -83,16 +87,89 @@ func TestLockV1Verifies(t *testing.T) {
 	}
 }
 
+func (w *world) editLock(file string, options LockOptions, specs ...string) LockResult {
+	w.t.Helper()
+	result, err := EditLock(w.t.Context(), w.cfg, file, specs, options)
+	if err != nil {
+		w.t.Fatalf("%v: %v", err, result.Problems)
+	}
+	return result
+}
+
+func contentOf(t *testing.T, file string) string {
+	data, err := os.ReadFile(file)
+	must(t, err)
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
 func TestLockV1ShowsNoDrift(t *testing.T) {
 	w := lockV1World(t)
-	old := w.cfg.Lock
+	if got := w.editLock(lockV1, LockOptions{Check: true}); got.Drift || len(got.Changes) > 0 {
+		t.Errorf("got %+v", got)
+	}
+	w.Push(kit, gittest.Commit{Files: gittest.Files{"README.md": "news"}})
+	if got := w.editLock(lockV1, LockOptions{Check: true}); got.Drift || len(got.Changes) != len(got.Skills) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestLockV1ShowsDriftInAFileThatItsDigestMisses(t *testing.T) {
+	w := lockV1World(t)
+	w.Push(kit, gittest.Commit{Files: gittest.Files{"tools/go.sh": "stop"}})
+	got := w.editLock(lockV1, LockOptions{Check: true, Diff: true, Only: []string{"acme/kit:naming"}})
+	if !got.Drift || len(got.Changes[0].Files) != 1 || got.Changes[0].Files[0].Path != "../../tools/go.sh" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestLockV1PinsSurviveARewrite(t *testing.T) {
+	w := lockV1World(t)
+	file := fileOf(t, contentOf(t, lockV1))
+	w.editLock(file, LockOptions{Update: true, Only: []string{"acme/kit:naming"}})
+	var err error
+	w.cfg.Lock, err = ReadLock(file)
+	must(t, err)
+	for _, pin := range w.cfg.Lock.Skills() {
+		if pin.hasDigestV1() == (pin.Spec == "acme/kit:naming") {
+			t.Errorf("got %+v", pin)
+		}
+	}
+	for range 2 { // cached, then cold
+		w.fetch(w.cfg.Lock.Specs()...).verified(8)
+		w.emptyCache()
+	}
+}
+
+// If this fails, the files that are served have changed, and lock files need a new version.
+func TestLockV2DigestsNeverChange(t *testing.T) {
+	w := lockV1World(t)
+	file := fileOf(t, contentOf(t, lockV1))
+	if got := w.editLock(file, LockOptions{Update: true}); !got.Written || len(got.Changes) > 0 {
+		t.Errorf("got %+v", got)
+	}
+	if got := contentOf(t, file); got != contentOf(t, "testdata/version2.lock") {
+		t.Errorf("updating gives\n%s", got)
+	}
+}
+
+func TestLockV2DigestCoversWhatIsServed(t *testing.T) {
+	w := lockV1World(t)
+	specs := w.cfg.Lock.Specs()
 	w.cfg.Lock = nil
-	file := filepath.Join(t.TempDir(), "lock")
-	must(t, w.lock(old.Specs()...).Write(file))
-	got, _ := os.ReadFile(file)
-	want, _ := os.ReadFile(lockV1)
-	if string(got) != strings.ReplaceAll(string(want), "\r\n", "\n") {
-		t.Errorf("locking again gives\n%s", got)
+	w.cfg.Lock = w.lock(specs...)
+	for _, pin := range w.cfg.Lock.Skills() {
+		served := fetchPinned(t.Context(), w.cfg, w.cfg.Lock, []LockedSkill{pin})
+		files, err := served.files(t.Context(), pin)
+		must(t, err)
+		served.close()
+		slices.SortFunc(files, func(a, b filediff.File) int { return strings.Compare(a.Path, b.Path) })
+		sum := sha256.New()
+		for _, file := range files {
+			fmt.Fprintf(sum, "%x %s %s\x00", file.Hash, map[bool]string{true: "x", false: "-"}[file.Executable], file.Path)
+		}
+		if got := fmt.Sprintf("sha256:%x", sum.Sum(nil)); got != pin.Digest {
+			t.Errorf("%s of %s is served as %s, but pinned as %s", pin.Path, pin.Spec, got, pin.Digest)
+		}
 	}
 }
 
@@ -114,4 +191,19 @@ func TestLockV1ServesTodaysFilesAndStillChecksThem(t *testing.T) {
 	if got := w.fetch(python).failed().says("lock_mismatch"); len(got.Set.All()) > 0 {
 		t.Error("a skill with another digest is served")
 	}
+}
+
+func TestLockV1VerifiesInACollection(t *testing.T) {
+	w := collectionKit(t, gittest.Options{}, lockV1Commit())
+	released, err := ReadLock(lockV1)
+	must(t, err)
+	pins := w.lock(everything).Skills()
+	for _, old := range released.skillsOf(w.requests(everything)[0].Specs[0]) {
+		pin := &pins[slices.IndexFunc(pins, func(pin LockedSkill) bool { return pin.Path == old.Path })]
+		pin.Digest, pin.DigestVersion = old.Digest, old.DigestVersion
+	}
+	w.cfg.Lock, err = newLock(pins)
+	must(t, err)
+	w.fetch(everything).verified(len(pins))
+	w.fetch(everything).verified(len(pins)).took(0)
 }

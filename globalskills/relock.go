@@ -74,10 +74,7 @@ func lockRequest(ctx context.Context, cfg Config, request Request) (list []Locke
 	defer result.Close()
 	for i, t := range j.targets {
 		for _, skill := range result.Specs[i].Skills {
-			entry := t.copy.delivered[skill.Path]
-			entry.Spec, entry.Repo, entry.Name = t.spec.String(), skill.Repo, skill.Name
-			entry.Ref, entry.Commit = t.copy.revision.Ref, t.copy.revision.ID
-			list = append(list, entry)
+			list = append(list, j.lockEntry(t, skill))
 		}
 	}
 	return list, result.Set.Problems()

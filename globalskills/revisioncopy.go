@@ -15,9 +15,9 @@ type revisionCopy struct {
 	revision   source.Revision
 	snapshot   *snapshot.Snapshot
 	collection *collection.Collection
-	// delivered holds the lock entries' digests and locators as the fetcher gave
+	// delivered holds the digests and locators as the fetcher gave
 	// them, by the path of SKILL.md. It is nil if only the cache speaks for the files.
-	delivered map[string]LockedSkill
+	delivered map[string]deliveredSkill
 }
 
 // storage is what a snapshot and a collection have in common.

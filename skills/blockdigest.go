@@ -48,19 +48,23 @@ func (b *digestBlocks) hides(ctx context.Context, skill *Skill) (reason string) 
 	if err != nil {
 		return ""
 	}
-	if reason = b.reasons[digest]; reason == "" {
-		reason = b.reasons[lockDigest(ctx, skill.Content)]
+	reason = b.reasons[digest]
+	for _, isV1 := range []bool{false, true} {
+		if reason == "" {
+			reason = b.reasons[lockDigest(ctx, skill.Content, isV1)]
+		}
 	}
 	b.verdicts.Store(place, digestVerdict{skill.Content, reason})
 	return reason
 }
 
 // lockDigest returns the digest that a lock file has for a skill which names files outside it, and else "".
-func lockDigest(ctx context.Context, content Content) string {
+// isV1 asks for that of version 1.
+func lockDigest(ctx context.Context, content Content, isV1 bool) string {
 	var listing *Listing
 	var err error
 	if lister, isScanned := content.(skillfs.Lister); isScanned {
-		listing, err = lister.List(ctx, skillfs.Options{Outside: true, LockV1: true})
+		listing, err = lister.List(ctx, skillfs.Options{Outside: true, LockV1: isV1})
 	} else {
 		listing, err = ListFiles(ctx, content)
 	}

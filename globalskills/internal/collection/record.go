@@ -17,11 +17,11 @@ import (
 )
 
 // A record lists the skills of one revision whose files have all been stored, by
-// the path of SKILL.md. Each has its digest for a lock, if that was computed.
+// the path of SKILL.md. Each has its digests for a lock, if those were computed.
 //
 // It only spares later starts that work. Nothing that is served comes from it:
 // whatever it says, each file is checked against the revision's tree.
-type record map[string]string
+type record map[string]snapshot.Digests
 
 func recordName(revision string) string {
 	return fmt.Sprintf("whole-%x", sha256.Sum256([]byte(revision)))
@@ -54,13 +54,13 @@ func (c *Collection) unrecorded() []string {
 	})
 }
 
-func (c *Collection) record(mains []string, digests map[string]string) {
+func (c *Collection) record(mains []string, digests map[string]snapshot.Digests) {
 	if c.Uncached() != nil {
 		return
 	}
 	next := make(record, len(mains))
 	for _, main := range mains {
-		next[main] = ""
+		next[main] = snapshot.Digests{}
 	}
 	maps.Copy(next, c.readRecord())
 	maps.Copy(next, digests)
@@ -70,10 +70,10 @@ func (c *Collection) record(mains []string, digests map[string]string) {
 }
 
 // KnownDigests returns the digests that an earlier call of [Collection.Digests] computed for the revision.
-func (c *Collection) KnownDigests() map[string]string { return c.readRecord() }
+func (c *Collection) KnownDigests() map[string]snapshot.Digests { return c.readRecord() }
 
 // Digests downloads all that a lock's digests cover, and returns those by the path of SKILL.md.
-func (c *Collection) Digests(ctx context.Context, download Download) (map[string]string, error) {
+func (c *Collection) Digests(ctx context.Context, download Download) (map[string]snapshot.Digests, error) {
 	v := c.newView()
 	v.texts = map[string][]byte{}
 	tree := c.selectionOf(v)
@@ -86,19 +86,15 @@ func (c *Collection) Digests(ctx context.Context, download Download) (map[string
 		return nil, err
 	}
 	mains := slices.Collect(maps.Keys(delivery.Skills))
-	sums := make([]string, len(mains))
+	sums := make([]snapshot.Digests, len(mains))
 	err = parallel.Try(len(mains), func(i int) (err error) {
-		files := delivery.Skills[mains[i]].Digested
-		if files == nil {
-			files = delivery.Skills[mains[i]].Files
-		}
-		sums[i], err = snapshot.DigestFiles(mains[i], files)
+		sums[i], err = snapshot.DigestsOf(mains[i], delivery.Skills[mains[i]], "")
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	digests := make(map[string]string, len(mains))
+	digests := make(map[string]snapshot.Digests, len(mains))
 	for i, main := range mains {
 		digests[main] = sums[i]
 	}

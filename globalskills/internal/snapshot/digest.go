@@ -39,8 +39,27 @@ func (s *Snapshot) HoldsOnly(mains []string) bool {
 	return !slices.Contains(covered, false)
 }
 
-// DigestFiles is [Snapshot.Digest] for files that need not be stored.
-func DigestFiles(main string, files []source.File) (string, error) {
+// Digests are what a lock's pins for one skill are compared with.
+type Digests struct {
+	// Served covers the files that are served with the skill.
+	Served string `json:"served,omitempty"`
+	// V1 is that of lock file version 1, if it was asked for and covers other files.
+	V1 string `json:"v1,omitempty"`
+}
+
+// DigestsOf reads a delivered skill's files. served is their digest if that is known, and else "".
+func DigestsOf(main string, skill source.Skill, served string) (digests Digests, err error) {
+	digests.Served = served
+	if served == "" {
+		digests.Served, err = digestFiles(main, skill.Files)
+	}
+	if err == nil && skill.Digested != nil {
+		digests.V1, err = digestFiles(main, skill.Digested)
+	}
+	return digests, err
+}
+
+func digestFiles(main string, files []source.File) (string, error) {
 	records, err := describe(files)
 	return digest(main, records), err
 }

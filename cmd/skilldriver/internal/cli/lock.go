@@ -3,168 +3,163 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"regexp"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/skilldriver/skilldriver"
 	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/internal/filediff"
 )
 
-const defaultLockFile = "skilldriver.lock"
-
 func (a *app) lockCommand() *cobra.Command {
-	var check, update bool
+	var options skilldriver.LockOptions
 	cmd := &cobra.Command{
-		Use:   "lock",
-		Short: "Pin each global skill to a commit and a content digest",
-		Long: `Write the commit and content digest of each global skill to the --lock file
-(default ` + defaultLockFile + `). A start with --lock then uses exactly that content.
+		Use:   "lock [--update | --diff | --check] [SPEC...]",
+		Short: "Pin each global skill to a revision and a content digest",
+		Long: `Write the revision and content digest of each global skill to the --lock file
+(default ` + globalskills.DefaultLockFile + `). A start with --lock then uses exactly that content.
 
-Specs that the file has already keep their pins, new ones are added, and those
-that are no longer given are dropped. With no specs, the file's own are used.
-With --registry and an agent's token, that agent's global skills are given too.`,
+Specs that the file lacks are added, and every pin stays as it is, so several
+configurations can share one file. With no specs, the file's own are used.
+With --registry and an agent's token, that agent's global skills are given too.
+
+--update, --diff and --check concern the pins of the specs that are given,
+or only those of the SPEC arguments.`,
 		Example: `  skilldriver lock --skill acme/kit:deploy --skill acme/sec@v2:audit
-  skilldriver list --lock skilldriver.lock --skill acme/kit:deploy
-  skilldriver lock --check
-  skilldriver lock --update`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.lock(cmd.Context(), check, update) },
+  skilldriver list --lock skilldriver.lock
+  skilldriver lock --diff
+  skilldriver lock --update acme/kit:deploy
+  skilldriver lock --prune --config web.yaml --config ops.yaml`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && !movesPins(options) {
+				return usagef("an argument names a pin for --update, --diff or --check; add a spec with --skill")
+			}
+			options.Only = args
+			return a.lock(cmd.Context(), options)
+		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&check, "check", false, "write nothing; exit 1 if a skill differs from its pin or its host is down")
-	flags.BoolVar(&update, "update", false, "move every pin to what its host has now, and show what changed")
+	flags.BoolVar(&options.Update, "update", false, "move the pins to what their hosts have now")
+	flags.BoolVar(&options.Diff, "diff", false, "write nothing; show what --update would change, line by line")
+	flags.BoolVar(&options.Check, "check", false,
+		"write nothing; exit 1 if a skill differs from its pin or its host is down")
+	flags.BoolVar(&options.Prune, "prune", false, "drop the pins of the specs that are not given")
 	cmd.MarkFlagsMutuallyExclusive("check", "update")
 	a.ignore(cmd, "workdir", "repo", "setup", "no-setup", "dir", "no-home", "tool", "strict", "subscription")
 	return a.accept(cmd, "skill", "require", "skills-from", "lock", "git-base", "fetch-timeout", "cache-dir", "offline",
 		"allow-source", "deny-source", "registry", "catalog")
 }
 
-// lockOutcome is what `lock --json` prints.
-type lockOutcome struct {
-	File    string                     `json:"file"`
-	Written bool                       `json:"written"`
-	Drift   bool                       `json:"drift"` // why --check fails
-	Skills  []globalskills.LockedSkill `json:"skills"`
-	Changes []globalskills.Change      `json:"changes"`
+func movesPins(options skilldriver.LockOptions) bool {
+	return options.Update || options.Diff || options.Check
 }
 
-func (a *app) lock(ctx context.Context, check, update bool) error {
-	file := cmp.Or(a.config.Lock, defaultLockFile)
-	old, err := globalskills.ReadLock(file)
-	isNew := errors.Is(err, fs.ErrNotExist) && !check
-	if err != nil && !isNew {
-		return err
-	}
-	requests, err := a.resolveSpecs(ctx, old)
+func (a *app) lock(ctx context.Context, options skilldriver.LockOptions) error {
+	result, err := skilldriver.Lock(ctx, a.config, options)
+	a.noteProblems(result.Problems)
 	if err != nil {
 		return err
 	}
-	fetch := a.config.FetchConfig()
-	keepPins := !check && !update
-	if keepPins {
-		fetch.Lock = old
+	err = a.print(result, func(w io.Writer) {
+		writeChanges(w, result.Changes)
+		writeLockSummary(w, result, options)
+	})
+	if err == nil && result.Drift {
+		err = fmt.Errorf("%s is out of date; review with `skilldriver lock --diff`, then run `%s`",
+			result.File, updateCommand(options))
 	}
-	next, problems := globalskills.MakeLock(ctx, fetch, requests)
-	a.noteProblems(problems)
-	if next == nil {
-		return errors.New("not every skill could be had from its host, so no lock was written or checked")
-	}
-	out := lockOutcome{File: file, Skills: next.Skills(), Changes: old.Diff(next)}
-	out.Written = !check && (len(out.Changes) > 0 || isNew)
-	if out.Written {
-		if err := next.Write(file); err != nil {
-			return err
-		}
-	}
-	out.Drift = check && a.drifted(ctx, requests, old, out.Changes)
-	if err := a.print(out, func(w io.Writer) { out.write(w, keepPins) }); err != nil {
-		return err
-	}
-	if out.Drift {
-		return fmt.Errorf("%s is out of date; run `skilldriver lock --update`", file)
-	}
-	return nil
+	return err
 }
 
-// drifted reports whether the changes call for a new lock. Commits that left a
-// skill as it was do not, as long as the host still serves the pinned one.
-func (a *app) drifted(
-	ctx context.Context, requests []globalskills.Request, old *globalskills.Lock, changes []globalskills.Change,
-) bool {
-	if len(changes) == 0 {
-		return false
+func updateCommand(options skilldriver.LockOptions) string {
+	if options.Prune {
+		return "skilldriver lock --update --prune"
 	}
-	if slices.ContainsFunc(changes, globalskills.Change.IsDrift) {
-		return true
-	}
-	problems := old.Verify(ctx, a.config.FetchConfig(), requests)
-	a.noteProblems(problems)
-	return len(problems) > 0
+	return "skilldriver lock --update"
 }
 
-// resolveSpecs resolves the specs of the settings and the registry, or else those of old.
-func (a *app) resolveSpecs(ctx context.Context, old *globalskills.Lock) ([]globalskills.Request, error) {
-	listed, err := a.config.ListedSkills()
-	if err != nil {
-		return nil, err
-	}
-	steered, err := a.registrySpecs(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("the registry's global skills are not known, so no lock was written or checked: %w", err)
-	}
-	specs := slices.Concat(a.config.Skills, listed, a.config.Require, steered)
-	if len(specs) == 0 && old == nil {
-		return nil, usagef("there is nothing to lock; name skills with --skill, --require, --skills-from or --config")
-	}
-	if len(specs) == 0 {
-		specs = old.Specs()
-	}
-	requests, local, problems := globalskills.Resolve(specs, a.config.Host())
-	for _, spec := range local {
-		a.note("warning: %s is not locked: only a spec with an owner or a URL is fetched", spec)
-	}
-	a.noteProblems(problems)
-	if len(problems) > 0 {
-		return nil, errors.New("a spec is invalid, so no lock was written or checked")
-	}
-	return requests, nil
-}
-
-func (o lockOutcome) write(w io.Writer, keptPins bool) {
+// writeChanges writes the files of each skill that has any, and last a table of all, where it stays on the screen.
+func writeChanges(w io.Writer, changes []globalskills.Change) {
 	var rows [][]string
-	for _, change := range o.Changes {
-		rows = append(rows, changeRow(change))
+	for _, change := range changes {
+		row := changeRow(change)
+		rows = append(rows, row)
+		if len(change.Files) == 0 {
+			continue
+		}
+		fmt.Fprintf(w, "=== %s\n", oneLine(row[1]+" "+row[2]))
+		if change.OldUnavailable != "" {
+			fmt.Fprintf(w, "The old content can no longer be had, so all the new files are shown: %s\n",
+				oneLine(change.OldUnavailable))
+		}
+		writeFileChanges(w, change.Files)
+		fmt.Fprintln(w)
 	}
 	writeTable(w, rows)
+}
+
+func writeLockSummary(w io.Writer, result skilldriver.LockResult, options skilldriver.LockOptions) {
 	switch {
-	case o.Written:
-		fmt.Fprintf(w, "Wrote %s.\n", o.File)
-	case o.Drift:
-	case len(o.Changes) > 0:
-		fmt.Fprintf(w, "%s is up to date: the newer commits changed no locked skill.\n", o.File)
-	case !keptPins:
-		fmt.Fprintf(w, "%s is up to date.\n", o.File)
+	case result.Written:
+		fmt.Fprintf(w, "Wrote %s.\n", result.File)
+	case result.Drift:
+	case slices.ContainsFunc(result.Changes, globalskills.Change.IsDrift):
+		fmt.Fprintf(w, "Nothing was written; `%s` accepts this.\n", updateCommand(options))
+	case len(result.Changes) > 0:
+		fmt.Fprintf(w, "%s is up to date: the newer revisions changed no locked skill.\n", result.File)
+	case movesPins(options):
+		fmt.Fprintf(w, "%s is up to date.\n", result.File)
 	default:
-		fmt.Fprintf(w, "%s has these specs already; --update moves their pins.\n", o.File)
+		fmt.Fprintf(w, "%s has these specs already; --update moves their pins.\n", result.File)
+	}
+	if len(result.Others) > 0 {
+		fmt.Fprintf(w, "Pins of specs that were not given: %d. They stay, unless --prune drops them.\n",
+			len(result.Others))
 	}
 }
 
 func changeRow(c globalskills.Change) []string {
 	skill := cmp.Or(c.New, c.Old)
-	what, detail := "changed", fmt.Sprintf("%.12s", skill.Commit)
+	what, detail := "changed", revisionOf(skill)
 	switch {
 	case c.Old == nil:
 		what = "added"
 	case c.New == nil:
 		what = "removed"
 	case !c.IsDrift():
-		what, detail = "moved", fmt.Sprintf("%.12s -> %s, same digest", c.Old.Commit, detail)
+		what, detail = "moved", revisionOf(c.Old)+" -> "+detail+", same digest"
 	default:
-		detail = fmt.Sprintf("%.12s -> %s", c.Old.Commit, detail)
+		detail = revisionOf(c.Old) + " -> " + detail
 	}
-	return []string{what, skill.Spec, skill.Path, detail}
+	return []string{what, filediff.Reveal(skill.Spec), filediff.Reveal(skill.Path), detail + cautions(c)}
+}
+
+// revisionOf says where a pin leads, with each hash cut to 12 digits.
+func revisionOf(pin *globalskills.LockedSkill) string {
+	words := pin.Commit
+	if pin.Locator != "" {
+		words += " (" + filediff.Reveal(pin.Locator) + ")"
+	}
+	return longHash().ReplaceAllString(words, "$1")
+}
+
+var longHash = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([0-9a-f]{12})[0-9a-f]{28,}\b`) })
+
+// cautions names what a reviewer must not miss among a skill's files.
+func cautions(c globalskills.Change) string {
+	var found []string
+	addIf := func(caution string, is func(globalskills.FileChange) bool) {
+		if slices.ContainsFunc(c.Files, is) {
+			found = append(found, "; "+caution)
+		}
+	}
+	addIf("new script", func(f globalskills.FileChange) bool { return f.NewScript })
+	addIf("invisible characters", func(f globalskills.FileChange) bool { return f.Invisible })
+	return strings.Join(found, "")
 }

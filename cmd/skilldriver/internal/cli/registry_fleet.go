@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -12,8 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/skilldriver/skilldriver/catalog"
-	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/registry"
 )
 
@@ -115,34 +112,4 @@ func orNever(t time.Time) string {
 		return "never"
 	}
 	return t.Format(time.RFC3339)
-}
-
-// registrySpecs returns the global skills that the registry names for the token's agent now.
-func (a *app) registrySpecs(ctx context.Context) ([]string, error) {
-	if a.config.Registry == "" {
-		return nil, nil
-	}
-	if a.config.RegistryToken.Reveal() == "" {
-		a.note("warning: without SKILLDRIVER_REGISTRY_TOKEN, the registry's global skills are left out")
-		return nil, nil
-	}
-	cfg, err := a.config.CatalogConfig()
-	if err != nil {
-		return nil, err
-	}
-	c, err := catalog.OpenOrCopy(ctx, cfg)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	if !cfg.Offline {
-		if err := c.Tick(ctx); err != nil {
-			return nil, err
-		}
-	}
-	specs, err := c.Specs(ctx)
-	for _, spec := range specs {
-		err = errors.Join(err, globalskills.CheckRemote(spec))
-	}
-	return specs, err
 }

@@ -1,0 +1,34 @@
+package driver
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// takesLockSpecs reports whether the lock file's own specs are loaded, since
+// nothing else gives one. A GlobalSkillsFunc counts as giving some, also when it fails.
+func (s *settings) takesLockSpecs(steered []string) bool {
+	return s.lock != nil && s.GlobalSkillsFunc == nil && len(s.GlobalSkills)+len(s.RequiredSkills)+len(steered) == 0
+}
+
+// unpinnedWarning is for a start that has specs to pin. It tells of a lock file
+// in the working directory or the current one, unless the start was given any.
+func (s *settings) unpinnedWarning() []skills.Problem {
+	if s.lock != nil {
+		return nil
+	}
+	for _, dir := range []string{s.WorkDir, absolute(".")} {
+		file := filepath.Join(dir, globalskills.DefaultLockFile)
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			return []skills.Problem{{
+				Code: skills.CodeUnpinned, Severity: skills.SeverityWarning,
+				Message: fmt.Sprintf("the global skills are unpinned: %s is used only if --lock names it", file),
+			}}
+		}
+	}
+	return nil
+}
