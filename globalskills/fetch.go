@@ -37,6 +37,8 @@ type Config struct {
 	Logger   *slog.Logger
 
 	timeouts timeouts
+	// selectors are those of the job that the copy of a Config belongs to.
+	selectors []string
 }
 
 // Fetch gets the skills of one request. It does not fail: a spec that yields

@@ -45,8 +45,9 @@ type host struct {
 }
 
 func newHost(cfg Config, location source.Location, unsavedVerdict source.Reply) *host {
+	settings := source.Settings{Host: cfg.Host, Cache: cfg.Cache, Logger: cfg.Logger, Selectors: cfg.selectors}
 	return &host{
-		fetcher:        location.Open(source.Settings{Host: cfg.Host, Cache: cfg.Cache, Logger: cfg.Logger}),
+		fetcher:        location.Open(settings),
 		cfg:            cfg,
 		location:       location,
 		deadline:       time.Now().Add(cfg.Timeout),

@@ -48,8 +48,10 @@ func (j *job) askForLatest(ctx context.Context, quick bool) (gaveUp bool) {
 		j.host.checkAccess(ctx, hasFallback)
 	}
 	j.updateHistory()
-	timedOut := func(t *target) bool { return errors.Is(j.reply(t).Err, source.ErrTimeout) }
-	return hasFallback && slices.ContainsFunc(j.targets, timedOut)
+	return hasFallback && slices.ContainsFunc(j.targets, func(t *target) bool {
+		err := j.reply(t).Err
+		return errors.Is(err, source.ErrTimeout) || errors.Is(err, source.ErrIncomplete)
+	})
 }
 
 // findLastGood gives each target that met an outage the newest copy that has it.

@@ -43,7 +43,7 @@ func Resolve(raw []string, host githost.Config) (requests []Request, local []ski
 		spec, request, err := resolve(strings.TrimSpace(text), host)
 		if err != nil {
 			problem := skills.ProblemOf(err, skills.CodeInvalidSpec, skills.SeverityError)
-			problem.Spec = gitsyntax.Redact(text)
+			problem.Spec = gitsyntax.RedactSpec(text)
 			problems = append(problems, problem)
 			continue
 		}

@@ -164,7 +164,7 @@ func (j *job) choose(ctx context.Context, t *target, scanned *scannedCopy) ([]*s
 		problems = append(problems, mismatches...)
 	case spec.IsAll():
 		problems = withoutInternal(problems, chosen)
-		chosen = spec.Select(chosen)
+		chosen = skills.Spec{Skill: "*"}.Select(chosen) // the match has kept to the directory or plugin
 	}
 	if len(chosen) > 0 || slices.ContainsFunc(problems, isError) {
 		return chosen, problems

@@ -30,7 +30,7 @@ type Explanation struct {
 // Why explains a skill, which ref names as for [View.Get]. It is for whoever
 // runs the harness: unlike the rest of a view, it tells of hidden skills.
 func (v *View) Why(ref string) Explanation {
-	e := Explanation{Query: gitsyntax.Redact(ref)}
+	e := Explanation{Query: gitsyntax.RedactSpec(ref)}
 	i := v.find(ref, v.allowed)
 	e.Found = i >= 0
 	if e.Found {

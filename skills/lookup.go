@@ -15,7 +15,7 @@ func (v *View) Get(ref string) (Skill, error) {
 	if i := v.find(ref, v.allowed); i >= 0 {
 		return v.skill(v.listedAs(i)), nil
 	}
-	shown := text.Shorten(gitsyntax.Redact(ref), MaxNameLength)
+	shown := text.Shorten(gitsyntax.RedactSpec(ref), MaxNameLength)
 	return Skill{}, Errorf(CodeSkillNotFound, "there is no skill %q%s", shown, text.DidYouMean(v.near(ref)))
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
+	"github.com/skilldriver/skilldriver/internal/weburl"
 )
 
 const maxSpecLength = 2048
@@ -27,7 +28,7 @@ func ParseSpec(raw string) (Spec, error) {
 		err = spec.check()
 	}
 	if err != nil {
-		return Spec{}, Errorf(CodeInvalidSpec, "%q is not a skill spec: %w", gitsyntax.Redact(raw), err)
+		return Spec{}, Errorf(CodeInvalidSpec, "%q is not a skill spec: %w", gitsyntax.RedactSpec(raw), err)
 	}
 	return spec, nil
 }
@@ -35,6 +36,9 @@ func ParseSpec(raw string) (Spec, error) {
 func splitSpec(raw string) (Spec, error) {
 	if strings.ContainsFunc(raw, unicode.IsControl) {
 		return Spec{}, errors.New("it holds a control character")
+	}
+	if weburl.KindOf(raw) != weburl.Other {
+		return siteSpec(raw)
 	}
 	location := raw[:locationEnd(raw)]
 	if !strings.HasPrefix(gitsyntax.Redact(raw), gitsyntax.Redact(location)) {

@@ -105,7 +105,7 @@ func (s Source) check(pinKey string, pinDigits int) error {
 }
 
 func skipped(format string, args ...any) error {
-	return problem.Errorf("plugin_skipped", format, args...)
+	return problem.Errorf(problem.PluginSkipped, format, args...)
 }
 
 func errLocalPath() error {

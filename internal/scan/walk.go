@@ -25,12 +25,18 @@ const (
 // Find returns the path of every SKILL.md that a scan of a [Collection] would try
 // to load, by [Order.Rank] and then by path. It reads only directories, links and
 // the root's plugin manifests.
-func Find(fsys fs.FS) ([]string, []problem.Problem) {
+func Find(fsys fs.FS) ([]string, []problem.Problem) { return FindUnder(fsys, ".") }
+
+// FindUnder is [Find] for the skills at or below one directory. It visits no others.
+func FindUnder(fsys fs.FS, dir string) ([]string, []problem.Problem) {
 	w := newWalk(context.Background(), skillfs.NewReader(skillfs.NewTree(fsys)), Config{})
+	w.under = dir
 	w.run()
-	paths := make([]string, len(w.found))
-	for i, c := range w.found {
-		paths[i] = c.path
+	paths := make([]string, 0, len(w.found))
+	for _, c := range w.found {
+		if skillfs.Within(c.path, dir) {
+			paths = append(paths, c.path)
+		}
 	}
 	return paths, w.problems
 }
@@ -58,6 +64,8 @@ type walk struct {
 	exclusions
 	ctx   context.Context
 	order *Order
+	// under is the directory that the walk keeps to.
+	under string
 
 	visits        int
 	trail         []string // the real directories from the root to here
@@ -72,7 +80,7 @@ type walk struct {
 func newWalk(ctx context.Context, reader *skillfs.Reader, cfg Config) *walk {
 	w := &walk{
 		Reader: reader, exclusions: newExclusions(reader.Tree, cfg), ctx: ctx, order: newOrder(reader.Tree),
-		entriesByLink: map[string]int{}, declared: map[string]bool{},
+		under: ".", entriesByLink: map[string]int{}, declared: map[string]bool{},
 	}
 	if snapshot, ok := cfg.FS.(Snapshot); ok {
 		w.order.recorded = snapshot.Ranks
@@ -150,7 +158,8 @@ func (w *walk) step(dir visitedDir, name string) (below visitedDir, wanted bool)
 	below = dir
 	below.path, below.realPath = skillfs.Join(dir.path, name), skillfs.Join(dir.realPath, name)
 	below.depth++
-	if skillfs.IsDebris(name) || w.toward != "" && !skillfs.Within(w.toward, below.path) {
+	isAside := !skillfs.Within(below.path, w.under) && !skillfs.Within(w.under, below.path)
+	if isAside || skillfs.IsDebris(name) || w.toward != "" && !skillfs.Within(w.toward, below.path) {
 		return below, false
 	}
 	if !below.searched && name == skillsDir {

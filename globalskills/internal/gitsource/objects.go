@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
+	"github.com/skilldriver/skilldriver/internal/filewrite"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
 )
 
@@ -92,24 +92,6 @@ func (o objectEntry) write(dir string, known headers, objects func(io.Writer) er
 		return err
 	}
 	return errors.Join(
-		replaceFile(filepath.Join(dir, archiveFile), objects),
-		replaceFile(filepath.Join(dir, headersFile), func(w io.Writer) error {
-			_, err := w.Write(data)
-			return err
-		}))
-}
-
-// replaceFile is for a writer that holds the entry's lock. It does not sync,
-// as libraries for atomic writes do: a start cannot afford that, and readers verify.
-func replaceFile(name string, write func(io.Writer) error) error {
-	scratch := name + ".new"
-	_ = os.RemoveAll(scratch)
-	file, err := os.OpenFile(scratch, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(write(file), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(scratch))
-	}
-	return os.Rename(scratch, name)
+		filewrite.Replace(filepath.Join(dir, archiveFile), objects),
+		filewrite.Replace(filepath.Join(dir, headersFile), filewrite.Bytes(data)))
 }

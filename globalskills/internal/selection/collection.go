@@ -20,11 +20,19 @@ func WantsTree(tree fs.FS, query source.Query) bool {
 	if query.AsTree || len(query.Selectors) > MaxEagerSkills {
 		return true
 	}
-	if !slices.ContainsFunc(query.Selectors, IsAll) {
-		return false
-	}
+	return slices.ContainsFunc(query.Selectors, func(selector string) bool {
+		spec, layout := splitSelector(selector)
+		dir := spec.Dir()
+		if layout != nil {
+			dir = layout.Root
+		}
+		return spec.IsAll() && hasManySkills(tree, dir)
+	})
+}
+
+func hasManySkills(tree fs.FS, dir string) bool {
 	count := 0
-	_ = fs.WalkDir(tree, ".", func(_ string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(tree, dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == skills.MainFile {
 			count++
 		}
@@ -37,7 +45,10 @@ func WantsTree(tree fs.FS, query source.Query) bool {
 }
 
 // IsAll reports whether a selector stands for many skills.
-func IsAll(selector string) bool { return skills.Spec{Skill: selector}.IsAll() }
+func IsAll(selector string) bool {
+	spec, _ := splitSelector(selector)
+	return spec.IsAll()
+}
 
 // Match is the first half of [Tree.Select]: it finds the skills, and looks at
 // none of their files. If content was missing, the matches are only likely.

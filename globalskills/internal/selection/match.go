@@ -1,18 +1,16 @@
 package selection
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/plugin"
 	"github.com/skilldriver/skilldriver/internal/scan"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
-	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -31,7 +29,23 @@ func noMatch(problem skills.Problem, pending bool) *match {
 	return &match{source.Match{Problems: []skills.Problem{problem}}, pending}
 }
 
-// A discovery is the result of a search of the whole tree.
+// failure returns the error that says why there is no skill, or nil.
+func (m *match) failure() *skills.Problem {
+	for i, problem := range m.Problems {
+		if problem.Severity == skills.SeverityError {
+			return &m.Problems[i]
+		}
+	}
+	return nil
+}
+
+func (m *match) addToError(note string) {
+	if failure := m.failure(); failure != nil && note != "" {
+		failure.Message += " (" + note + ")"
+	}
+}
+
+// A discovery is the result of a search of one directory and all below it.
 type discovery struct {
 	mains    []string // best first
 	problems []skills.Problem
@@ -40,39 +54,74 @@ type discovery struct {
 	orderGuessed bool
 }
 
-func (t *Tree) discover() *discovery {
-	if t.found != nil {
-		return t.found
+func (t *Tree) discover(dir string) *discovery {
+	if found := t.found[dir]; found != nil {
+		return found
 	}
 	t.checkpoint(true)
 	found := &discovery{}
-	found.mains, found.problems = scan.Find(t.FS)
+	found.mains, found.problems = scan.FindUnder(t.FS, dir)
 	found.pending = t.checkpoint(true)
 	if count := len(found.mains); found.pending && count > 0 {
 		t.order.Rank(found.mains[count-1])
 		found.orderGuessed = t.checkpoint(true)
 	}
-	t.found = found
+	t.found[dir] = found
 	return found
 }
 
 func (t *Tree) match(ctx context.Context, selector string) *match {
-	spec := skills.Spec{URL: t.Name, Skill: selector}
+	spec, layout := splitSelector(selector)
+	spec.URL = t.Name
+	var m *match
 	switch {
+	case layout != nil:
+		return t.matchInPlugin(ctx, spec, *layout)
 	case spec.IsAll():
-		return t.matchAll(spec)
+		m = t.matchUnder(spec)
 	case spec.IsPath():
-		found := t.matchPath(spec)
-		if found.Paths != nil || found.pending || spec.Fallback() == "" {
-			return found
-		}
-		spec.Skill = spec.Fallback()
+		m = t.matchPath(spec)
+	default:
+		return t.matchName(ctx, spec, t.discover("."))
 	}
-	return t.matchName(ctx, spec)
+	switch {
+	case m.Paths != nil:
+		return m
+	case spec.Fallback() == "":
+		listed := t.orListedPlugin(ctx, spec, m)
+		listed.pending = listed.pending || m.pending
+		return listed
+	case m.pending:
+		return m
+	}
+	spec.Skill = spec.Fallback()
+	return t.matchName(ctx, spec, t.discover("."))
 }
 
-func (t *Tree) matchAll(spec skills.Spec) *match {
-	found := t.discover()
+// matchUnder answers * and DIR/*, and tells what they do not reach.
+func (t *Tree) matchUnder(spec skills.Spec) *match {
+	m := t.matchAll(spec, t.discover(spec.Dir()))
+	if spec.Dir() != "." {
+		if _, _, err := t.reader.Resolve(".", path.Join(spec.Dir(), skills.MainFile)); isInSubmodule(err) {
+			return inSubmodule(spec.Dir(), err)
+		}
+		return m
+	}
+	var notes []skills.Problem
+	if note := t.unsearched(); note != "" {
+		notes = append(notes, warning(skills.CodeSubmodule, "", "%s", note))
+	}
+	notes = append(notes, PluginsLeftOut(&plugin.Reader{Tree: t.reader.Tree})...)
+	t.checkpoint(true)
+	at := len(m.Problems)
+	if m.Paths == nil {
+		at-- // the error stays last
+	}
+	m.Problems = slices.Insert(m.Problems, at, notes...)
+	return m
+}
+
+func (t *Tree) matchAll(spec skills.Spec, found *discovery) *match {
 	// A skill.md may be a page of documentation, whose neighbours must not be fetched.
 	isCertain := func(main string) bool { return path.Base(main) == skills.MainFile }
 	complete := t.readHeaders(slices.DeleteFunc(slices.Clone(found.mains), isCertain))
@@ -83,9 +132,6 @@ func (t *Tree) matchAll(spec skills.Spec) *match {
 		} else {
 			m.Problems = append(m.Problems, header.Problems...)
 		}
-	}
-	if note := t.unsearched(); note != "" {
-		m.Problems = append(m.Problems, warning(skills.CodeSubmodule, "", "%s", note))
 	}
 	if m.Paths == nil {
 		m.Problems = append(m.Problems, WhyMissing(spec, nil, nil))
@@ -124,12 +170,10 @@ func (t *Tree) matchPath(spec skills.Spec) *match {
 	switch {
 	case errors.Is(err, skillfs.ErrNotFetched):
 		return &match{pending: true}
-	case errors.Is(err, skillfs.ErrInSubmodule):
-		problem := warning(skills.CodeSubmodule, spec.Dir(), "the path %v; %s", err, SubmoduleAdvice)
-		problem.Severity = skills.SeverityError
-		return noMatch(problem, false)
+	case isInSubmodule(err):
+		return inSubmodule(spec.Dir(), err)
 	}
-	found := t.discover()
+	found := t.discover(".")
 	var places []*skills.Skill
 	for _, main := range found.mains {
 		places = append(places, placeholder("", main))
@@ -137,72 +181,16 @@ func (t *Tree) matchPath(spec skills.Spec) *match {
 	return noMatch(WhyMissing(spec, places, found.problems), found.pending)
 }
 
+func isInSubmodule(err error) bool { return errors.Is(err, skillfs.ErrInSubmodule) }
+
+func inSubmodule(dir string, err error) *match {
+	problem := warning(skills.CodeSubmodule, dir, "the path %v; %s", err, SubmoduleAdvice)
+	problem.Severity = skills.SeverityError
+	return noMatch(problem, false)
+}
+
 // SubmoduleAdvice says what to do about a skill in a submodule.
 const SubmoduleAdvice = "submodules are not fetched, so name the submodule's own repo in the spec"
-
-// matchName tries each directory of that name, with only the skills that could
-// win against it. If none holds the name, any skill could.
-func (t *Tree) matchName(ctx context.Context, spec skills.Spec) *match {
-	found, name := t.discover(), text.FoldName(spec.Skill)
-	for i, main := range found.mains {
-		if t.dirName(main) != name {
-			continue
-		}
-		rivals := i
-		for rivals > 0 && !t.outranks(found.mains[rivals-1], main) {
-			rivals--
-		}
-		contenders := append(slices.Clone(found.mains[:rivals]), main)
-		if found.orderGuessed && !strings.Contains("/"+main, "/skills/") {
-			// It is probably in no plugin, so any plugin's skill may turn out to win against it.
-			t.readHeaders(found.mains)
-		}
-		if !t.readHeaders(contenders) {
-			return matchOf(main, true)
-		}
-		if text.FoldName(t.Headers[main].Name) == name {
-			return t.matchAmong(ctx, spec, contenders)
-		}
-	}
-	if !t.readHeaders(found.mains) {
-		return &match{pending: true}
-	}
-	return t.matchAmong(ctx, spec, found.mains)
-}
-
-// dirName returns the folded name of a skill's directory.
-func (t *Tree) dirName(main string) string {
-	dir := path.Dir(main)
-	if dir == "." {
-		dir = t.Name
-	}
-	return text.FoldName(path.Base(dir))
-}
-
-// matchAmong applies a name to contenders whose headers are known.
-func (t *Tree) matchAmong(ctx context.Context, spec skills.Spec, contenders []string) *match {
-	var list []*skills.Skill
-	problems := slices.Clone(t.found.problems)
-	for _, main := range contenders {
-		if header := t.Headers[main]; header.Name != "" {
-			list = append(list, placeholder(header.Name, main))
-		} else {
-			problems = append(problems, header.Problems...)
-		}
-	}
-	if chosen := spec.Select(list); chosen != nil {
-		return matchOf(chosen[0].Path, t.found.pending)
-	}
-	problem := WhyMissing(spec, list, problems)
-	missing := noMatch(problem, t.found.pending)
-	if problem.Code == skills.CodeSkillNotFound {
-		missing.PassedOver = t.passedOver(ctx, spec)
-		if note := cmp.Or(missing.PassedOver, t.unsearched()); note != "" {
-			missing.Problems[0].Message += " (" + note + ")"
-		}
-	}
-	return missing
-}
 
 // conclude drops the skills that cannot be served, and adds the problems of all.
 func (m *match) conclude(selector string, stored, digested layout) {
@@ -210,7 +198,7 @@ func (m *match) conclude(selector string, stored, digested layout) {
 		skill := stored[main]
 		m.pending = m.pending || skill.pending || digested[main].pending
 		for _, problem := range skill.problems {
-			if skill.files == nil && problem.Path == main && selector != "*" {
+			if skill.files == nil && problem.Path == main && !IsAll(selector) {
 				problem.Severity = skills.SeverityError
 			}
 			m.Problems = append(m.Problems, problem)

@@ -13,6 +13,8 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
+const repoHas = "the repo has"
+
 // WhyMissing explains why a spec matches none of the skills that a scan gave with these problems.
 func WhyMissing(spec skills.Spec, list []*skills.Skill, problems []skills.Problem) skills.Problem {
 	for _, problem := range problems {
@@ -22,11 +24,13 @@ func WhyMissing(spec skills.Spec, list []*skills.Skill, problems []skills.Proble
 		}
 	}
 	problem := skills.Problem{Code: skills.CodeSkillNotFound, Severity: skills.SeverityError}
-	where := "the repo has"
+	where := repoHas
 	if spec.Remote() == "" {
 		where = "the directories on disk have"
 	}
 	switch {
+	case spec.IsAll() && spec.Dir() != ".":
+		problem.Message = fmt.Sprintf("%s no skills under %s", where, spec.Dir())
 	case spec.IsAll():
 		problem.Message = where + " no skills"
 	case spec.IsPath():

@@ -26,8 +26,8 @@ type Tree struct {
 	// Headers holds each SKILL.md that was read, by path. Those of an earlier Tree of the revision may be put in.
 	Headers map[string]Header
 
-	// found outlasts a call of Select, once it is complete.
-	found *discovery
+	// found holds the searches by directory. One outlasts a call of Select, once it is complete.
+	found map[string]*discovery
 	// These are made anew for each call, since they remember failed reads.
 	reader *skillfs.Reader
 	order  *scan.Order
@@ -89,8 +89,9 @@ func (t *Tree) begin() {
 	files := skillfs.NewTree(t.FS)
 	files.Committed = t.Committed
 	t.reader, t.order = skillfs.NewReader(files), scan.NewOrder(t.FS)
-	if t.found != nil && t.found.pending {
-		t.found = nil
+	maps.DeleteFunc(t.found, func(_ string, found *discovery) bool { return found.pending })
+	if t.found == nil {
+		t.found = map[string]*discovery{}
 	}
 	if t.Headers == nil {
 		t.Headers = map[string]Header{}

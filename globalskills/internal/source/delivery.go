@@ -4,6 +4,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/plugin"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -11,7 +12,8 @@ import (
 // A Query asks for skills at one revision.
 type Query struct {
 	Revision Revision
-	// Selectors are sorted. A selector is the skill part of a spec: a name, a path or "*".
+	// Selectors are sorted. A selector is the skill part of a spec: a name, a path, "*" or "DIR/*".
+	// Only package selection knows all their forms.
 	Selectors []string
 	// Previous is the id of the revision that was served last, if any. Its downloads may be of use.
 	Previous string
@@ -25,6 +27,8 @@ type Query struct {
 	LockV1 bool
 	// Locators holds what a lock kept of [Skill.Locator], by the path of SKILL.md.
 	Locators map[string]string
+	// HasFallback says that a last good copy may stand in; see [ErrIncomplete].
+	HasFallback bool
 	// Silence is how long the host may send nothing.
 	Silence time.Duration
 }
@@ -40,6 +44,9 @@ type Delivery struct {
 	Failures map[string]Reply
 	// Skills holds the matched skills, by the path of their SKILL.md.
 	Skills map[string]Skill
+	// RevisionID, if set, names what was delivered in place of the query's revision, which is then not taken for
+	// cached. It is for a delivery that lacks a skill of *, and for a host that can change files within a revision.
+	RevisionID string
 	// Release, if set, is called when the files are no longer read.
 	Release func()
 }
@@ -51,6 +58,14 @@ type Match struct {
 	Problems []skills.Problem `json:"problems,omitempty"`
 	// PassedOver tells of a skill of the selector's name that lies where no search looks.
 	PassedOver string `json:"passed_over,omitempty"`
+	// Referral is set, in place of all else, if the selector names a plugin that lies in another source.
+	Referral *Referral `json:"referral,omitempty"`
+}
+
+// A Referral is what a marketplace says of a plugin in another source. The caller follows it.
+type Referral struct {
+	Source plugin.Source `json:"source"`
+	Layout plugin.Layout `json:"layout"`
 }
 
 // A Skill is the files that are stored for one skill.

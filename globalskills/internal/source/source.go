@@ -8,6 +8,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -53,6 +54,8 @@ type Settings struct {
 	// The skills' files are cached by the caller.
 	Cache  *cache.Dir
 	Logger *slog.Logger
+	// Selectors are those that the specs will ask for, so that Latest can ask about them ahead. They may be nil.
+	Selectors []string
 }
 
 // A Revision is one immutable state of a source.
@@ -90,3 +93,7 @@ type Reply struct {
 
 // ErrTimeout is in the error of a request that the host was too slow for.
 var ErrTimeout = githost.ErrTimeout
+
+// ErrIncomplete is in the failure of a * that an outage kept from some skills. If
+// no copy stands in, Fetch is asked again for the others.
+var ErrIncomplete = errors.New("some skills could not be fetched")
