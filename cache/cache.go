@@ -53,7 +53,10 @@ var errNoDir = errors.New("there is no cache directory")
 // cache that keeps nothing.
 type Dir struct {
 	path string
+	// grew says that something was stored, or became prunable, since the last trim.
 	grew atomic.Bool
+	// tooLarge says that the last trim left the cache over its size, because of what was open.
+	tooLarge atomic.Bool
 }
 
 // Open returns the cache in dir, or, if dir is empty, in "skilldriver" under

@@ -15,14 +15,15 @@ import (
 )
 
 // An Entry is an open directory of the cache. No process prunes it until it is
-// closed. Refill and Close must not run at the same time as other methods.
+// closed. Hold, Refill and Close must not run at the same time as other methods.
 type Entry struct {
 	dir      *Dir
 	slot     slot
 	use      *filelock.Lock
-	content  fs.FileInfo // as of opening, to notice that another process replaced it
-	private  bool        // made by Temp
-	outside  string      // the stand-in in the system's temporary directory
+	held     []*filelock.Lock // of versions
+	content  fs.FileInfo      // as of opening, to notice that another process replaced it
+	private  bool             // made by Temp
+	outside  string           // the stand-in in the system's temporary directory
 	uncached error
 }
 
@@ -124,9 +125,15 @@ func (e *Entry) Close() error {
 	if e.outside != "" {
 		errs = append(errs, tempdir.RemoveAll(e.outside))
 	}
+	for _, version := range e.held {
+		errs = append(errs, version.Release())
+	}
 	if e.use != nil {
 		errs = append(errs, e.use.Release())
 		e.use = nil
+		if e.dir.tooLarge.Load() {
+			e.dir.grew.Store(true)
+		}
 		if e.private || e.content == nil {
 			errs = append(errs, e.drop())
 		}

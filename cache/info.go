@@ -75,6 +75,8 @@ type item struct {
 	slot    slot
 	bytes   int64
 	lastUse time.Time
+	// version is the path of a list, for an item that is only that version of the slot's entry.
+	version string
 }
 
 // survey lists the slots of an area. It passes over whatever we did not name.
@@ -91,14 +93,27 @@ func (d *Dir) survey(ctx context.Context, area Area) ([]item, error) {
 		}
 		if e.IsDir() && isFileName(e.Name()) {
 			s := slot(filepath.Join(dir, e.Name()))
-			items = append(items, item{area: area, slot: s, bytes: treeSize(string(s)), lastUse: s.lastUse()})
+			lastUse := modTime(s.path(useName))
+			items = append(items, item{area: area, slot: s, bytes: treeSize(string(s)), lastUse: lastUse})
 		}
 	}
 	return items, nil
 }
 
-func (s slot) lastUse() time.Time {
-	info, err := os.Stat(s.path(useName))
+// withVersions returns the versions of an entry, and then the entry, which is as recent as any of them.
+func (it item) withVersions() (items []item) {
+	for _, list := range it.slot.versions() {
+		version := item{slot: it.slot, version: list, lastUse: modTime(list)}
+		if version.lastUse.After(it.lastUse) {
+			it.lastUse = version.lastUse
+		}
+		items = append(items, version)
+	}
+	return append(items, it)
+}
+
+func modTime(name string) time.Time {
+	info, err := os.Stat(name)
 	if err != nil {
 		return time.Time{}
 	}

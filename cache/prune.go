@@ -38,8 +38,8 @@ type Pruned struct {
 	LeftBytes  int64 `json:"left_bytes"`
 }
 
-// Prune removes the entries that the policy names and no process has open, and
-// what crashes left behind. It never waits for another process, and leaves
+// Prune removes the entries and versions that the policy names and no process has
+// open, and what crashes left behind. It never waits for another process, and leaves
 // records, catalogs and any file that the cache did not make. If it cannot
 // remove an entry it goes on with the others, and returns both the outcome and
 // an error.
@@ -55,15 +55,17 @@ func (d *Dir) Prune(ctx context.Context, policy Policy) (Pruned, error) {
 		}
 		items = append(items, found...)
 	}
-	slices.SortFunc(items, func(a, b item) int { return a.lastUse.Compare(b.lastUse) })
-
-	p := pruner{policy: policy}
+	p := pruner{policy: policy, users: map[slot]*fileUsers{}}
 	for _, it := range items {
 		p.LeftBytes += it.bytes
 	}
 	// Debris goes first, so that no good entry has to make room for it.
-	items = slices.DeleteFunc(items, p.clean)
-	for _, it := range items {
+	var candidates []item
+	for _, it := range slices.DeleteFunc(items, p.clean) {
+		candidates = append(candidates, it.withVersions()...)
+	}
+	slices.SortStableFunc(candidates, func(a, b item) int { return a.lastUse.Compare(b.lastUse) })
+	for _, it := range candidates {
 		if err := ctx.Err(); err != nil {
 			return p.Pruned, err
 		}
@@ -76,6 +78,7 @@ func (d *Dir) Prune(ctx context.Context, policy Policy) (Pruned, error) {
 type pruner struct {
 	Pruned
 	policy Policy
+	users  map[slot]*fileUsers
 	err    error // the first
 }
 
@@ -105,6 +108,13 @@ func (p *pruner) evict(it item) {
 	old := p.policy.UnusedFor > 0 && time.Since(it.lastUse) > p.policy.UnusedFor
 	over := p.policy.MaxBytes > 0 && p.LeftBytes > p.policy.MaxBytes
 	if !p.policy.All && !old && !over {
+		return
+	}
+	if it.version != "" {
+		p.users[it.slot] = cmp.Or(p.users[it.slot], &fileUsers{})
+		freed, err := it.slot.dropVersion(it.version, p.users[it.slot])
+		p.note(err)
+		p.freed(freed)
 		return
 	}
 	use, err := it.slot.seize(true)
@@ -157,15 +167,17 @@ func (d *Dir) sweepRecords() {
 // Trim keeps the cache within maxBytes, or [DefaultMaxBytes] if that is 0, and
 // clears away what crashes left. Call it after every start, once nobody waits
 // for you. Most calls cost one stat: it prunes only if no process has trimmed
-// for an hour, or for a minute if this Dir has stored something. It leaves a
-// missing or read-only cache alone.
+// for an hour, or for a minute if this Dir has stored something. That minute
+// shrinks with maxBytes, as a small cache is soon full and quick to measure. Trim
+// leaves a missing or read-only cache alone.
 func (d *Dir) Trim(ctx context.Context, maxBytes int64) error {
 	if d == nil {
 		return nil
 	}
+	maxBytes = cmp.Or(maxBytes, DefaultMaxBytes)
 	rest := restOtherwise
 	if d.grew.Load() {
-		rest = restAfterGrowth
+		rest = time.Duration(float64(restAfterGrowth) * min(1, float64(maxBytes)/DefaultMaxBytes))
 	}
 	tag, err := os.Stat(filepath.Join(d.StorePath(), tagName))
 	if err == nil && time.Since(tag.ModTime()).Abs() < rest {
@@ -175,6 +187,10 @@ func (d *Dir) Trim(ctx context.Context, maxBytes int64) error {
 		return nil
 	}
 	d.grew.Store(false)
-	_, err = d.Prune(ctx, Policy{MaxBytes: cmp.Or(maxBytes, DefaultMaxBytes)})
+	pruned, err := d.Prune(ctx, Policy{MaxBytes: maxBytes})
+	d.tooLarge.Store(pruned.LeftBytes > maxBytes)
+	if ctx.Err() != nil {
+		d.grew.Store(true) // the trim was cut short
+	}
 	return err
 }

@@ -138,7 +138,10 @@ func TestTrimRests(t *testing.T) {
 	reader := Open(writer.Path())
 	tag := filepath.Join(writer.StorePath(), tagName)
 
-	must(t, writer.Trim(t.Context(), 200))
+	must(t, writer.Trim(t.Context(), 0))
+	if !writer.grew.Load() {
+		t.Fatal("a cache of the default size was trimmed without a rest")
+	}
 	backdate(t, tag, 2*restAfterGrowth)
 	must(t, reader.Trim(t.Context(), 200))
 	wantLeft(t, writer, "a", "b", "c")

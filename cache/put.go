@@ -15,16 +15,22 @@ func (e *Entry) Put(name string, content []byte) error {
 	if e.outside == "" {
 		scratch = e.slot.scratch() // where a prune finds it after a crash
 	}
-	err := os.WriteFile(scratch, content, 0o644)
-	if err == nil {
-		err = os.Rename(scratch, target)
-	}
-	if err != nil {
-		_ = os.Remove(scratch)
+	if err := writeByRename(target, scratch, content); err != nil {
 		return fmt.Errorf("the cache cannot be written: %w", err)
 	}
 	if e.outside == "" && !e.private {
 		e.dir.grew.Store(true)
 	}
 	return nil
+}
+
+func writeByRename(target, scratch string, content []byte) error {
+	err := os.WriteFile(scratch, content, 0o644)
+	if err == nil {
+		err = os.Rename(scratch, target)
+	}
+	if err != nil {
+		_ = os.Remove(scratch)
+	}
+	return err
 }

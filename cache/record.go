@@ -44,17 +44,13 @@ func (d *Dir) WriteRecord(key string, value []byte) error {
 	path := d.recordPath(key)
 	// Libraries for atomic writes sync the file, which a start cannot afford.
 	scratch := path + "." + scratchPrefix + rand.Text()
-	err := os.WriteFile(scratch, value, 0o644)
+	err := writeByRename(path, scratch, value)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = d.makeArea(recordsName); err == nil {
-			err = os.WriteFile(scratch, value, 0o644)
+			err = writeByRename(path, scratch, value)
 		}
 	}
-	if err == nil {
-		err = os.Rename(scratch, path)
-	}
 	if err != nil {
-		_ = os.Remove(scratch)
 		return fmt.Errorf("the cache cannot be written: %w", err)
 	}
 	return nil

@@ -19,10 +19,11 @@ import (
 type slot string
 
 const (
-	dataName      = "data"  // the content; it arrives and leaves by rename
-	useName       = "use"   // locked shared by users, exclusively by a remover; its time is the last use
-	writeName     = "write" // locked exclusively, under the use lock, to fill or update
-	scratchPrefix = "tmp-"  // content on its way in or out
+	dataName      = "data"     // the content; it arrives and leaves by rename
+	useName       = "use"      // locked shared by users, exclusively by a remover; its time is the last use
+	writeName     = "write"    // locked exclusively, under the use lock, to fill or update
+	versionsName  = "versions" // for [Entry.Hold], a list of files for each version, locked and dated like useName
+	scratchPrefix = "tmp-"     // content on its way in or out
 )
 
 // useGrain spares most uses a write to the disk.
@@ -46,9 +47,13 @@ func (s slot) content() fs.FileInfo {
 
 // share takes the use lock, and notes the use.
 func (s slot) share(ctx context.Context, create bool) (*filelock.Lock, error) {
-	use, err := filelock.Wait(ctx, s.path(useName), filelock.Mode{Create: create})
+	return shareLock(ctx, s.path(useName), create)
+}
+
+func shareLock(ctx context.Context, name string, create bool) (*filelock.Lock, error) {
+	use, err := filelock.Wait(ctx, name, filelock.Mode{Create: create})
 	if err == nil && time.Since(use.ModTime) > useGrain {
-		_ = os.Chtimes(s.path(useName), time.Time{}, time.Now()) // a read-only cache keeps no times
+		_ = os.Chtimes(name, time.Time{}, time.Now()) // a read-only cache keeps no times
 	}
 	return use, err
 }
@@ -107,7 +112,8 @@ func (s slot) sweep() error {
 
 // remove deletes a slot whose use lock the caller has seized, and unlocks.
 func (s slot) remove(use *filelock.Lock) error {
-	err := cmp.Or(s.retire(), s.sweep(), ignoreMissing(os.Remove(s.path(writeName))))
+	err := cmp.Or(s.retire(), s.sweep(),
+		os.RemoveAll(s.path(versionsName)), ignoreMissing(os.Remove(s.path(writeName))))
 	if err != nil {
 		return errors.Join(err, use.Release())
 	}

@@ -14,6 +14,22 @@ func (r *Run) beginBackground() {
 	r.followSources(r.current())
 	r.background.Go(r.followChanges)
 	r.background.Go(r.followSteering)
+	r.background.Go(r.keepCacheTrimmed)
+}
+
+// keepCacheTrimmed leaves it to the cache whether a trim is due. It trims
+// only between refreshes, as one holds both the old files and the new.
+func (r *Run) keepCacheTrimmed() {
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-r.life.Done():
+			return
+		case <-tick:
+		}
+		r.refreshing.Lock()
+		r.trimCache(r.life)
+		r.refreshing.Unlock()
+	}
 }
 
 // startTask runs task in the background. stop ends it early, and waits for it.
@@ -44,7 +60,6 @@ func (r *Run) followChanges() {
 	var watching watches
 	var interval time.Duration
 	stopRefreshing := func() {}
-	trim := time.Tick(time.Hour)
 	for {
 		s := r.current()
 		watching.set(r, s)
@@ -57,8 +72,6 @@ func (r *Run) followChanges() {
 		select {
 		case <-r.life.Done():
 			return
-		case <-trim:
-			r.trimCache(r.life)
 		case <-s.nextExpiry():
 			r.expire(s)
 		case <-r.changed:

@@ -63,6 +63,7 @@ func Open(ctx context.Context, cfg Config, download Download) (*Collection, erro
 	c := &Collection{cfg: cfg, store: blobs, files: files{completing: make(chan struct{}, 1)}}
 	c.life, c.stop = context.WithCancel(context.Background())
 	c.users.Store(1)
+	c.hold(ctx)
 	if err := c.list(ctx, download); err != nil {
 		_ = c.Close()
 		return nil, err
