@@ -6,13 +6,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"github.com/skilldriver/skilldriver/bench/internal/corpus"
 	"github.com/skilldriver/skilldriver/bench/internal/measure"
+	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/feed/feedtest"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
-const directoryMethod = `get_skill on stdio for skills that were fetched at the start. The first call makes the skill's directory, so each
+const directoryMethod = `get_skill on stdio for skills that were fetched or synced at the start. The first call makes the skill's directory, so each
 round takes another skill. The rivals copy the same files, on the same disk. Later calls stand beside those for the same
 skills in a local directory, which need no copy.`
 
@@ -50,8 +53,17 @@ func (h *gitHost) raceDirectoryOf(repo string, extraFiles int) error {
 		return err
 	}
 	defer local.close()
-	if _, err := askAndCheck(fetched, question{tool: listTool, wantTotal: all.Len}); err != nil {
+	feedServer := serveAsFeed(files, all)
+	defer feedServer.Close()
+	synced, err := openStdio(l, start{catalog: l.newPath(), registry: feedServer.URL, workDir: l.dir, cacheDir: l.newPath()})
+	if err != nil {
 		return err
+	}
+	defer synced.close()
+	for _, s := range []session{fetched, synced} {
+		if _, err := askAndCheck(s, question{tool: listTool, wantTotal: all.Len}); err != nil {
+			return err
+		}
 	}
 
 	get := func(name string, s session) *measure.Row {
@@ -71,13 +83,30 @@ func (h *gitHost) raceDirectoryOf(repo string, extraFiles int) error {
 	if err := os.Mkdir(copies, 0o755); err != nil {
 		return err
 	}
-	first := get("skilldriver", fetched)
+	first, fromCatalog := get("skilldriver", fetched), get("the same skill in a catalog", synced)
 	cp := copyWith("cp -R", func(from, to string) error { return exec.CommandContext(l.ctx, "cp", "-R", from, to).Run() })
 	floor := copyWith("floor: os.CopyFS in process", func(from, to string) error { return os.CopyFS(to, os.DirFS(from)) })
 	about := fmt.Sprintf("get_skill of a fetched skill with %d files", len(files)/all.Len)
-	l.Race("The first "+about, all.Len, first, cp, floor).Within(first, cp, 2)
+	table := l.Race("The first "+about, all.Len, first, fromCatalog, cp, floor)
+	table.Within(first, cp, 2)
+	table.Within(fromCatalog, cp, 2)
 
 	later, inPlace := get("skilldriver", fetched), get("the same skill in a local directory", local)
 	l.Race("A later "+about, l.quickRuns(), later, inPlace).Within(later, inPlace, 1)
 	return nil
+}
+
+// serveAsFeed publishes the skills of a repo in a subscription.
+func serveAsFeed(files map[string]string, all corpus.Corpus) *feedtest.Server {
+	server := feedtest.NewServer(feedPageSize)
+	for i := range all.Len {
+		skill := feedSkill(all.At(i))
+		for name, text := range files {
+			if path, isOwn := strings.CutPrefix(name, "skills/"+skill.Name+"/"); isOwn && path != "SKILL.md" {
+				skill.Files = append(skill.Files, feed.File{Path: path, Data: []byte(text)})
+			}
+		}
+		server.Put(subscription, skill)
+	}
+	return server
 }

@@ -96,8 +96,8 @@ type Catalog struct {
 	cfg      Config
 	db       *sql.DB
 	openedAt time.Time
-	// These statements run for every query, and for every skill that is indexed.
-	selectStates, selectText *sql.Stmt
+	// These statements run for every query, every skill that is indexed, and every file that is copied.
+	selectStates, selectText, selectFile *sql.Stmt
 	// realPath is the same for every process, whatever links its Path goes through.
 	realPath string
 	// original is set in a temporary copy.
@@ -172,6 +172,9 @@ func (c *Catalog) attach(ctx context.Context) (err error) {
 		return err
 	}
 	if c.selectText, err = c.db.PrepareContext(ctx, selectText); err != nil {
+		return err
+	}
+	if c.selectFile, err = c.db.PrepareContext(ctx, selectFile); err != nil {
 		return err
 	}
 	if err := c.loadIdentity(ctx); err != nil {

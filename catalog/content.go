@@ -94,7 +94,7 @@ func (s *content) openStored(ctx context.Context, path string) (io.ReadCloser, e
 	err := s.read(ctx, func(t *tx, body int64) {
 		if path == skills.MainFile {
 			data = []byte(t.mainFile(body))
-		} else if !t.get([]any{&data}, `SELECT data FROM files WHERE body = ? AND path = ?`, body, path) {
+		} else if !t.get([]any{&data}, selectFile, body, path) {
 			t.fail(s.errNoFile(path))
 		}
 	})

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -67,14 +68,21 @@ func (t *tx) layout(body int64) layout {
 func (s *content) Kept(ctx context.Context) (*skills.Listing, error) {
 	var files []skills.File
 	var l layout
-	if err := s.read(ctx, func(t *tx, body int64) { files, l = s.storedFiles(t, body), t.layout(body) }); err != nil {
+	listed := listedBody{content: s}
+	err := s.read(ctx, func(t *tx, body int64) {
+		files, l = s.storedFiles(t, body), t.layout(body)
+		p, err := s.openings.c.readPlan(ctx, t)
+		t.fail(err)
+		listed.id, listed.plan = body, p
+	})
+	if err != nil {
 		return nil, err
 	}
 	listing := &skills.Listing{Dir: l.dir}
 	for _, stored := range files {
 		file := skillfs.File{
 			Path: stored.Path, Size: stored.Size, Executable: stored.Executable, ModTime: stored.ModTime,
-			Opener: func() (io.ReadCloser, error) { return s.openStored(ctx, stored.Path) },
+			Opener: func() (io.ReadCloser, error) { return listed.open(ctx, stored.Path) },
 		}
 		for _, owner := range l.owners[file.Path] {
 			file.Owners = append(file.Owners, skillfs.Owner{Name: owner.Name, Description: owner.Description})
@@ -86,6 +94,27 @@ func (s *content) Kept(ctx context.Context) (*skills.Listing, error) {
 		}
 	}
 	return listing, nil
+}
+
+// listedBody is a body, and a plan under which it was visible.
+type listedBody struct {
+	content *content
+	id      int64
+	plan    *plan
+}
+
+const selectFile = `SELECT data FROM files WHERE body = ? AND path = ?`
+
+// open spares a transaction for each file of a copy: while the plan stays the same, so does the body.
+func (b listedBody) open(ctx context.Context, path string) (io.ReadCloser, error) {
+	c := b.content.openings.c
+	var data []byte
+	if c.selectFile.QueryRowContext(context.WithoutCancel(ctx), b.id, path).Scan(&data) == nil {
+		if now, err := c.readPlan(ctx, nil); err == nil && now.equal(b.plan) {
+			return io.NopCloser(bytes.NewReader(data)), nil
+		}
+	}
+	return b.content.openStored(ctx, path)
 }
 
 // storedFiles lists a body's own files and those outside it, by path.
