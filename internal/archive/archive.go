@@ -28,6 +28,14 @@ const headBytes = 512
 // Open tells the format from the first bytes. The result can be read while file
 // and unpacked are open. Its errors have a code.
 func Open(file *io.SectionReader, unpacked Spool) (*FS, error) {
+	files := newFS()
+	if err := files.read(file, unpacked); err != nil {
+		return nil, err
+	}
+	return files, nil
+}
+
+func (a *FS) read(file *io.SectionReader, unpacked Spool) error {
 	head := make([]byte, headBytes)
 	n, _ := file.ReadAt(head, 0) // what cannot be read is no archive
 	head = head[:n]
@@ -36,22 +44,24 @@ func Open(file *io.SectionReader, unpacked Spool) (*FS, error) {
 	// Safari unzips a tar.gz as it downloads it.
 	isTar := len(head) > 263 && string(head[257:262]) == "ustar" && bytes.Contains(head, []byte{0})
 
-	files := newFS()
 	var err error
 	switch {
 	case isZip:
-		err = files.addZip(file)
+		err = a.addZip(file)
 	case isGzip || isTar:
-		err = files.addTar(io.NewSectionReader(file, 0, file.Size()), isGzip, unpacked)
+		err = a.addTar(io.NewSectionReader(file, 0, file.Size()), isGzip, unpacked)
+	case a.isLayer && len(bytes.Trim(head, "\x00")) == 0 && file.Size() == emptyTarBytes:
+	case a.isLayer && bytes.HasPrefix(head, []byte(zstdMagic)):
+		err = a.addZstd(io.NewSectionReader(file, 0, file.Size()), unpacked)
 	case IsWebPage(head):
 		err = invalid("this is a web page, %w; use the address of the raw file", ErrFormat)
 	default:
 		err = invalid("this is %w", ErrFormat)
 	}
 	if err != nil {
-		return nil, damaged(err)
+		return damaged(err)
 	}
-	return files, nil
+	return nil
 }
 
 // IsWebPage reports whether data begins as HTML does. Hosts send such pages in place of a file.

@@ -147,9 +147,15 @@ func (a *FS) addTarMembers(archive *tar.Reader, unpacked Spool) error {
 		if err != nil {
 			return err
 		}
-		n.open = func() (io.ReadCloser, error) {
-			return io.NopCloser(io.NewSectionReader(content, 0, content.Size())), nil
+		if n.open == nil { // a hard link in a layer has its content already
+			n.open = opener(content)
 		}
+	}
+}
+
+func opener(content *io.SectionReader) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) {
+		return io.NopCloser(io.NewSectionReader(content, 0, content.Size())), nil
 	}
 }
 

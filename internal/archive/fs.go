@@ -23,8 +23,13 @@ type FS struct {
 	root string
 	// hasCodePageNames is set for a zip with a name that is not UTF-8.
 	hasCodePageNames bool
+	// isLayer is set for a layer of an image, whose names and links may start at its root.
+	isLayer bool
+	claimed
+}
 
-	// What the archive has claimed so far, against the limits.
+// claimed is what an archive has used so far of the limits.
+type claimed struct {
 	members, nameBytes int
 	size               int64
 }
@@ -67,6 +72,9 @@ func (a *FS) add(m member) (*node, error) {
 		return nil, err
 	}
 	name := slashed(m.name)
+	if a.isLayer {
+		name = strings.TrimLeft(name, "/")
+	}
 	if isRooted(name) || slices.Contains(strings.Split(name, "/"), "..") {
 		return nil, invalid("the entry %.200q leads outside the archive; pack the skill's folder from its parent",
 			m.name)
@@ -75,7 +83,9 @@ func (a *FS) add(m member) (*node, error) {
 		return a.directory(path.Clean(name))
 	}
 	n := &node{path: path.Clean(name), mode: m.mode, size: m.size}
-	if m.mode.Type() == fs.ModeSymlink {
+	if m.mode.Type() == fs.ModeSymlink && a.isLayer {
+		a.linkInLayer(n, m)
+	} else if m.mode.Type() == fs.ModeSymlink {
 		var err error
 		if n.target, err = linkTarget(m, path.Dir(n.path)); err != nil {
 			return nil, err
@@ -158,6 +168,9 @@ func (a *FS) Lstat(name string) (fs.FileInfo, error) {
 	}
 	return n, nil
 }
+
+// Stat is Lstat. [fs.WalkDir] needs it for the directory that it starts at.
+func (a *FS) Stat(name string) (fs.FileInfo, error) { return a.Lstat(name) }
 
 // ReadLink implements [fs.ReadLinkFS].
 func (a *FS) ReadLink(name string) (string, error) {

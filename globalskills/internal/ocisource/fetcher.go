@@ -1,0 +1,72 @@
+package ocisource
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+	"oras.land/oras-go/v2/registry"
+
+	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/webclient"
+)
+
+// A fetcher implements [source.Fetcher].
+type fetcher struct {
+	*repository
+	// resolved is the manifest that Latest was sent, if any.
+	resolved   []byte
+	resolvedID digest.Digest
+
+	// others holds the repositories of a collection's skills, by URL.
+	others sync.Map
+}
+
+func newFetcher(settings source.Settings, ref registry.Reference) *fetcher {
+	// The transport applies the source policy, and a registry gets no token but Docker's.
+	web := webclient.New(webclient.Config{Host: githost.Config{Env: settings.Host.Env, Offline: settings.Host.Offline}})
+	return &fetcher{repository: newRepository(settings, ref, web)}
+}
+
+func (f *fetcher) IsLocal() bool                         { return false }
+func (f *fetcher) Close()                                { f.web.Close() }
+func (f *fetcher) Credential(ctx context.Context) string { return f.login(ctx).identity() }
+
+func (f *fetcher) Latest(ctx context.Context, known []source.Revision, silence time.Duration) (
+	source.Revision, source.Reply,
+) {
+	id, manifest, err := f.resolve(ctx, len(known) > 0, silence)
+	if err == nil && manifest != nil {
+		f.resolvedID, f.resolved = id, manifest
+	}
+	return source.Revision{ID: id.String(), Ref: f.ref.Reference}, replyOf(err)
+}
+
+// CheckAccess asks for the spec's own tag or digest. A registry that says that it has none has granted access.
+func (f *fetcher) CheckAccess(ctx context.Context, silence time.Duration) source.Reply {
+	_, _, err := f.resolve(ctx, true, silence)
+	if errors.Is(err, webclient.ErrNotFound) {
+		err = nil
+	}
+	return replyOf(err)
+}
+
+func (f *fetcher) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {
+	f.answered.Store(false)
+	p := newPull(f, query)
+	delivery, err := p.run(ctx)
+	if err != nil {
+		p.release()
+		return nil, replyOf(err)
+	}
+	delivery.Release = p.release
+	if !f.answered.Load() {
+		return delivery, source.Reply{}
+	}
+	return delivery, replyOf(nil)
+}
+
+func replyOf(err error) source.Reply { return source.Reply{Outcome: webclient.Outcome(err), Err: err} }
