@@ -57,6 +57,11 @@ func checkChild(t *testing.T, g *gitea) {
 		return &checkout{t: t, dir: filepath.Join(cfg.WorkDir, "app"), env: slices.Concat(env, agent.GitEnv(t.Context()))}
 	}
 
+	overSSH := begin(func(cfg *skilldriver.Config) {
+		cfg.GitBase, cfg.GitEnv = g.sshBase, append(slices.Clone(env), "GIT_SSH_COMMAND="+g.sshCommand)
+	})
+	equal(t, read(t, overSSH.dir, "lib", "model.bin"), "lib weights two\n")
+
 	c := begin(func(cfg *skilldriver.Config) {
 		cfg.Setup = []string{"GIT_CONFIG_GLOBAL=/dev/null git -C app/lib lfs fetch origin HEAD~1"}
 	})

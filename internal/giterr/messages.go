@@ -74,7 +74,10 @@ var (
 	}
 
 	// advice starts the lines that are not worth showing.
-	advice = Meaning{"hint:", "please make sure you have", "and the repository exists", "failed to clone"}
+	advice = Meaning{
+		"hint:", "please make sure you have", "and the repository exists", "failed to clone",
+		"mux_client_request_session:", "controlsocket ", // after which ssh connects by itself
+	}
 )
 
 // beforeStatus is the phrase that an HTTP status follows.

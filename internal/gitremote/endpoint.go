@@ -26,6 +26,8 @@ type Endpoint struct {
 	// settings leave out a repository's own, which may have come with a download.
 	settings gitconfig.Settings
 	sshDir   string
+	master   *sshMaster // may be nil
+	release  func()     // gives up master or host; may be nil
 	// isRerouted is true if git's insteadOf has led to another host.
 	isRerouted bool
 
@@ -35,7 +37,6 @@ type Endpoint struct {
 	tokenErr error
 	gitLogin atomic.Int32 // the first way of logging in that the system's git has not tried in vain
 	host     *sharedHost
-	release  func() // gives up host; may be nil
 	memory   *memory
 	http     *transport
 }
@@ -48,12 +49,17 @@ func Open(ctx context.Context, config Config, repo Repo) (*Endpoint, error) {
 		return nil, err
 	}
 	e, err := route(config, repo)
-	if err != nil || !e.IsHTTP() {
-		return e, err
+	switch {
+	case err != nil:
+		return nil, err
+	case e.address.scheme == "ssh":
+		e.master = shareSSH(e)
+		e.release = sync.OnceFunc(e.master.release)
+	case e.IsHTTP():
+		e.host = shareHost(e)
+		e.release = sync.OnceFunc(e.host.release)
+		e.logIn(ctx)
 	}
-	e.host = shareHost(e)
-	e.release = sync.OnceFunc(e.host.release)
-	e.logIn(ctx)
 	return e, nil
 }
 

@@ -56,6 +56,9 @@ func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 	if e.config.Offline { // a local repository, whose submodules may not be
 		return OfflineGit(ctx, e.config, call)
 	}
+	if call.connects() {
+		defer e.awaitMaster(ctx)()
+	}
 	var noAccess error // the host knew the token, and refused it; this says more than a later refusal
 	for {
 		out, mayMend, err := e.tryGit(ctx, call)
@@ -155,21 +158,10 @@ func (e *Endpoint) networkEnv(dir string) []string {
 	if _, isSet := e.httpSetting("lowspeedtime"); !isSet && e.env.Get("GIT_HTTP_LOW_SPEED_TIME") == "" {
 		env = append(env, "GIT_HTTP_LOW_SPEED_LIMIT=1", fmt.Sprint("GIT_HTTP_LOW_SPEED_TIME=", stallTimeout.Seconds()))
 	}
-	if !e.mayChooseSSH(dir) {
-		env = append(env, "GIT_SSH_COMMAND=ssh "+strings.Join(unattendedSSH(), " "))
-	}
-	return env
+	return append(env, e.sshVariables(dir)...)
 }
 
-// mayChooseSSH reports whether the user may have an ssh command of their own for
-// git in dir, which GIT_SSH_COMMAND would override.
-func (e *Endpoint) mayChooseSSH(dir string) bool {
-	if e.env.Get("GIT_SSH_COMMAND", "GIT_SSH") != "" {
-		return true
-	}
-	settings, _ := gitconfig.LoadFor(e.env, dir) // git reports a bad file
-	return slices.ContainsFunc(settings, func(setting gitconfig.Setting) bool {
-		// A condition may hold only in the repository that git is about to make.
-		return setting.Key == "core.sshcommand" || strings.HasPrefix(setting.Key, "includeif.")
-	})
+// connects reports whether git is sure to ask the host. In a partial clone, any command may.
+func (c Call) connects() bool {
+	return slices.ContainsFunc(c.Args, func(arg string) bool { return arg == "clone" || arg == "fetch" })
 }

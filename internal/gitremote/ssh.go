@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/urlguard"
@@ -36,7 +38,63 @@ func (e *Endpoint) connectOverSSH(ctx context.Context) (io.ReadWriteCloser, erro
 		}
 	}
 	args := e.sshArgs()
-	return e.start(ctx, args[0], Call{Dir: e.sshDir, Args: args[1:]}, giterr.FromSSH)
+	ended := e.awaitMaster(ctx)
+	stream, err := e.start(ctx, args[0], Call{Dir: e.sshDir, Args: args[1:]}, giterr.FromSSH)
+	if err != nil {
+		ended()
+		return nil, err
+	}
+	return sshStream{stream, ended}, nil
+}
+
+type sshStream struct {
+	io.ReadWriteCloser
+	ended func()
+}
+
+func (s sshStream) Close() error {
+	defer s.ended()
+	return s.ReadWriteCloser.Close()
+}
+
+func (e *Endpoint) sshVariant(program string) string {
+	return cmp.Or(e.env.Get("GIT_SSH_VARIANT"), e.settings.Get("ssh.variant"), program)
+}
+
+func (e *Endpoint) sshDestination() string {
+	return strings.TrimPrefix(e.address.user+"@"+e.address.host, "@")
+}
+
+// sshVariables tell the system's git in dir which ssh to run, unless that is the repository's choice.
+func (e *Endpoint) sshVariables(dir string) []string {
+	command := e.env.Get("GIT_SSH_COMMAND")
+	if command == "" {
+		settings, _ := gitconfig.LoadFor(e.env, dir) // git reports a bad file
+		command = settings.Get("core.sshcommand")
+		// A condition may hold only in the repository that git is about to make.
+		hasCondition := slices.ContainsFunc(settings, func(s gitconfig.Setting) bool {
+			return strings.HasPrefix(s.Key, "includeif.")
+		})
+		if hasCondition || command != e.sshCommand() || command == "" && e.env.Get("GIT_SSH") != "" {
+			return nil
+		}
+	}
+	options := e.sharingOptions()
+	if command != "" && options == nil {
+		return nil
+	}
+	command = cmp.Or(command, "ssh "+strings.Join(unattendedSSH(), " "))
+	if options == nil {
+		return []string{"GIT_SSH_COMMAND=" + command}
+	}
+	// A submodule may be on another host, port or account.
+	own := fmt.Sprintf(`*" -p %s %s "*`, e.address.port, e.sshDestination())
+	if e.address.port == "" {
+		own = fmt.Sprintf(`*" -p "*) ;; *" %s "*`, e.sshDestination())
+	}
+	script := fmt.Sprintf(`f() { case " $* " in %s) set -- %s "$@" ;; esac; %s "$@"; }; f`,
+		own, strings.Join(options, " "), command)
+	return []string{"GIT_SSH_COMMAND=" + script, "GIT_SSH_VARIANT=ssh"}
 }
 
 // sshArgs is the command line that git would use.
@@ -50,7 +108,8 @@ func (e *Endpoint) sshArgs() []string {
 		args, program = []string{custom}, custom
 	}
 	program = strings.ToLower(filepath.Base(program))
-	variant := cmp.Or(e.env.Get("GIT_SSH_VARIANT"), e.settings.Get("ssh.variant"), program)
+	variant := e.sshVariant(program)
+	args = append(args, e.sharingOptions()...)
 	portFlag := "-p"
 	if strings.Contains(variant, "plink") || variant == "putty" {
 		args, portFlag = append(args, "-batch"), "-P"
@@ -64,6 +123,5 @@ func (e *Endpoint) sshArgs() []string {
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
 	}
-	destination := strings.TrimPrefix(e.address.user+"@"+e.address.host, "@")
-	return append(args, destination, "git-upload-pack "+gitsyntax.ShellQuote(path))
+	return append(args, e.sshDestination(), "git-upload-pack "+gitsyntax.ShellQuote(path))
 }

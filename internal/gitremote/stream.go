@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -59,26 +58,43 @@ func (e *Endpoint) start(
 	ctx, stop := context.WithCancel(parent)
 	stderr := new(proc.Tail)
 	cmd := proc.Command(ctx, program, call.Args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = call.Dir, slices.Concat(e.config.childEnv(), call.Env), stderr
+	cmd.Dir, cmd.Env = call.Dir, slices.Concat(e.config.childEnv(), call.Env)
 	cmd.Env = append(cmd.Env, "GIT_PROTOCOL="+protocol)
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
-	err := errors.Join(inErr, outErr)
+	// A shared connection holds this open until the host has closed the session, which Close must not wait for.
+	complaints, errEnd, pipeErr := os.Pipe()
+	defer errEnd.Close()
+	cmd.Stderr = errEnd
+	err := errors.Join(inErr, outErr, pipeErr)
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
 		stop()
+		complaints.Close()
+		if parent.Err() != nil {
+			return nil, giterr.Transient(parent.Err())
+		}
 		return nil, fmt.Errorf("reaching %s needs %s: %w", e.URL, program, err)
 	}
+	heard := make(chan struct{})
+	go func() {
+		defer close(heard)
+		_, _ = io.Copy(stderr, complaints) // until either end is closed
+	}()
 	s := &processStream{stdin: stdin, stdout: stdout, stop: stop}
 	s.wait = sync.OnceValue(func() error {
 		exit := cmd.Wait()
-		succeeded := exit == nil || errors.Is(exit, exec.ErrWaitDelay)
-		switch {
-		case succeeded && s.answered.Load():
+		defer complaints.Close()
+		if exit == nil && s.answered.Load() {
 			return nil
-		case parent.Err() != nil:
+		}
+		select {
+		case <-heard:
+		case <-ctx.Done(): // explain sets a limit
+		}
+		if parent.Err() != nil {
 			return giterr.Transient(parent.Err())
 		}
 		return classify(stderr.String(), exit)

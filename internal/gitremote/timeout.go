@@ -33,10 +33,11 @@ func WithAnswerTimeout(ctx context.Context, limit time.Duration, cause error) (c
 	}
 }
 
-// RestartTimeout gives the innermost [WithAnswerTimeout] of ctx its whole time again.
+// RestartTimeout gives the innermost [WithAnswerTimeout] of ctx, if any, its whole time again.
 func RestartTimeout(ctx context.Context) {
-	clock := clockOf(ctx)
-	clock.timer.Reset(clock.limit)
+	if clock := clockOf(ctx); clock != nil {
+		clock.timer.Reset(clock.limit)
+	}
 }
 
 // WaitForHelper keeps a credential helper's time from counting as the host's. Call done when it has answered.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 )
 
 // SSH is a real sshd on loopback that lets the current user in with one key.
@@ -22,6 +23,9 @@ type SSH struct {
 	Port           int
 	AuthorizedKeys string // empty this file to withdraw access
 	KnownHosts     string
+	ClientConfig   string
+	// Accepted counts all connections, and Open those that have not ended.
+	Accepted, Open atomic.Int32
 }
 
 // StartSSH runs sshd until the test ends.
@@ -42,6 +46,7 @@ func StartSSH(t TB) *SSH {
 		Command:        "ssh -F '" + filepath.Join(dir, "ssh_config") + "'",
 		Port:           listener.Addr().(*net.TCPAddr).Port,
 		AuthorizedKeys: filepath.Join(dir, "client.pub"),
+		ClientConfig:   filepath.Join(dir, "ssh_config"),
 		KnownHosts:     filepath.Join(dir, "known_hosts"),
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -58,7 +63,12 @@ func StartSSH(t TB) *SSH {
 			if err != nil {
 				return
 			}
-			sessions.Go(func() { serveSSH(ctx, conn, sshd, filepath.Join(dir, "sshd_config")) })
+			s.Accepted.Add(1)
+			s.Open.Add(1)
+			sessions.Go(func() {
+				defer s.Open.Add(-1)
+				serveSSH(ctx, conn, sshd, filepath.Join(dir, "sshd_config"))
+			})
 		}
 	})
 	return s
