@@ -24,7 +24,7 @@ import (
 type Config struct {
 	WorkDir string `flag:"workdir,path,restart" help:"the agent's existing working <DIR> (default: the current one)"`
 
-	Skills []string `flag:"skill,spec" help:"a global skill, as <[[OWNER/]REPO[@REF]:]SKILL>"`
+	Skills []string `flag:"skill,spec" help:"a global skill, as <[[OWNER/]REPO[@REF]:]SKILL> or URL:SKILL"`
 
 	Require []string `flag:"require,spec" help:"a global skill <SPEC> without which the start fails"`
 
@@ -54,11 +54,11 @@ type Config struct {
 	AllowSources [][]string `flag:"allow-source,policy" help:"ask only sources that match a <PATTERN> such as acme/*"`
 	DenySources  []string   `flag:"deny-source,policy" help:"ask no source that matches a <PATTERN>; this wins"`
 
-	FetchTimeout time.Duration `flag:"fetch-timeout" help:"the <TIME> that one repo's global skills may take to fetch"`
+	FetchTimeout time.Duration `flag:"fetch-timeout" help:"the <TIME> that one source's global skills may take to fetch"`
 
 	CacheDir     string `flag:"cache-dir,path,restart" help:"the cache <DIR> (default: in the user's cache directory)"`
 	CacheMaxSize int64  `flag:"cache-max-size" help:"keep the cache within this <SIZE> (default 5 GiB)"`
-	Lock         string `flag:"lock,path" help:"the lock <FILE> with the commit and digest of each global skill"`
+	Lock         string `flag:"lock,path" help:"the lock <FILE> that pins each global skill; alone, it also names them"`
 	Offline      bool   `flag:"offline" help:"make no request; use the cache and the catalog as they are"`
 
 	MaxStale time.Duration `flag:"max-stale" help:"serve no last good copy older than this <TIME> (default: any age)"`
@@ -86,6 +86,9 @@ type Config struct {
 	GitToken      Secret `env:"SKILLDRIVER_GIT_TOKEN"`
 	GitHubToken   Secret `env:"GH_TOKEN,GITHUB_TOKEN"`
 	RegistryToken Secret `env:"SKILLDRIVER_REGISTRY_TOKEN"`
+	// SiteTokens has pairs such as https://docs.example.com=TOKEN for sites and archives, with
+	// spaces or commas between them. Each token goes only to its origin.
+	SiteTokens Secret `env:"SKILLDRIVER_SITE_TOKENS"`
 	// HTTPToken is the bearer token that callers over HTTP must send. It is read only at the start.
 	HTTPToken Secret `env:"SKILLDRIVER_HTTP_TOKEN"`
 	// WebhookSecret signs the pushes to Webhook.
@@ -112,6 +115,9 @@ type Config struct {
 	Home string
 	// GitTokenFunc takes the place of GitToken and GitHubToken. See [githost.Config.Token].
 	GitTokenFunc func(context.Context, githost.Repo) (string, error) `json:"-"`
+	// SiteTokenFunc takes the place of SiteTokens. It is given an origin such as https://docs.example.com,
+	// also one that a site leads to, and returns "" for all but its own.
+	SiteTokenFunc func(ctx context.Context, origin string) (string, error) `json:"-"`
 	// GitEnv replaces the process's environment, for git's settings and for running git and ssh.
 	GitEnv []string `json:"-"`
 

@@ -1,10 +1,13 @@
 package skilldriver
 
 import (
+	"context"
+
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/catalog"
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/globalskills"
+	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/registry/client"
 )
 
@@ -20,7 +23,24 @@ func (c Config) Host() githost.Config {
 	if err != nil {
 		sources, _ = githost.NewSourcePolicy(nil, []string{"*"})
 	}
-	return githost.Config{Base: c.GitBase, Token: token, Offline: c.Offline, Env: c.GitEnv, Sources: sources}
+	siteToken, err := c.siteTokens()
+	if err != nil {
+		siteToken = func(context.Context, string) (string, error) { return "", err }
+	}
+	return githost.Config{
+		Base: c.GitBase, Token: token, SiteToken: siteToken, Offline: c.Offline, Env: c.GitEnv, Sources: sources,
+	}
+}
+
+func (c Config) siteTokens() (func(context.Context, string) (string, error), error) {
+	if c.SiteTokenFunc != nil {
+		return c.SiteTokenFunc, nil
+	}
+	tokens, err := webclient.ParseTokens(c.SiteTokens.Reveal())
+	if err != nil {
+		return nil, configErrorf("SKILLDRIVER_SITE_TOKENS: %w", err)
+	}
+	return tokens, nil
 }
 
 func (c Config) sourcePolicy() (*githost.SourcePolicy, error) {

@@ -29,6 +29,9 @@ func wire(ctx context.Context, cfg Config, last *wiring) (*wiring, error) {
 	if err != nil {
 		return nil, ConfigError{err}
 	}
+	if _, err := cfg.siteTokens(); err != nil {
+		return nil, err
+	}
 	if _, err := cfg.sourcePolicy(); err != nil {
 		return nil, err
 	}

@@ -5,11 +5,14 @@ import (
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/gitsource"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/globalskills/internal/websource"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
 // kinds lists the kinds of source. The first that recognizes a spec gets it.
 var kinds = []source.Kind{
+	websource.Site{},
+	websource.Archive{},
 	gitsource.Kind{}, // last, because it recognizes every spec
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/weburl"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -28,7 +29,7 @@ type npmSkill struct {
 
 // ReadSpecList reads the skills-lock.json of npm's skills command as specs,
 // sorted by name. The file records no commit, so it pins nothing. An entry
-// that did not come from git gives its bare name, which refers to what is on disk.
+// that names no repo, site or archive gives its bare name, which refers to what is on disk.
 func ReadSpecList(file string) ([]string, error) {
 	data, err := readJSON(file)
 	var specs []string
@@ -80,7 +81,12 @@ func (e npmSkill) spec(name string) string {
 		repo = withoutSubpath(repo)
 	case "git", "gitlab":
 		repo = cmp.Or(e.SourceURL, e.Source)
+	case "well-known":
+		return e.siteSpec(name)
 	default:
+		if weburl.KindOf(e.Source) == weburl.Archive {
+			return withSkill(e.Source, name)
+		}
 		return name
 	}
 	if e.Ref != "" {
@@ -92,6 +98,33 @@ func (e npmSkill) spec(name string) string {
 	// The file records no commit, and the skill may have moved since.
 	dir := skills.Spec{Skill: strings.ReplaceAll(e.SkillPath, `\`, "/")}.Dir()
 	return repo + ":" + path.Join(dir, skills.MainFile) + "#" + name
+}
+
+// siteSpec prefers the entry's URL, since its source is only the site's host name, without www.
+func (e npmSkill) siteSpec(name string) string {
+	if base, _, found := strings.Cut(e.SourceURL, weburl.WellKnown); found {
+		return base + weburl.WellKnown + ":" + name
+	}
+	site := strings.TrimRight(strings.TrimPrefix(e.Source, "wellknown/"), "/")
+	if !strings.Contains(site, "://") {
+		site = "https://" + site
+	}
+	if weburl.KindOf(site) != weburl.Site {
+		site += weburl.WellKnown
+	}
+	return withSkill(site, name)
+}
+
+// withSkill puts the skill where neither a port nor a query can swallow it.
+func withSkill(rawURL, name string) string {
+	before, query, hasQuery := strings.Cut(rawURL, "?")
+	if strings.Count(before, "/") == len("//") && strings.Trim(name, "0123456789") == "" {
+		before += "/"
+	}
+	if hasQuery {
+		return before + ":" + name + "?" + query
+	}
+	return before + ":" + name
 }
 
 // withoutSubpath cuts OWNER/REPO/DIRECTORY to the repo, and leaves a URL or a path as it is.

@@ -36,7 +36,7 @@ const (
 
 // Config says how hosts are reached. The zero value is ready for use.
 type Config struct {
-	// Host gives the source policy, offline mode, and the
+	// Host gives the source policy, offline mode, who named the URLs, and the
 	// environment that names proxies and certificate authorities.
 	Host gitremote.Config
 	// Token, if set, returns the bearer token for an [weburl.Origin], or "". It is called once for each.
@@ -61,7 +61,7 @@ type Client struct {
 
 // New does no work yet. Close the result.
 func New(config Config) *Client {
-	return &Client{network: newNetwork(config), silence: defaultSilence}
+	return &Client{network: newNetwork(config), from: config.Host.Namer(), silence: defaultSilence}
 }
 
 // From returns a client for the URLs that a page or repo named, not the user. It shares c's connections.
