@@ -26,7 +26,7 @@ func (s *settings) unpinnedWarning() []skills.Problem {
 		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
 			return []skills.Problem{{
 				Code: skills.CodeUnpinned, Severity: skills.SeverityWarning,
-				Message: fmt.Sprintf("the global skills are unpinned: %s is used only if --lock names it", file),
+				Message: fmt.Sprintf("the global skills are unpinned, since --lock does not name %s", file),
 			}}
 		}
 	}

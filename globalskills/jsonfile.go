@@ -23,8 +23,10 @@ func decodeJSON[T any](data []byte, value *T) error {
 	err := json.Unmarshal(data, value)
 	line := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		if before, _, conflict := bytes.Cut(data, []byte("<<<<<<< ")); conflict {
-			return fmt.Errorf("line %d: it has an unresolved merge conflict", line(int64(len(before))))
+		for _, marker := range []string{"<<<<<<<", "|||||||", "=======", ">>>>>>>"} {
+			if at := bytes.Index(append([]byte("\n"), data...), []byte("\n"+marker)); at >= 0 {
+				return fmt.Errorf("line %d: it has an unresolved merge conflict", line(int64(at)))
+			}
 		}
 		return fmt.Errorf("line %d: it is not valid JSON: %w", line(syntax.Offset), err)
 	}

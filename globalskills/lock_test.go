@@ -227,6 +227,7 @@ func TestReadLock(t *testing.T) {
 		`{"version": 3, "skills": {"a": {}}}`: "upgrade",
 		`{"version": 2}`:                      "not a lock file",
 		strings.Replace(lockText, `"path"`, `"digest_version": 3, "path"`, 1): "digest_version",
+		"{\r\n>>>>>>> theirs\r\n}":                           "line 2: it has an unresolved merge conflict",
 		`{}`:                                                 "not a lock file",
 		npmText:                                              "npm skills",
 		strings.Repeat(" ", maxLockBytes+1):                  "larger than",

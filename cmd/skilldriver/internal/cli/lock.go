@@ -71,17 +71,10 @@ func (a *app) lock(ctx context.Context, options skilldriver.LockOptions) error {
 		writeLockSummary(w, result, options)
 	})
 	if err == nil && result.Drift {
-		err = fmt.Errorf("%s is out of date; review with `skilldriver lock --diff`, then run `%s`",
-			result.File, updateCommand(options))
+		err = fmt.Errorf("%s is out of date; in place of --check, --diff shows the changes and --update accepts them",
+			result.File)
 	}
 	return err
-}
-
-func updateCommand(options skilldriver.LockOptions) string {
-	if options.Prune {
-		return "skilldriver lock --update --prune"
-	}
-	return "skilldriver lock --update"
 }
 
 // writeChanges writes the files of each skill that has any, and last a table of all, where it stays on the screen.
@@ -110,7 +103,7 @@ func writeLockSummary(w io.Writer, result skilldriver.LockResult, options skilld
 		fmt.Fprintf(w, "Wrote %s.\n", result.File)
 	case result.Drift:
 	case slices.ContainsFunc(result.Changes, globalskills.Change.IsDrift):
-		fmt.Fprintf(w, "Nothing was written; `%s` accepts this.\n", updateCommand(options))
+		fmt.Fprintln(w, "Nothing was written. To accept this, run the command with --update in place of --diff.")
 	case len(result.Changes) > 0:
 		fmt.Fprintf(w, "%s is up to date: the newer revisions changed no locked skill.\n", result.File)
 	case movesPins(options):
