@@ -55,6 +55,12 @@ func (c *Catalog) Specs(ctx context.Context) ([]string, error) {
 	return slices.Clone(p.specs), nil
 }
 
+// DecidesSpecs reports whether the registry has named specs for this agent, even if
+// [Catalog.Specs] now withholds them, or has revoked its token.
+func (c *Catalog) DecidesSpecs() bool {
+	return len(c.steering.Load().specs) > 0 || c.me.Load().standing == standingRevoked
+}
+
 // Steered is closed once Rules and Specs are as current as [Catalog.Prepare] makes them: at the
 // registry's first answer, which may be long before the end of the sync.
 func (c *Catalog) Steered() <-chan struct{} { return c.steered }

@@ -4,15 +4,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// takesLockSpecs reports whether the lock file's own specs are loaded, since
-// nothing else gives one. A GlobalSkillsFunc counts as giving some, also when it fails.
-func (s *settings) takesLockSpecs(steered []string) bool {
-	return s.lock != nil && s.GlobalSkillsFunc == nil && len(s.GlobalSkills)+len(s.RequiredSkills)+len(steered) == 0
+// takesLockSpecs reports whether the lock file's own specs are loaded, since nothing else gives one.
+// A list that has failed, expired or been revoked still counts, or losing it would bring other agents' skills.
+func (s *state) takesLockSpecs(steered []string) bool {
+	hasOwn := s.GlobalSkillsFunc != nil || len(s.GlobalSkills)+len(s.RequiredSkills)+len(steered) > 0
+	return s.lock != nil && !hasOwn && !slices.ContainsFunc(s.steerers(), Steerer.DecidesSpecs)
 }
 
 // unpinnedWarning is for a start that has specs to pin. It tells of a lock file

@@ -22,6 +22,8 @@ type Steerer interface {
 	skills.RuleSource
 	// Specs makes no request. A spec that names a local path, or has no owner, is a problem.
 	Specs(ctx context.Context) ([]string, error)
+	// DecidesSpecs reports whether the source has named specs, even if Specs now withholds them.
+	DecidesSpecs() bool
 	// Steered is closed once the specs and rules are current, and at the latest when Prepare returns.
 	Steered() <-chan struct{}
 }
@@ -140,7 +142,7 @@ func (r *Run) loadSpecs(ctx context.Context, s, previous *state) error {
 			}
 		}
 	}
-	if s.takesLockSpecs(nil) && len(s.readSteeredSpecs(ctx)) == 0 {
+	if s.takesLockSpecs(nil) {
 		s.awaitSteering(ctx) // the lock may hold other agents' specs
 	}
 	takeSpecs()
