@@ -30,7 +30,13 @@ type backend interface {
 	requestCount() int
 }
 
-// backends holds one for each kind. All must pass the tests of this file.
+// A wholeBackend is of a kind that downloads and caches all its skills at once.
+type wholeBackend interface{ sendsAll() }
+
+// A flatBackend has no tree to search: each skill is at NAME/, wherever it was published from.
+type flatBackend interface{ isFlat() }
+
+// backends holds one for each kind. All must pass the tests of this file. A kind's own file adds its entry in init.
 var backends = map[string]func(*world) backend{"git": newGitBackend, "memory": newMemoryBackend}
 
 func newMemoryBackend(w *world) backend {
@@ -102,8 +108,19 @@ func newScene(t *testing.T, newBackend func(*world) backend) *scene {
 		}
 		return sc.token, nil
 	}
+	w.cfg.Host.SiteToken = func(ctx context.Context, _ string) (string, error) {
+		return w.cfg.Host.Token(ctx, githost.Repo{})
+	}
 	sc.publish(gittest.Files{s + "deploy/SKILL.md": ok("deploy"), s + "deploy/a": "A", s + "other/SKILL.md": ok("other")})
 	return sc
+}
+
+// dirOf returns the directory of a skill that newScene has published.
+func (sc *scene) dirOf(name string) string {
+	if _, isFlat := sc.backend.(flatBackend); isFlat {
+		return name
+	}
+	return s + name
 }
 
 func (sc *scene) changeDeploy() { sc.publish(gittest.Files{s + "deploy/a": "B"}) }
@@ -172,7 +189,12 @@ func TestAnySourceOutlastsAnOutage(t *testing.T) {
 		if got := sc.start(Stale).has("deploy", "stale").reads("a", "A"); !got.Expires().IsZero() {
 			t.Errorf("without a limit the copy expires at %v", got.Expires())
 		}
-		sc.fetch(sc.spec("deploy"), sc.spec("other")).has("deploy", "stale fetch_failed")
+		both := sc.fetch(sc.spec("deploy"), sc.spec("other"))
+		if _, isWhole := sc.backend.(wholeBackend); isWhole {
+			both.has("deploy other", "stale stale")
+		} else {
+			both.has("deploy", "stale fetch_failed")
+		}
 		sc.cfg.MaxStale = time.Hour
 		if left := time.Until(sc.start(Stale).Expires()); left <= 0 || left > time.Hour {
 			t.Errorf("the copy expires in %v", left)
@@ -326,7 +348,7 @@ func TestARefreshNeedsNoCache(t *testing.T) {
 
 func TestASkillBelongsToEachSpecThatNamesIt(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, sc *scene) {
-		got := sc.fetch(sc.spec("deploy"), sc.spec(s+"deploy"), sc.spec("absent")).has("deploy", "skill_not_found")
+		got := sc.fetch(sc.spec("deploy"), sc.spec(sc.dirOf("deploy")+"/SKILL.md"), sc.spec("absent")).has("deploy", "skill_not_found")
 		for _, result := range got.Specs[:2] {
 			if len(result.Skills) != 1 || result.Skills[0] != got.first() {
 				t.Errorf("%s has %v", result.Spec, result.Skills)
@@ -346,6 +368,9 @@ func TestAllLeavesOutInternalSkillsAndFixtures(t *testing.T) {
 			fixture + "/SKILL.md":  ok("sample"),
 		})
 		sc.fetch(sc.spec("*")).has("deploy other", "")
+		if _, isFlat := sc.backend.(flatBackend); isFlat {
+			return
+		}
 		byName := sc.fetch(sc.spec("sample")).has("", "skill_not_found").says(fixture)
 		if note := byName.Specs[0].PassedOver; !strings.Contains(note, "test data") {
 			t.Errorf("the note is %q", note)
@@ -361,7 +386,7 @@ func TestProbe(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, sc *scene) {
 		sc.cfg.Lock = sc.lock(sc.spec("deploy"))
 		found := Probe(t.Context(), sc.cfg, sc.request("deploy"), "other")
-		if found.Err != nil || found.Skills[0].Path != s+"other/SKILL.md" {
+		if found.Err != nil || found.Skills[0].Path != sc.dirOf("other")+"/SKILL.md" {
 			t.Fatalf("got %+v", found)
 		}
 		if found.Spec.String() != sc.spec("other") {

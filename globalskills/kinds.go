@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/gitsource"
+	"github.com/skilldriver/skilldriver/globalskills/internal/ocisource"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/globalskills/internal/websource"
 	"github.com/skilldriver/skilldriver/skills"
@@ -11,6 +12,7 @@ import (
 
 // kinds lists the kinds of source. The first that recognizes a spec gets it.
 var kinds = []source.Kind{
+	ocisource.Kind{},
 	websource.Site{},
 	websource.Archive{},
 	gitsource.Kind{}, // last, because it recognizes every spec
