@@ -64,6 +64,7 @@ func (r *Run) sortSpecs(ctx context.Context, s *state) {
 
 	var fetches []*fetch
 	var local []localSpec
+	var checkedOut []globalskills.Request
 	for _, request := range requests {
 		repo := s.repoOf(request)
 		checkoutAnswers := repo != nil && s.lock == nil && (request.Ref == "" || request.Ref == repo.Ref)
@@ -71,6 +72,7 @@ func (r *Run) sortSpecs(ctx context.Context, s *state) {
 			fetches = append(fetches, s.fetchFor(request, repo != nil))
 			continue
 		}
+		checkedOut = append(checkedOut, request)
 		for _, spec := range request.Specs {
 			local = append(local, localSpec{Spec: spec, repo: repo})
 		}
@@ -80,7 +82,7 @@ func (r *Run) sortSpecs(ctx context.Context, s *state) {
 	}
 	r.update(func() {
 		s.steeredSpecs, s.fetches, s.localSpecs = steered, fetches, local
-		s.specProblems = problems
+		s.checkedOut, s.specProblems = checkedOut, problems
 	})
 }
 

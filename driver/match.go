@@ -28,6 +28,8 @@ type match struct {
 	// dir and scope tell which scan has the skills, if the spec was looked for on disk.
 	dir   *directory
 	scope scope
+	// elsewhere is set if that directory's marketplace has the spec's plugin in another source.
+	elsewhere globalskills.SpecResult
 }
 
 // matchOf takes the loss of one skill of a "*" as the spec's error.
@@ -42,6 +44,12 @@ func matchOf(result globalskills.SpecResult) match {
 }
 
 func (m match) isFound() bool { return len(m.skills) > 0 }
+
+// isOfPlugin reports whether the spec names a plugin that is not on disk.
+func (m match) isOfPlugin() bool {
+	code := skills.CodeOf(m.err)
+	return code == skills.CodePluginSkipped || code == skills.CodeSourceDenied
+}
 
 func (s *state) allMatches() []match {
 	var all []match
@@ -67,7 +75,7 @@ func (r *Run) withMatches(ctx context.Context, loaded *state) *state {
 	// The other specs come first, because they decide who has a name.
 	for _, bare := range []bool{false, true} {
 		for _, spec := range s.localSpecs {
-			if isBareName(spec.Spec) == bare {
+			if isBareName(spec.Spec) == bare && !s.isFetched(spec.Spec) {
 				s.matches = append(s.matches, r.matchLocal(ctx, &s, spec))
 			}
 		}
@@ -106,13 +114,17 @@ func (r *Run) matchOwnerless(ctx context.Context, s *state, spec skills.Spec) ma
 			return match{spec: spec, skills: []*skills.Skill{skill}}
 		}
 	}
-	if m := r.matchInDirectories(ctx, spec, s.directoriesOf(spec)); m.isFound() {
-		return m
+	onDisk := r.matchInDirectories(ctx, spec, s.directoriesOf(spec))
+	if onDisk.isFound() {
+		return onDisk
 	}
 	// The spec may be an id, or name a fetched repo. A hidden skill counts, so
 	// that the gate's reason is given, and not that the skill does not exist.
 	if skill, _ := r.lookUp(ctx, s, spec); skill != nil {
 		return match{spec: spec, skills: []*skills.Skill{skill}}
+	}
+	if onDisk.err != nil && spec.Repo != "" && (onDisk.isOfPlugin() || spec.IsAll()) {
+		return onDisk
 	}
 	return unmatched(spec, r.notOnDisk(ctx, s, spec))
 }
@@ -154,9 +166,19 @@ func (r *Run) matchInDirectories(ctx context.Context, spec skills.Spec, dirs []*
 }
 
 func (r *Run) matchInScope(ctx context.Context, spec skills.Spec, dir *directory, covered scope) match {
-	found := globalskills.Select(r.skillsIn(ctx, dir, covered), spec)
+	set := r.skillsIn(ctx, dir, covered)
+	var found globalskills.SpecResult
+	// Only a scan of everything can tell that a path has no skill, and that a plugin is meant.
+	if covered == wholeTree || covered == usualPlaces && dir.config.Layout == skills.Collection {
+		found = globalskills.SelectIn(ctx, dir.config.Dir, set, spec)
+	} else {
+		found = globalskills.Select(set, spec)
+	}
 	m := matchOf(found)
 	m.dir, m.scope = dir, covered
+	if found.IsElsewhere() {
+		m.elsewhere = found
+	}
 	warningsAreReported := covered == usualPlaces && !dir.isNeighbour()
 	for _, problem := range found.Problems {
 		if problem.Severity == skills.SeverityError || !warningsAreReported {

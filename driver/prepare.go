@@ -48,6 +48,9 @@ func Prepare(ctx context.Context, cfg Config) (Prepared, error) {
 	for _, f := range s.fetches {
 		fetches.Go(func() error { r.prepareFetch(ctx, checked, f.Request, p); return nil })
 	}
+	for _, request := range s.pluginRequests() {
+		fetches.Go(func() error { r.preparePlugins(ctx, s, request, p); return nil })
+	}
 	for _, repo := range checked.wantedRepos {
 		p.Repos = append(p.Repos, repo.Name)
 		clones.Go(func() error { r.prepareClone(ctx, repo, p); return nil })

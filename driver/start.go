@@ -77,7 +77,10 @@ func (r *Run) load(ctx context.Context, s, previous *state) error {
 		}))
 	}
 	r.announceListing(working, s, previous)
-	return cmp.Or(group.Wait(), ctx.Err())
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+	return cmp.Or(r.fetchCheckoutPlugins(ctx, s, previous), ctx.Err())
 }
 
 // setUp runs the setup commands with the selected skills on disk, and then

@@ -3,6 +3,7 @@ package driver
 import (
 	"slices"
 
+	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -30,6 +31,8 @@ type state struct {
 	// localSpecs are the specs that cause no request, and matches is what they select.
 	localSpecs []localSpec
 	matches    []match
+	// checkedOut are the requests that a checkout answers.
+	checkedOut []globalskills.Request
 
 	configProblems, listProblems, specProblems []skills.Problem
 }

@@ -116,7 +116,7 @@ func (r *Run) followSteering() {
 func (r *Run) fetchNewSpecs(ctx context.Context, previous *state) (*state, error) {
 	next := *previous
 	r.sortSpecs(ctx, &next)
-	_ = r.fetchAll(ctx, &next, previous) // after the start, a failure is in its result
+	_ = r.fetchCheckoutPlugins(ctx, &next, previous) // after the start, a failure is in its result
 	return &next, nil
 }
 

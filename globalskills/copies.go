@@ -21,6 +21,7 @@ func (j *job) load(ctx context.Context, revision source.Revision, targets []*tar
 	if len(withoutCopy(targets)) == 0 {
 		return
 	}
+	query.HasFallback = hasFallback
 	if hasFallback {
 		query.Silence = j.timeouts.quickSilence
 	}
@@ -156,6 +157,7 @@ func (j *job) store(ctx context.Context, query source.Query, delivery *source.De
 	if delivery.Release != nil {
 		defer delivery.Release()
 	}
+	query.Revision.ID = cmp.Or(delivery.RevisionID, query.Revision.ID)
 	if delivery.Tree != nil {
 		return j.openCollection(ctx, query, delivery.Tree, targets)
 	}

@@ -71,7 +71,7 @@ func Probe(ctx context.Context, cfg Config, request Request, skill string) SpecR
 	spec := request.Specs[0]
 	spec = spec.WithRefs([]string{newJob(cfg, request).lastRef()})
 	spec.Skill = skill
-	request.Specs = []skills.Spec{spec}
+	request.Specs, request.referrals = []skills.Spec{spec}, nil
 	scratch, err := cfg.Cache.Temp(ctx)
 	if err != nil {
 		return failAll(request.Specs, skills.ProblemOf(err, skills.CodeCacheFailed, skills.SeverityError)).Specs[0]

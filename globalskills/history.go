@@ -19,7 +19,9 @@ type history struct {
 	Gone string `json:"gone,omitempty"`
 	// Withdrawn holds the skills that were refused or gone on their own, by selector.
 	Withdrawn map[string]withdrawal `json:"withdrawn,omitempty"`
-	Updated   time.Time             `json:"updated"`
+	// Referrals holds where the marketplace last had the plugins that lie elsewhere, by selector.
+	Referrals map[string]source.Referral `json:"referrals,omitempty"`
+	Updated   time.Time                  `json:"updated"`
 }
 
 // A confirmation says that the ref named a revision at some time.
@@ -87,11 +89,17 @@ func (j *job) updateHistory() {
 	}
 	next := history{Revisions: j.history.Revisions, Withdrawn: map[string]withdrawal{}, Updated: now}
 	maps.Copy(next.Withdrawn, j.history.Withdrawn)
+	next.Referrals = map[string]source.Referral{}
+	maps.Copy(next.Referrals, j.history.Referrals)
 	for _, t := range j.targets {
 		switch reply := j.reply(t); reply.Outcome {
 		case freshness.Answered:
 			next.confirm(t.copy)
 			delete(next.Withdrawn, t.spec.Skill)
+			delete(next.Referrals, t.spec.Skill)
+			if referral := t.referralInCopy(); referral != nil {
+				next.Referrals[t.spec.Skill] = *referral
+			}
 		case freshness.Refused, freshness.Gone:
 			next.Withdrawn[t.spec.Skill] = withdrawal{reply.Outcome, reply.Err.Error()}
 		case freshness.Outage:

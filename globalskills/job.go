@@ -26,10 +26,14 @@ type job struct {
 	refreshing bool
 	// locking says that a lock is being made, for which no last good copy will do.
 	locking bool
+	// idPrefix is set for a plugin's source, whose skills are named after the marketplace.
+	idPrefix string
 
 	host    *host
 	targets []*target
 	history history
+	// plugins are the jobs for the sources that this one's marketplace refers to.
+	plugins []*pluginJob
 	// copies are all that were opened, served or not.
 	copies []*revisionCopy
 	// cacheFault is the first failure to write the cache that the user must hear of.
@@ -39,6 +43,10 @@ type job struct {
 // A target is a spec and the facts about it.
 type target struct {
 	spec skills.Spec
+	// selector, if set, is asked of the source in place of the spec's own name or path.
+	selector string
+	// referral is set if the spec's skills are in another source.
+	referral *referral
 	// pins are the lock's entries for the spec.
 	pins []LockedSkill
 	// failure is why the host gave no files for the spec, if it gave none.
@@ -52,7 +60,7 @@ type target struct {
 // gives it, or else its own name or path.
 func (t *target) selectors(revision source.Revision) []string {
 	if t.pins == nil {
-		return []string{t.specAt(revision).Skill}
+		return []string{cmp.Or(t.selector, t.specAt(revision).Skill)}
 	}
 	paths := make([]string, len(t.pins))
 	for i, pin := range t.pins {
@@ -70,9 +78,11 @@ func newJob(cfg Config, request Request) *job {
 	cfg.Timeout = cmp.Or(cfg.Timeout, DefaultTimeout)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))
 	cfg.timeouts = cmp.Or(cfg.timeouts, defaultTimeouts)
+	cfg.selectors = nil
 	j := &job{Config: cfg, Request: request, previous: &Result{}}
 	for _, spec := range request.Specs {
 		j.targets = append(j.targets, &target{spec: spec, pins: cfg.Lock.skillsOf(spec)})
+		j.selectors = append(j.selectors, spec.Skill)
 	}
 	return j
 }
@@ -87,9 +97,12 @@ func (j *job) run(ctx context.Context) *Result {
 	}
 	j.host = newHost(j.Config, j.location, j.previous.unsavedVerdict)
 	defer func() { j.host.fetcher.Close() }()
-	if j.Lock != nil {
-		j.gatherLocked(ctx)
-	} else {
+	switch {
+	case j.referrals != nil:
+		j.gatherFromCheckout()
+	case j.Lock != nil:
+		j.gatherLockedWithPlugins(ctx)
+	default:
 		j.gatherLatest(ctx)
 	}
 	return j.serve(ctx)
@@ -129,9 +142,8 @@ func (j *job) decide(ctx context.Context, t *target) (Status, skills.Problem) {
 	if giterr.IsForbidden(reply.Err) { // the host redirected to a source that the policy denies
 		return Denied, skills.ProblemOf(reply.Err, skills.CodeSourceDenied, skills.SeverityError)
 	}
-	past := freshness.History{
-		Verdict: earlier.Outcome, HasCopy: t.copy != nil, Confirmed: t.confirmed, Locked: t.pins != nil,
-	}
+	past := freshness.History{Verdict: earlier.Outcome, Confirmed: t.confirmed, Locked: t.pins != nil}
+	past.HasCopy = t.copy != nil || t.referral != nil
 	status := freshness.Policy{MaxStale: j.MaxStale}.Decide(reply.Outcome, past, time.Now())
 	if status == Fresh {
 		return Fresh, skills.Problem{}
@@ -170,6 +182,11 @@ func (j *job) describeCopy(t *target) string {
 // lockEntry returns what a lock keeps of one of a target's skills.
 func (j *job) lockEntry(t *target, skill *skills.Skill) LockedSkill {
 	delivered := t.copy.delivered[skill.Path]
+	if p, at := j.pluginOf(t); p != nil {
+		inPlugin := p.job.targets[at].copy
+		delivered = inPlugin.delivered[skill.Path]
+		delivered.locator = pluginLocator(p.Source, inPlugin.revision.ID)
+	}
 	return LockedSkill{
 		Spec: t.spec.String(), Repo: j.Name(), Ref: t.copy.revision.Ref, Commit: t.copy.revision.ID,
 		Name: skill.Name, Path: skill.Path, Digest: delivered.Served, Locator: delivered.locator,

@@ -14,6 +14,7 @@ import (
 // gatherLatest gives each target what its ref names now, or else its last good copy.
 func (j *job) gatherLatest(ctx context.Context) {
 	j.history = j.readHistory()
+	j.followExpected(ctx)
 	quick := !j.locking && (len(j.history.Revisions) > 0 || j.location.Fixed.ID != "")
 	gaveUp := j.askForLatest(ctx, quick)
 	j.findLastGood(ctx)
@@ -38,7 +39,7 @@ func (j *job) askForLatest(ctx context.Context, quick bool) (gaveUp bool) {
 		revision, reply = j.host.latest(ctx, j.history.revisions(), hasFallback)
 	}
 	for _, t := range j.targets {
-		*t = target{spec: t.spec, failure: reply}
+		*t = target{spec: t.spec, selector: t.selector, failure: reply}
 	}
 	if reply.Err == nil {
 		j.load(ctx, revision, j.targets, hasFallback)
@@ -69,7 +70,11 @@ func (j *job) findLastGood(ctx context.Context) {
 	if len(waiting) == 0 {
 		return
 	}
-	candidates := j.history.Revisions
+	candidates := slices.Clone(j.history.Revisions)
+	isFixed := func(c confirmation) bool { return c.ID == j.location.Fixed.ID }
+	if at := slices.IndexFunc(candidates, isFixed); at > 0 { // a marketplace has gone back to an earlier pin
+		candidates = slices.Concat(candidates[at:at+1], candidates[:at], candidates[at+1:])
+	}
 	if len(candidates) == 0 && j.location.Fixed.ID != "" {
 		// A spec with another ref may have brought this revision into the cache.
 		candidates = []confirmation{{Revision: j.location.Fixed}}

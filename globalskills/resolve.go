@@ -21,10 +21,14 @@ type Request struct {
 	kind     source.Kind
 	location source.Location
 	webPath  string
+	// origin is set for a plugin's source, and tells which marketplace refers to it.
+	origin string
+	// referrals are those of a checkout, which answers in place of the host.
+	referrals map[skills.Spec]source.Referral
 }
 
 // Key is equal for requests that ask the same source for the same ref.
-func (r Request) Key() string { return r.location.Key + " ref " + r.Ref + " " + r.webPath }
+func (r Request) Key() string { return r.location.Key + " ref " + r.Ref + " " + r.webPath + r.origin }
 
 // Name returns the name of the source, for messages.
 func (r Request) Name() string { return r.location.Name }

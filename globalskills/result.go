@@ -28,6 +28,8 @@ type Result struct {
 	copies         []*revisionCopy
 	history        history
 	unsavedVerdict source.Reply
+	// plugins are the results of the plugins' sources, by [Request.Key]. Their copies are among these.
+	plugins map[string]*Result
 }
 
 // A Status says whether a spec was answered by its host, from the last good copy, or not at all.
@@ -59,6 +61,8 @@ type SpecResult struct {
 	PassedOver string
 	// Expires is when a stale copy passes [Config.MaxStale], or else zero.
 	Expires time.Time
+
+	referral *source.Referral
 }
 
 // newSpecResult takes over problems, which must hold an error if there is no skill.

@@ -1,6 +1,7 @@
 package globalskills
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -19,11 +20,12 @@ func (j *job) serve(ctx context.Context) *Result {
 	scans := map[*revisionCopy]*scannedCopy{}
 	for i, t := range j.targets {
 		statuses[i], reasons[i] = j.decide(ctx, t)
-		if statuses[i].Serves() && scans[t.copy] == nil {
+		if statuses[i].Serves() && t.copy != nil && scans[t.copy] == nil {
 			scans[t.copy] = j.scan(ctx, t.copy)
 			result.copies = append(result.copies, t.copy)
 		}
 	}
+	j.followServed(ctx, statuses)
 	for _, c := range j.copies {
 		if scans[c] == nil {
 			_ = c.storage().Close() // what cannot be removed now, a prune removes
@@ -32,6 +34,9 @@ func (j *job) serve(ctx context.Context) *Result {
 	if len(result.copies) > 0 {
 		result.Commit = result.copies[0].revision.ID
 	}
+
+	cacheWarning := j.cacheWarning(result.copies)
+	j.adoptPlugins(result)
 
 	unchanged := j.previous.Set
 	for _, c := range result.copies {
@@ -46,36 +51,53 @@ func (j *job) serve(ctx context.Context) *Result {
 
 	all := newCollector(unchanged)
 	for i, t := range j.targets {
-		var chosen []*skills.Skill
-		var problems []skills.Problem
-		if statuses[i].Serves() {
-			chosen, problems = j.choose(ctx, t, scans[t.copy])
-		}
+		var notes []skills.Problem
 		if statuses[i] != Fresh {
-			problems = append(problems, reasons[i])
+			notes = append(notes, reasons[i])
 		}
 		if i == 0 {
-			problems = append(problems, j.cacheWarning(result.copies)...)
+			notes = append(notes, cacheWarning...)
 		}
-		result.Specs = append(result.Specs, all.add(j.specResult(t, statuses[i], chosen, problems)))
+		result.Specs = append(result.Specs, all.add(j.specResult(ctx, t, statuses[i], scans[t.copy], notes)))
 	}
 	result.Set = all.set()
 	return result
 }
 
-func (j *job) specResult(t *target, status Status, chosen []*skills.Skill, problems []skills.Problem) SpecResult {
+// specResult returns what a target came to. The notes are the problems of its source as a whole.
+func (j *job) specResult(
+	ctx context.Context, t *target, status Status, scanned *scannedCopy, notes []skills.Problem,
+) SpecResult {
+	found := SpecResult{Status: status}
+	if p, at := j.pluginOf(t); p != nil {
+		found = p.specResult(at, j.Name())
+	} else if status.Serves() {
+		found.Skills, found.Problems = j.choose(ctx, t, scanned)
+		match, _ := t.copy.storage().Match(t.specAt(t.copy.revision).Skill)
+		found.PassedOver = match.PassedOver
+		found.Problems = j.ofSource(found.Problems)
+	}
+	switch {
+	case status != Stale:
+	case found.Status.Serves():
+		found.Status = Stale
+		expires := t.confirmed.Add(j.MaxStale)
+		if j.MaxStale > 0 && (found.Expires.IsZero() || expires.Before(found.Expires)) {
+			found.Expires = expires
+		}
+	default: // the marketplace's old copy serves nothing, since the plugin's source has failed
+		notes = slices.DeleteFunc(notes, func(p skills.Problem) bool { return p.Code == skills.CodeStale })
+	}
+	result := newSpecResult(t.spec, found.Status, found.Skills, append(found.Problems, j.ofSource(notes)...))
+	result.PassedOver, result.Expires, result.referral = found.PassedOver, found.Expires, found.referral
+	return result
+}
+
+func (j *job) ofSource(problems []skills.Problem) []skills.Problem {
 	for i := range problems {
 		problems[i].Repo = j.Name()
 	}
-	result := newSpecResult(t.spec, status, chosen, problems)
-	if status.Serves() {
-		match, _ := t.copy.storage().Match(t.specAt(t.copy.revision).Skill)
-		result.PassedOver = match.PassedOver
-	}
-	if status == Stale && j.MaxStale > 0 {
-		result.Expires = t.confirmed.Add(j.MaxStale)
-	}
-	return result
+	return problems
 }
 
 // A scannedCopy is the skills of a copy, in order of precedence.
@@ -118,12 +140,15 @@ func (j *job) scanSnapshot(ctx context.Context, c *revisionCopy) *skills.Set {
 }
 
 func (j *job) scanConfig(revision source.Revision) skills.ScanConfig {
-	prefix := j.Name()
-	if revision.Ref != "" {
-		prefix += "@" + revision.Ref
-	}
 	origin := skills.Origin{Source: skills.SourceGlobal, Repo: j.Name(), Commit: revision.ID}
-	return skills.ScanConfig{IDPrefix: prefix, Origin: origin}
+	return skills.ScanConfig{IDPrefix: cmp.Or(j.idPrefix, j.idPrefixAt(revision.Ref)), Origin: origin}
+}
+
+func (j *job) idPrefixAt(ref string) string {
+	if ref == "" {
+		return j.Name()
+	}
+	return j.Name() + "@" + ref
 }
 
 // at returns the skills at these paths, in order of precedence.

@@ -113,6 +113,8 @@ func isAbout(p Problem, s *Skill) bool {
 		return strings.HasPrefix(p.Message, blockedPrefix(s.ID))
 	case p.Path != "":
 		return p.Repo == s.Repo && s.Path != "" && skillfs.Within(p.Path, path.Dir(s.Path))
+	case p.Code == CodeUnpinned:
+		return s.Source == SourceGlobal
 	case p.Spec != "":
 		return p.Spec == s.Spec
 	}

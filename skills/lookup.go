@@ -60,8 +60,13 @@ func afterLastColon(ref string) string { return ref[strings.LastIndex(ref, ":")+
 // specMatcher returns a test of whether the spec could have asked for a scanned skill.
 func specMatcher(spec Spec) func(*Skill) bool {
 	written, remote, dir, name := spec.String(), spec.Remote(), spec.Dir(), FoldName(spec.Skill)
+	_, inPlugin := spec.Plugin()
+	namesOneOfPlugin := inPlugin != "" && !spec.IsAll()
+	wholePlugin := strings.TrimSuffix(written, inPlugin) + "*"
 	return func(skill *Skill) bool {
 		switch {
+		case namesOneOfPlugin && (skill.Spec == written || skill.Spec == wholePlugin) && spec.MayName(skill):
+			return true
 		case spec.Ref != "" || spec.WebPath != "":
 			return skill.Spec == written
 		case spec.Skill == "" || !spec.InRepo(skill.Repo):

@@ -69,10 +69,10 @@ func (s sourceJSON) parse() (source Source, root string, err error) {
 		}
 	case "github", "url", "git-subdir":
 		source = Source{Kind: Git, Address: cmp.Or(s.URL, s.Repo), Ref: s.Ref, Pin: strings.ToLower(s.SHA)}
-		err = source.check("sha", 40)
+		err = source.Check()
 	case "archive":
 		source = Source{Kind: Archive, Address: s.URL, Pin: strings.TrimPrefix(strings.ToLower(s.SHA256), "sha256:")}
-		err = source.check("sha256", 64)
+		err = source.Check()
 	case "":
 		err = skipped(`it has no "source" that says where it is`)
 	case "command":
@@ -90,7 +90,12 @@ func (s sourceJSON) parse() (source Source, root string, err error) {
 	return source, root, nil
 }
 
-func (s Source) check(pinKey string, pinDigits int) error {
+// Check accepts a source that is well formed. It does not say that the address may be asked.
+func (s Source) Check() error {
+	pinKey, pinDigits := "sha", 40
+	if s.Kind == Archive {
+		pinKey, pinDigits = "sha256", 64
+	}
 	switch {
 	case strings.TrimSpace(s.Address) == "":
 		return skipped(`its source has no "url" or "repo"`)

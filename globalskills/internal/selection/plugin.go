@@ -57,6 +57,16 @@ func (t *Tree) orListedPlugin(ctx context.Context, spec skills.Spec, byPath *mat
 	return &match{Match: source.Match{Referral: &source.Referral{Source: entry.Source, Layout: entry.Layout}}}
 }
 
+// MatchBeyond is [Tree.Match] for one selector whose path is known to have no
+// skill, unless that is a directory of skills. It spares a search of the whole tree.
+func (t *Tree) MatchBeyond(ctx context.Context, spec skills.Spec, whyNot skills.Problem) source.Match {
+	t.begin()
+	if spec.IsAll() {
+		return t.match(ctx, spec.Skill).Match
+	}
+	return t.orListedPlugin(ctx, spec, noMatch(whyNot, false)).Match
+}
+
 func whyUnlisted(name string, market plugin.Marketplace, failures []plugin.Failure) string {
 	switch {
 	case failures != nil:

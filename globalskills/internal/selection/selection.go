@@ -61,7 +61,7 @@ func (t *Tree) Select(ctx context.Context, query source.Query) (*source.Delivery
 		return nil, err
 	}
 	var digested layout
-	if query.ForLock {
+	if query.LockV1 {
 		// What is too large by the lock's rules was never locked by them, so its digest covers what is stored.
 		digested, _ = t.layOut(ctx, mains, skillfs.Options{Outside: true, LockV1: true})
 	}
