@@ -40,7 +40,7 @@ func (d targetDir) clear(ctx context.Context, found []manifest, keep func(manife
 		}
 	}
 	tracked := sync.OnceValue(func() map[string]bool { return d.tracked(ctx) })
-	errs := make([]error, len(stale))
+	var staleLinks []string
 	for name, source := range d.links() {
 		if source != "" && keep(manifest{Name: name, Digest: linkDigest + source}) {
 			kept.digests[name] = linkDigest + source
@@ -48,9 +48,11 @@ func (d targetDir) clear(ctx context.Context, found []manifest, keep func(manife
 		if _, ok := kept.digests[name]; ok || tracked()[name] {
 			kept.links = append(kept.links, name)
 		} else {
-			errs = append(errs, d.root.Remove(name))
+			staleLinks = append(staleLinks, name)
 		}
 	}
+	errs := make([]error, len(stale)+len(staleLinks))
+	parallel.Each(len(staleLinks), func(i int) { errs[len(stale)+i] = d.root.Remove(staleLinks[i]) })
 	parallel.Each(len(stale), func(i int) {
 		if err := d.withdraw(stale[i], tracked()); err != nil {
 			errs[i] = fmt.Errorf("withdraw %s from %s: %w", stale[i].Name, d.root.Name(), err)
@@ -66,14 +68,14 @@ func (d targetDir) clear(ctx context.Context, found []manifest, keep func(manife
 
 // links returns our links, each with the local skill that it leads to, or with "" if it leads into a tree.
 func (d targetDir) links() map[string]string {
-	links := map[string]string{}
-	for _, entry := range d.entries(".") {
-		if entry.Type() != fs.ModeSymlink {
-			continue
-		}
-		name := entry.Name()
-		target, _ := d.root.Readlink(name) // what is gone is not ours
-		target = filepath.ToSlash(target)
+	entries := slices.DeleteFunc(d.entries("."), func(entry fs.DirEntry) bool { return entry.Type() != fs.ModeSymlink })
+	targets := make([]string, len(entries))
+	parallel.Each(len(entries), func(i int) {
+		targets[i], _ = d.root.Readlink(entries[i].Name()) // what is gone is not ours
+	})
+	links := make(map[string]string, len(entries))
+	for i, entry := range entries {
+		name, target := entry.Name(), filepath.ToSlash(targets[i])
 		if strings.HasPrefix(target, sourceLinkPrefix) {
 			links[name] = filepath.Join(d.root.Name(), target)
 		} else if skillfs.Within(target, treePrefix+name) {
@@ -91,6 +93,13 @@ func (d targetDir) withdraw(m manifest, tracked map[string]bool) error {
 		return err
 	}
 	defer root.Close()
+	bookkeeping := []string{d.manifestName()}
+	if d.published && d.ownsIgnore(m.dir) {
+		bookkeeping = []string{ignoreName, d.manifestName()}
+	}
+	if !tracked[m.dir] && m.Sums.Untouched(root, bookkeeping...) {
+		return errors.Join(root.Close(), d.discard(m.dir))
+	}
 	isTracked := func(name string) bool { return tracked[path.Join(m.dir, name)] }
 	untracked := func(names ...string) []string { return slices.DeleteFunc(names, isTracked) }
 	saved, err := d.saveEdits(root, m, isTracked)
@@ -100,10 +109,6 @@ func (d targetDir) withdraw(m manifest, tracked map[string]bool) error {
 	err = errors.Join(
 		removeFiles(root, untracked(slices.Concat(m.Files, saved)...), 0),
 		removeFiles(root, untracked(m.Links...), fs.ModeSymlink))
-	bookkeeping := []string{d.manifestName()}
-	if d.published && d.ownsIgnore(m.dir) {
-		bookkeeping = []string{ignoreName, d.manifestName()}
-	}
 	var others []string
 	for _, entry := range d.entries(m.dir) {
 		if !slices.Contains(bookkeeping, entry.Name()) {
@@ -116,8 +121,7 @@ func (d targetDir) withdraw(m manifest, tracked map[string]bool) error {
 	switch {
 	case tracked[m.dir]:
 	case len(others) == 0:
-		scratch := scratchName()
-		return errors.Join(d.root.Rename(m.dir, scratch), d.root.RemoveAll(scratch))
+		return d.discard(m.dir)
 	case len(bookkeeping) > 1:
 		// What a skill's scripts left, such as __pycache__, stays out of git status.
 		err, bookkeeping = d.writeIgnore(m.dir, others), bookkeeping[1:]
@@ -126,6 +130,12 @@ func (d targetDir) withdraw(m manifest, tracked map[string]bool) error {
 		err = errors.Join(err, d.root.Remove(path.Join(m.dir, name)))
 	}
 	return err
+}
+
+// discard takes a directory out of the agent's sight in one step, and then removes it.
+func (d targetDir) discard(dir string) error {
+	scratch := scratchName()
+	return errors.Join(d.root.Rename(dir, scratch), d.root.RemoveAll(scratch))
 }
 
 // removeFiles removes those of the named files that have this type, and the directories that this empties.

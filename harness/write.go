@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/internal/filewrite"
 	"github.com/skilldriver/skilldriver/internal/skillcopy"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
@@ -141,12 +142,12 @@ func (d targetDir) stage(
 		}
 	}
 	if d.published {
-		if err := root.WriteFile(ignoreName, []byte(ignoreAll), 0o644); err != nil {
+		if err := filewrite.CreateIn(root, ignoreName, 0o644, filewrite.Bytes([]byte(ignoreAll))); err != nil {
 			return err
 		}
 	}
 	data, _ := json.Marshal(m) // only strings and numbers
-	return root.WriteFile(d.manifestName(), data, 0o644)
+	return filewrite.CreateIn(root, d.manifestName(), 0o644, filewrite.Bytes(data))
 }
 
 // merge moves a staged copy in among the files that others left in its place:

@@ -119,6 +119,18 @@ func Summary(d *Document) *Document {
 	}
 }
 
+// Restore undoes [Summary], given the same bytes again. It is much faster than [Parse].
+func Restore(summary *Document, raw string) (*Document, error) {
+	doc := *summary
+	doc.Raw, doc.Faults = raw, nil
+	source, err := doc.decode()
+	if err == nil {
+		err = doc.split(source)
+	}
+	doc.Faults = summary.Faults
+	return &doc, err
+}
+
 // ErrTooLarge is the error for a file past [MaxSize].
 func ErrTooLarge() error {
 	return problem.Errorf(problem.TooLarge,

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"syscall"
 )
 
 // Content writes what a file is to hold.
@@ -64,7 +65,8 @@ func (c *Checksum) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-const createFlags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+// O_NONBLOCK means nothing to a regular file, but spares package os four system calls.
+const createFlags = os.O_WRONLY | os.O_CREATE | os.O_EXCL | syscall.O_NONBLOCK
 
 // Create makes a file that must not exist. If that fails, it leaves no part of one.
 func Create(name string, mode fs.FileMode, content Content) error {

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/skilldriver/skilldriver/internal/filewrite"
@@ -70,7 +71,7 @@ func (s Sums) Edited(root *os.Root) []string {
 
 // sumAt returns "" for a file that cannot be read, which so counts as edited.
 func sumAt(root *os.Root, name string) string {
-	file, err := root.Open(name)
+	file, err := open(root, name)
 	if err != nil {
 		return ""
 	}
@@ -80,6 +81,30 @@ func sumAt(root *os.Root, name string) string {
 		return ""
 	}
 	return sum
+}
+
+// open does not wait for a pipe that has taken a file's place, and costs fewer system calls than Root.Open.
+func open(root *os.Root, name string) (*os.File, error) {
+	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// Untouched reports whether root holds what was written and nothing else, apart from
+// files whose content does not matter. It is much faster than [Sums.Edited] and [Sums.Added].
+func (s Sums) Untouched(root *os.Root, others ...string) bool {
+	files := 0
+	// In a root, reading a directory costs a stat of each entry.
+	err := fs.WalkDir(os.DirFS(root.Name()), ".", func(name string, entry fs.DirEntry, err error) error {
+		written, isListed := s[name]
+		switch {
+		case err != nil || entry.IsDir() || slices.Contains(others, name):
+			return err
+		case !isListed || !entry.Type().IsRegular() || sumAt(root, name) != written:
+			return fs.ErrExist
+		}
+		files++
+		return nil
+	})
+	return err == nil && files == len(s)
 }
 
 // IsRegular reports whether name is a regular file, and no link to one.

@@ -121,10 +121,25 @@ func Placeholders(text string) iter.Seq[Placeholder] {
 
 // mayHavePlaceholder spares most texts the search. Each name that [anchorOf] knows holds one of these.
 func mayHavePlaceholder(text string) bool {
-	parts := []string{
-		"CLAUDE_", "KILL_", "KILL-", "kill_", "kill-", "UGIN_", "UGIN-", "ugin_", "ugin-", "baseDir", "xtensionPath",
+	subjects := []string{"CLAUDE", "KILL", "kill", "UGIN", "ugin"}
+	return hasBefore(text, '_', subjects...) || hasBefore(text, '-', subjects...) ||
+		hasBefore(text, 'D', "base") || hasBefore(text, 'P', "xtension")
+}
+
+// hasBefore reports whether one of the words is followed by mark. Finding a byte is far quicker than finding a word.
+func hasBefore(text string, mark byte, words ...string) bool {
+	for {
+		at := strings.IndexByte(text, mark)
+		if at < 0 {
+			return false
+		}
+		for _, word := range words {
+			if at > 0 && text[at-1] == word[len(word)-1] && strings.HasSuffix(text[:at], word) {
+				return true
+			}
+		}
+		text = text[at+1:]
 	}
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // variableAt returns the name and the length of the variable that text starts with, or 0.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -87,8 +88,9 @@ func (w *watches) drop(unwanted func(dir string) bool) (dropped []string) {
 // A watch follows its directory, and would go on reporting under the old name.
 func (w *watches) dropMoved(b batch) (dropped []string) {
 	return w.drop(func(dir string) bool {
-		for !b.lost && !b.paths[dir] && dir != filepath.Dir(dir) {
-			dir = filepath.Dir(dir)
+		// The paths are clean, and filepath.Dir would clean each again.
+		for !b.lost && !b.paths[dir] && dir != "" {
+			dir = dir[:max(0, strings.LastIndexByte(dir, filepath.Separator))]
 		}
 		return b.lost || b.paths[dir]
 	})
