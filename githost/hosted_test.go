@@ -61,6 +61,25 @@ func TestGitHubsThrottleOfAnonymousFetchesIsAnOutage(t *testing.T) {
 		w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
 		fmt.Fprintf(w, "%04x%s", len(line)+4, line)
 	}
+	t.Run("locked", func(t *testing.T) {
+		for _, throttle := range []gittest.Fault{gittest.Status(http.StatusUnauthorized), limiting} {
+			host := serveKit(t, gittest.Options{})
+			cfg := settings(t, host.URL)
+			pinned := locked(t, cfg, "acme/kit:deploy")
+			equal(t, fetch(t, pinned, "acme/kit:deploy"), deploy("one"))
+			host.Push("acme/kit", kit("two"))
+			host.SetFault(throttle.When(isAnonymousPost))
+			equal(t, fetch(t, cfg, "acme/kit:deploy").codes, "stale")
+
+			host.Reset()
+			equal(t, fetch(t, pinned, "acme/kit:deploy"), deploy("one"))
+			equal(t, host.Stats("").Requests, 0)
+			pinned.CacheDir = t.TempDir()
+			equal(t, fetch(t, pinned, "acme/kit:deploy").codes, "fetch_failed")
+			host.SetFault(nil)
+			equal(t, fetch(t, pinned, "acme/kit:deploy"), deploy("one"))
+		}
+	})
 	eachWay(t, func(t *testing.T, options gittest.Options, get func(skilldriver.Config) outcome) {
 		host := serveKit(t, options)
 		cfg := settings(t, host.URL)

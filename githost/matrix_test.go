@@ -2,13 +2,14 @@ package githost_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/skilldriver/skilldriver"
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
-// requests are the most that a start makes, on a host that the cache has met.
+// requests are what a start makes, on a host that the cache has met.
 type requests struct{ cold, cached, locked, cloneCold, cloneWarm int }
 
 // checkServer is the matrix: every way to name a skill or a repo, with the same results on every server.
@@ -32,11 +33,17 @@ func checkServer(t *testing.T, s server, want requests) {
 		if s.requests != nil {
 			s.requests.Store(0)
 		}
+		began := time.Now()
 		if got := run(); got != result {
 			t.Errorf("%s: got %+v, want %+v", what, got, result)
 		}
-		if s.requests != nil && int(s.requests.Load()) > count {
-			t.Errorf("%s: %d requests, want at most %d", what, s.requests.Load(), count)
+		if s.requests == nil {
+			return
+		}
+		got := int(s.requests.Load())
+		wasProbed := what == "clone, warm" && got == count+1 && time.Since(began) > time.Second // as a slow host is
+		if got != count && !wasProbed {
+			t.Errorf("%s: %d requests, want %d", what, got, count)
 		}
 	}
 	for spec, result := range map[string]outcome{
@@ -57,10 +64,9 @@ func checkServer(t *testing.T, s server, want requests) {
 	s.commit(kit("four"))
 	check("locked, cached", func() outcome { return fetch(t, pinned, "acme/kit:deploy") }, deploy("three"), 0)
 
-	// A clone may make one more: a request that it sends ahead and cancels, or a probe of a slow host.
 	cfg := emptied()
-	check("clone", func() outcome { return clone(t, cfg, "acme/kit") }, both("four"), want.cloneCold+1)
-	check("clone, warm", func() outcome { return clone(t, cfg, "acme/kit") }, both("four"), want.cloneWarm+1)
+	check("clone", func() outcome { return clone(t, cfg, "acme/kit") }, both("four"), want.cloneCold)
+	check("clone, warm", func() outcome { return clone(t, cfg, "acme/kit") }, both("four"), want.cloneWarm)
 	equal(t, clone(t, cfg, "acme/kit@v1"), both("one"))
 }
 

@@ -28,11 +28,15 @@ func (r *Remote) Pull(ctx context.Context, pull Pull, sink PackSink) (shallow []
 	if max(len(pull.Wants), len(pull.Haves)) > maxWants {
 		return nil, fmt.Errorf("%w: more than %d objects in one request", errors.ErrUnsupported, maxWants)
 	}
+	errNoParts := fmt.Errorf("%w: the host cannot send a part of a repository", errors.ErrUnsupported)
+	if r.host == nil && r.endpoint.Habits().Version0 {
+		return nil, errNoParts // the request for the refs has just found that out
+	}
 	err = r.do(ctx, func(host *advertisement) error {
 		lacksDepth := pull.Depth > 0 && !host.has("shallow")
 		lacksFilter := pull.Filter != "" && !host.filters()
 		if !host.version2 || lacksDepth || lacksFilter {
-			return fmt.Errorf("%w: the host cannot send a part of a repository", errors.ErrUnsupported)
+			return errNoParts
 		}
 		return r.exchange(ctx, host, host.command("fetch", pull.arguments()), func(in *bufio.Reader) (err error) {
 			if shallow, err = readShallowInfo(in); err != nil {
