@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 )
 
@@ -20,6 +21,9 @@ import (
 // tried too, since GitHub takes a token in that place.
 func (e *Endpoint) typedOrToken(ctx context.Context) (*url.Userinfo, error) {
 	typed := e.address.login
+	if e.hasEmptyLogin() {
+		typed = nil
+	}
 	if _, hasPassword := typed.Password(); hasPassword || e.config.Token == nil || !e.trusts(e.address) {
 		return typed, nil
 	}
@@ -35,6 +39,9 @@ func (e *Endpoint) typedOrToken(ctx context.Context) (*url.Userinfo, error) {
 	}
 	return url.UserPassword(cmp.Or(typed.Username(), e.tokenUser(token)), token), nil
 }
+
+// hasEmptyLogin is true of https://:@host, with which git logs in by a Kerberos ticket or as the user of Windows.
+func (e *Endpoint) hasEmptyLogin() bool { return e.address.login.String() == ":" }
 
 // tokenUser is the user name that a host expects beside a token. Most take any.
 func (e *Endpoint) tokenUser(token string) string {
@@ -69,6 +76,9 @@ func (e *Endpoint) Credential() string {
 	case e.IsHTTP():
 		parts = append(e.helperIdentity(), e.login.String(), e.tlsFile("GIT_SSL_CERT", "sslcert"))
 		parts = append(parts, e.extraHeaders()...)
+		if emptyAuth, _ := e.httpSetting("emptyauth"); gitconfig.IsTrue(emptyAuth) || e.hasEmptyLogin() {
+			parts = append(parts, e.env.Get("KRB5CCNAME"), strconv.Itoa(os.Getuid()))
+		}
 		if files := e.netrcLogin(e.address).String() + e.cookieFile(); files != "" {
 			parts = append(parts, files)
 		}

@@ -84,6 +84,9 @@ const tokenHelper = `!f() { test "$1" != get || ` +
 func (e *Endpoint) withLogin(call Call, way gitLogin, header string) Call {
 	scope := "credential." + e.address.origin()
 	settings := e.redirectSettings()
+	if e.hasEmptyLogin() && (way == loginOfGit || e.login == nil) {
+		settings = append(settings, gitconfig.Setting{Key: "http." + e.address.origin() + ".emptyAuth", Value: "true"})
+	}
 	if way == loginAtOnce {
 		settings = append(settings, e.headerSettings(header)...)
 	}

@@ -23,12 +23,22 @@ func hasGitsSchemes(challenges []string) bool {
 	return slices.ContainsFunc(challenges, giterr.Meaning{"negotiate", "ntlm", "digest "}.In)
 }
 
+// ErrVersion0 means that git's HTTP client has logged in, but carries no requests in the host's version of the protocol.
+var ErrVersion0 = errors.New("the host lacks version 2 of git's protocol")
+
 // connectThroughGit has git's HTTP helper carry the requests. See gitremote-helpers(7).
 func (e *Endpoint) connectThroughGit(ctx context.Context) (io.ReadWriteCloser, error) {
-	way := loginOfGit
-	if e.login != nil {
-		way = loginOnDemand
+	e.gitLogin.CompareAndSwap(int32(loginAtOnce), int32(loginOnDemand)) // the host has turned Basic down
+	for {
+		way, _ := e.gitLoginFor(ctx)
+		stream, err := e.startHelper(ctx, way)
+		if !e.giveUp(way, err) {
+			return stream, err
+		}
 	}
+}
+
+func (e *Endpoint) startHelper(ctx context.Context, way gitLogin) (io.ReadWriteCloser, error) {
 	// The root directory is in no repository, whose settings would count.
 	call := e.withLogin(Call{Dir: string(os.PathSeparator), Args: []string{
 		"-c", "protocol.version=2", "remote-" + e.address.scheme, e.URL, e.URL,
@@ -44,8 +54,7 @@ func (e *Endpoint) connectThroughGit(ctx context.Context) (io.ReadWriteCloser, e
 		answer, err = in.ReadString('\n')
 	}
 	if err == nil && strings.TrimSpace(answer) != "" {
-		err = giterr.New(giterr.ErrRejected, errors.New(
-			"with Kerberos, NTLM or Digest, skills need version 2 of git's protocol; use a token, or --repo"))
+		err = ErrVersion0
 	}
 	if err != nil {
 		stream.Close()

@@ -52,6 +52,10 @@ func (r *Remote) askHost(ctx context.Context) error {
 		r.link = &streamLink{endpoint: r.endpoint}
 		return r.askHost(ctx)
 	}
+	if errors.Is(err, gitremote.ErrVersion0) {
+		r.link = &copyLink{endpoint: r.endpoint}
+		return r.askHost(ctx)
+	}
 	return err
 }
 
