@@ -287,12 +287,12 @@ func TestWhatCannotFollowLaterComesAtTheStart(t *testing.T) {
 func TestALockedCollection(t *testing.T) {
 	w := collectionKit(t, gittest.Options{}, lockV1Commit())
 	lock := w.lock(everything)
-	released, err := ReadLock(lockV1)
+	released, err := ReadLock("testdata/version2.lock")
 	must(t, err)
 	for _, pin := range released.skillsOf(w.requests(everything)[0].Specs[0]) {
 		same := func(s LockedSkill) bool { return s.Path == pin.Path && s.Digest == pin.Digest }
 		if !slices.ContainsFunc(lock.Skills(), same) {
-			t.Errorf("%s has another digest than the first release gave it", pin.Path)
+			t.Errorf("%s has another digest than in a small repo", pin.Path)
 		}
 	}
 	count := len(lock.Skills())
