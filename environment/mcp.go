@@ -136,7 +136,7 @@ type mcpPlaces struct{ checkout, plugin string }
 // valueOf leaves a variable that is no place as it is written.
 func (p mcpPlaces) valueOf(v variable) string {
 	switch v.name {
-	case "CLAUDE_PLUGIN_ROOT", "PLUGIN_ROOT":
+	case "CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "PLUGIN_ROOT":
 		return cmp.Or(p.plugin, p.checkout)
 	case "CLAUDE_PROJECT_DIR", "workspaceFolder":
 		return p.checkout

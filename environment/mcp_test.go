@@ -112,6 +112,35 @@ more ~/plugins/named/rake ~/plugins/named/data [~]
 `)
 }
 
+func TestMCPServersOfEachKindOfManifest(t *testing.T) {
+	dir := t.TempDir()
+	servers := func(name string) string {
+		return `{"mcpServers": {"` + name + `": {"command": "${CURSOR_PLUGIN_ROOT}/run"}}}`
+	}
+	for name, content := range map[string]string{
+		".agents/plugins/marketplace.json":    `{"plugins": [{"source": {"source": "local", "path": "./x/y/codex"}}]}`,
+		".claude-plugin/marketplace.json":     `{"plugins": [{"source": "./entry", "mcpServers": {"entry": {"command": "./run"}}}]}`,
+		"entry/README.md":                     "",
+		"x/y/codex/.codex-plugin/plugin.json": `{"mcpServers": "./servers.json"}`,
+		"x/y/codex/servers.json":              servers("codex"),
+		"both/.cursor-plugin/plugin.json":     servers("both"),
+		"both/.claude-plugin/plugin.json":     servers("both"),
+		"portable/plugin.json":                `{"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"}`,
+		"portable/mcp.json":                   servers("portable"),
+		"panel/plugin.json":                   `{"type": "panel"}`,
+		"panel/mcp.json":                      servers("panel"),
+	} {
+		gittest.WriteFile(t, dir, name, content)
+	}
+	found, problems := environment.MCPServers(dir)
+	equal(t, len(problems), 0)
+	var got []string
+	for _, s := range found {
+		got = append(got, s.Name+"="+filepath.ToSlash(strings.TrimPrefix(s.Program, dir)))
+	}
+	equal(t, strings.Join(got, " "), "both=/both/run entry=/entry/run portable=/portable/run codex=/x/y/codex/run")
+}
+
 func TestExpandingALaunch(t *testing.T) {
 	env := []string{"KEY=a=${EMPTY}", "EMPTY="}
 	launch, err := environment.MCPLaunch{Args: []string{"${KEY}", "${env:KEY}", "${EMPTY}", "${NONE:-b}", "$KEY"}}.Expand(env)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/jsonc"
+	"github.com/skilldriver/skilldriver/internal/plugin"
 	"github.com/skilldriver/skilldriver/internal/scan"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -27,7 +28,7 @@ const (
 // none: those of its .mcp.json by name, and then those of each of its plugins. A
 // missing file is no problem, and one bad entry does not hide the others.
 func MCPServers(dir string) ([]MCPServer, []skills.Problem) {
-	r := &mcpReader{places: mcpPlaces{checkout: dir}, read: map[string]bool{}}
+	r := &mcpReader{places: mcpPlaces{checkout: dir}, read: map[string]bool{}, names: map[string]bool{}}
 	var err error
 	if r.root, err = os.OpenRoot(dir); err != nil {
 		r.report(mcpFile, err)
@@ -35,13 +36,8 @@ func MCPServers(dir string) ([]MCPServer, []skills.Problem) {
 	}
 	defer r.root.Close()
 	r.addFile(mcpFile)
-	// A plugin of the Agent Plugins format has its manifest at the top.
-	if _, err := r.root.Stat("plugin.json"); err == nil {
-		r.places.plugin = dir
-		r.addFile("mcp.json")
-	}
-	for _, plugin := range scan.PluginRoots(dir) {
-		r.addPlugin(plugin)
+	for _, found := range scan.Plugins(dir) {
+		r.addPlugin(found)
 	}
 	return r.servers, r.problems
 }
@@ -51,6 +47,8 @@ type mcpReader struct {
 	root   *os.Root
 	places mcpPlaces
 	read   map[string]bool // by path
+	// names are those of the current plugin's servers.
+	names map[string]bool
 
 	servers  []MCPServer
 	problems []skills.Problem
@@ -64,28 +62,35 @@ func (r *mcpReader) report(file string, err error) {
 	}
 }
 
-// addPlugin reads a plugin's usual files, and the "mcpServers" of its manifest:
-// definitions, the path of a file with them, or a list of either.
-func (r *mcpReader) addPlugin(dir string) {
-	if !fs.ValidPath(dir) {
+// addPlugin reads a plugin's usual files, and what its manifests declare. A plugin
+// for several agents declares a server once for each, and the first counts.
+func (r *mcpReader) addPlugin(found plugin.Plugin) {
+	if !fs.ValidPath(found.Root) {
 		return
 	}
-	r.places.plugin = filepath.Join(r.places.checkout, dir)
-	r.addFile(path.Join(dir, mcpFile))
-	r.addFile(path.Join(dir, "mcp.json"))
+	r.places.plugin = filepath.Join(r.places.checkout, found.Root)
+	if found.Root != "." { // the checkout's own file is that plugin's too
+		r.names = map[string]bool{}
+	}
+	r.addFile(path.Join(found.Root, mcpFile))
+	r.addFile(path.Join(found.Root, "mcp.json"))
+	for _, manifest := range found.Manifests {
+		r.addDeclared(found.Root, manifest)
+	}
+}
 
-	file := path.Join(dir, ".claude-plugin/plugin.json")
-	manifest, _ := r.readObject(file) // the scan reports a bad manifest
+// addDeclared reads "mcpServers": definitions, the path of a file with them, or a list of either.
+func (r *mcpReader) addDeclared(root string, manifest plugin.Manifest) {
 	var values []json.RawMessage
-	if declared := manifest["mcpServers"]; json.Unmarshal(declared, &values) != nil && declared != nil {
+	if declared := manifest.MCPServers; json.Unmarshal(declared, &values) != nil && declared != nil {
 		values = []json.RawMessage{declared}
 	}
 	for _, value := range values {
 		var named string
 		if json.Unmarshal(value, &named) != nil {
-			r.addServers(file, map[string]json.RawMessage{"mcpServers": value})
+			r.addServers(manifest.File, map[string]json.RawMessage{"mcpServers": value})
 		} else if path.Ext(named) == ".json" { // and not a bundle
-			r.addFile(path.Join(dir, named))
+			r.addFile(path.Join(root, named))
 		}
 	}
 }
@@ -138,7 +143,7 @@ func (r *mcpReader) addServers(file string, entries map[string]json.RawMessage) 
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		if strings.HasPrefix(name, "$") { // $schema, $comment
+		if strings.HasPrefix(name, "$") || r.names[name] { // $schema, $comment
 			continue
 		}
 		server, err := parseMCPServer(entries[name], r.places)
@@ -146,6 +151,7 @@ func (r *mcpReader) addServers(file string, entries map[string]json.RawMessage) 
 			r.report(file, fmt.Errorf("the server %.80q %w", name, err))
 			continue
 		}
+		r.names[name] = true
 		server.Name, server.File = name, filepath.Join(r.places.checkout, file)
 		r.servers = append(r.servers, server)
 	}

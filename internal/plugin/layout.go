@@ -1,13 +1,11 @@
 package plugin
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/document"
-	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // A Layout is what a marketplace says of a plugin's place in the tree that holds it.
@@ -20,7 +18,7 @@ type Layout struct {
 	Standalone bool `json:"standalone,omitempty"`
 	// SharesRoot is set if Root is the marketplace's. Several plugins may lie there, so Skills is complete.
 	SharesRoot bool `json:"shares_root,omitempty"`
-	// Wrapped lets the plugin lie in the only directory of Root, as archives often have it.
+	// Wrapped lets a plugin that is a single skill lie in a directory of Root, as archives have it.
 	Wrapped bool `json:"wrapped,omitempty"`
 }
 
@@ -68,9 +66,6 @@ func (p place) matches(dir string) bool {
 // Skills returns those of a tree's SKILL.md files that are the plugin's, in their order.
 func (r *Reader) Skills(layout Layout, mains []string) []string {
 	root := layout.Root
-	if layout.Wrapped {
-		root = r.unwrapped(root)
-	}
 	listed := placesOf(root, layout.Skills, false)
 	isComplete := layout.SharesRoot && !slices.Contains(listed, place{pattern: root})
 	if found := heldBy(listed, mains); isComplete && found != nil {
@@ -87,7 +82,9 @@ func (r *Reader) Skills(layout Layout, mains []string) []string {
 		return found
 	}
 	// The plugin may be a single skill.
-	return slices.DeleteFunc(slices.Clone(mains), func(main string) bool { return path.Dir(main) != root })
+	return slices.DeleteFunc(slices.Clone(mains), func(main string) bool {
+		return path.Dir(main) != root && (!layout.Wrapped || len(mains) > 1)
+	})
 }
 
 func heldBy(places []place, mains []string) (held []string) {
@@ -101,15 +98,6 @@ func heldBy(places []place, mains []string) (held []string) {
 		}
 	}
 	return held
-}
-
-func (r *Reader) unwrapped(root string) string {
-	entries, _ := fs.ReadDir(r.Tree.FS, path.Join(r.Tree.Root, root))
-	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return skillfs.IsDebris(entry.Name()) })
-	if len(entries) != 1 || !entries[0].IsDir() || entries[0].Name() == skillsDir {
-		return root
-	}
-	return path.Join(root, entries[0].Name())
 }
 
 // A Plugin is one that lies in a tree, as a scan needs to know it. Its paths count from the tree's root.

@@ -104,6 +104,9 @@ func (c *Content) Document(context.Context) (*document.Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	if maphash.String(sumSeed, raw) == c.main.sum {
+		return document.Restore(c.main.doc, raw)
+	}
 	return document.Parse(raw, c.main.doc.Name)
 }
 

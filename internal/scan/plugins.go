@@ -41,14 +41,6 @@ func Plugins(dir string) (merged []plugin.Plugin) {
 	return merged
 }
 
-// PluginRoots returns the roots of [Plugins].
-func PluginRoots(dir string) (roots []string) {
-	for _, found := range Plugins(dir) {
-		roots = append(roots, found.Root)
-	}
-	return roots
-}
-
 func (w *walk) pluginsNear(dir visitedDir) (plugins []plugin.Plugin) {
 	hasManifest := w.mayBePlugin(dir, w.Dir(dir.realPath))
 	if !hasManifest && dir.depth == pluginDepth {
