@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/stringmap"
 )
 
 // forClaude uses flags in the form --flag=VALUE, since those that take lists would also take the prompt.
@@ -16,12 +18,12 @@ func (p *Plan) forClaude() error {
 			flags = append(flags, "--allowedTools=mcp__"+name)
 		}
 		if server.Command == "" {
-			headers := mapValues(server.Headers, p.refer)
+			headers := stringmap.Map(server.Headers, p.refer)
 			servers[name] = object{"type": server.remoteType(), "url": p.refer(server.URL), "headers": headers}
 			continue
 		}
 		line := p.referToEach(p.commandLine(server))
-		servers[name] = object{"command": line[0], "args": line[1:], "env": mapValues(server.Env, p.refer)}
+		servers[name] = object{"command": line[0], "args": line[1:], "env": stringmap.Map(server.Env, p.refer)}
 	}
 	p.withFlags = func(args []string) []string { return slices.Concat(flags, withClaudeNote(args, p.Note)) }
 	if len(servers) == 0 {

@@ -15,6 +15,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/jsonc"
 	"github.com/skilldriver/skilldriver/internal/skillcopy"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
+	"github.com/skilldriver/skilldriver/internal/stringmap"
 )
 
 // Gemini CLI has no flag for settings, and reads system settings only from files
@@ -64,13 +65,13 @@ func (p *Plan) forGemini() error {
 func (p *Plan) geminiServer(server Server) object {
 	if server.Command == "" {
 		return object{
-			"type": server.remoteType(), "url": p.refer(server.URL), "headers": mapValues(server.Headers, p.refer),
+			"type": server.remoteType(), "url": p.refer(server.URL), "headers": stringmap.Map(server.Headers, p.refer),
 			"trust": server.Permitted,
 		}
 	}
 	return object{
 		"command": p.refer(server.Command), "args": p.referToEach(server.Args), "cwd": p.refer(server.Cwd),
-		"env": mapValues(server.Env, p.refer),
+		"env": stringmap.Map(server.Env, p.refer),
 	}
 }
 

@@ -122,14 +122,6 @@ func (p *Plan) referToEach(values []string) []string {
 	return references
 }
 
-func mapValues(values map[string]string, change func(string) string) map[string]string {
-	changed := map[string]string{}
-	for name, value := range values {
-		changed[name] = change(value)
-	}
-	return changed
-}
-
 // serversByName gives each server a name that every agent takes. A repo's server
 // has the repo in its name if the name is taken, or if the agent would merge its
 // definition with that of a namesake in the user's settings, credentials and all.

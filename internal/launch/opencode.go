@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/jsonc"
+	"github.com/skilldriver/skilldriver/internal/stringmap"
 )
 
 // forOpencode uses the variable that holds settings, which opencode merges into the user's.
@@ -22,7 +23,7 @@ func (p *Plan) forOpencode() error {
 			child(settings, "permission")[name+"_*"] = "allow"
 		}
 		if server.Command == "" {
-			headers := mapValues(server.Headers, p.referInJSON)
+			headers := stringmap.Map(server.Headers, p.referInJSON)
 			address := p.referInJSON(server.URL)
 			child(settings, "mcp")[name] = object{"type": "remote", "url": address, "headers": headers}
 			continue
@@ -31,7 +32,7 @@ func (p *Plan) forOpencode() error {
 		for i := range line {
 			line[i] = p.referInJSON(line[i])
 		}
-		env := mapValues(server.Env, p.referInJSON)
+		env := stringmap.Map(server.Env, p.referInJSON)
 		child(settings, "mcp")[name] = object{"type": "local", "command": line, "environment": env}
 	}
 	if p.Note != "" {
