@@ -106,6 +106,12 @@ func (c *revisionCopy) digests(main string) snapshot.Digests {
 	return snapshot.Digests{Served: c.snapshot.Digest(main)}
 }
 
+// foundMismatch reports whether the fetcher has said already that a download is not the pinned one.
+func (c *revisionCopy) foundMismatch(main string) bool {
+	match, _ := c.storage().Match(main)
+	return slices.ContainsFunc(match.Problems, func(p skills.Problem) bool { return p.Code == skills.CodeLockMismatch })
+}
+
 // vouchedFor reports whether the copy may be served under the targets' pins, if they have any.
 //
 // The manifest alone proves nothing to a locked start, since whoever can edit
@@ -179,6 +185,8 @@ func (j *job) checkPins(t *target, loaded []*skills.Skill) (verified []*skills.S
 	for _, pin := range t.pins {
 		var fault string
 		switch digest := pin.among(t.copy.digests(pin.Path)); {
+		case byPath[pin.Path] == nil && t.copy.foundMismatch(pin.Path):
+			continue
 		case byPath[pin.Path] == nil:
 			fault = j.kind.DescribeRevision(pin.Commit) + " has no skill for this spec at the locked path"
 		case digest != pin.Digest:

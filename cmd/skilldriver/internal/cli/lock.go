@@ -119,29 +119,34 @@ func writeLockSummary(w io.Writer, result skilldriver.LockResult, options skilld
 
 func changeRow(c globalskills.Change) []string {
 	skill := cmp.Or(c.New, c.Old)
-	what, detail := "changed", revisionOf(skill)
+	what, detail := "changed", skill.Commit
 	switch {
 	case c.Old == nil:
-		what = "added"
+		what, detail = "added", strings.TrimSuffix(detail+", from "+skill.Locator, ", from ")
 	case c.New == nil:
 		what = "removed"
 	case !c.IsDrift():
-		what, detail = "moved", revisionOf(c.Old)+" -> "+detail+", same digest"
+		what, detail = "moved", describeMove(c.Old, c.New)+", same digest"
 	default:
-		detail = revisionOf(c.Old) + " -> " + detail
+		detail = describeMove(c.Old, c.New)
 	}
+	detail = filediff.Reveal(longHash().ReplaceAllString(detail, "$1"))
 	return []string{what, filediff.Reveal(skill.Spec), filediff.Reveal(skill.Path), detail + cautions(c)}
 }
 
-// revisionOf says where a pin leads, with each hash cut to 12 digits.
-func revisionOf(pin *globalskills.LockedSkill) string {
-	words := pin.Commit
-	if pin.Locator != "" {
-		words += " (" + filediff.Reveal(pin.Locator) + ")"
+// describeMove gives the locators only if the skill now lies elsewhere, or if nothing else has moved.
+func describeMove(old, next *globalskills.LockedSkill) string {
+	revisions, locators := old.Commit+" -> "+next.Commit, old.Locator+" -> "+next.Locator
+	switch {
+	case old.Commit == next.Commit && old.Locator != next.Locator:
+		return locators
+	case longHash().ReplaceAllString(old.Locator, "") != longHash().ReplaceAllString(next.Locator, ""):
+		return revisions + ", " + locators
 	}
-	return longHash().ReplaceAllString(words, "$1")
+	return revisions
 }
 
+// longHash has a hash's first 12 digits as its group.
 var longHash = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([0-9a-f]{12})[0-9a-f]{28,}\b`) })
 
 // cautions names what a reviewer must not miss among a skill's files.
