@@ -38,6 +38,7 @@ func TestImportBoundaries(t *testing.T) {
 		{".", "an agent is no registry and no command line", []string{postgres, server, cobra}},
 		{"cmd/skilldriver", "test code stays out of the binary",
 			[]string{module + "internal/gittest", "github.com/go-rod/", "github.com/modelcontextprotocol/"}},
+		{"cmd/skilldriver", "every start would pay for its initialisation", []string{"github.com/prometheus/"}},
 		{"cmd/skilldriver", "hosts are reached through one wire client", []string{git + "go-git/v5/plumbing/transport"}},
 	} {
 		for _, dep := range dependencies(t, "./"+rule.pkg) {

@@ -6,23 +6,19 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/skilldriver/skilldriver/catalog"
+	"github.com/skilldriver/skilldriver/internal/metrics"
 	"github.com/skilldriver/skilldriver/mcpserver"
 )
 
 // No label holds the name of a skill, repo, subscription or caller. So their number is bounded,
 // and none tells of a hidden skill.
 
-type useCounter struct{ *prometheus.CounterVec }
+type useCounter struct{ *metrics.Metric }
 
 func newUseCounter() useCounter {
-	return useCounter{prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "skilldriver_uses_total", Help: "The searches, loads, reads and resolved flows over MCP.",
-	}, []string{"type", "source"})}
+	const help = "The searches, loads, reads and resolved flows over MCP."
+	return useCounter{metrics.Counter("skilldriver_uses_total", help, "source", "type")}
 }
 
 func (c useCounter) count(event mcpserver.Event) {
@@ -30,51 +26,48 @@ func (c useCounter) count(event mcpserver.Event) {
 	if event.Skill != nil {
 		source = string(event.Skill.Source)
 	}
-	c.WithLabelValues(string(event.Type), source).Inc()
+	c.Add(1, source, string(event.Type))
 }
 
 // Metrics answers in Prometheus's format, as [Config.HTTP] does at /metrics. It checks no token.
 func (a *Agent) Metrics() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		all := prometheus.NewRegistry()
-		all.MustRegister(a.uses,
-			collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-		a.measure(r.Context(), all)
-		promhttp.HandlerFor(all, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+		metrics.Write(w, append(a.measure(r.Context()), a.uses.Metric)...)
 	})
 }
 
-// measure adds the agent's state, as the caller in ctx sees it.
-func (a *Agent) measure(ctx context.Context, all *prometheus.Registry) {
-	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		made := prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "skilldriver_" + name, Help: help}, labels)
-		all.MustRegister(made)
+// measure returns the agent's state, as the caller in ctx sees it.
+func (a *Agent) measure(ctx context.Context) (all []*metrics.Metric) {
+	gauge := func(name, help string, labels ...string) *metrics.Metric {
+		made := metrics.Gauge("skilldriver_"+name, help, labels...)
+		all = append(all, made)
 		return made
 	}
-	gauge("build_info", "Always 1.", "version").WithLabelValues(a.cfg.Version).Set(1)
-	ready := gauge("ready", "1 once the start has succeeded.").WithLabelValues()
+	gauge("build_info", "Always 1.", "version").Add(1, a.cfg.Version)
+	ready := gauge("ready", "1 once the start has succeeded.").Add(0)
 	select {
 	case <-a.ready:
 		if a.err == nil {
-			ready.Set(1)
+			ready.Add(1)
 		}
-		gauge("start_duration_seconds", "How long the start took.").WithLabelValues().Set(a.startTook.Seconds())
+		gauge("start_duration_seconds", "How long the start took.").Add(a.startTook.Seconds())
 	default:
 	}
 
 	view := a.View(ctx)
 	offered := gauge("skills", "The skills on offer.", "source")
 	for skill := range view.All() {
-		offered.WithLabelValues(string(skill.Source)).Inc()
+		offered.Add(1, string(skill.Source))
 	}
 	problems := gauge("problems", "The problems that stand now.", "code", "severity")
 	for _, problem := range view.Problems() {
-		problems.WithLabelValues(string(problem.Code), string(problem.Severity)).Inc()
+		problems.Add(1, string(problem.Code), string(problem.Severity))
 	}
 	if at := a.current.Load().catalog.oldestSync(ctx); !at.IsZero() {
 		const help = "The last good sync of the subscription that has gone longest without one."
-		gauge("catalog_synced_timestamp_seconds", help).WithLabelValues().Set(float64(at.Unix()))
+		gauge("catalog_synced_timestamp_seconds", help).Add(float64(at.Unix()))
 	}
+	return all
 }
 
 // oldestSync is zero if there is no catalog, or a subscription has never synced.

@@ -1,16 +1,16 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/metrics"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 )
 
@@ -36,28 +36,39 @@ func (a *API) mountUsage() {
 
 // Measure adds GET /metrics to mux, and returns mux with its requests counted and timed.
 func (a *API) Measure(mux *http.ServeMux) http.Handler {
-	requests := prometheus.NewHistogramVec(prometheus.HistogramOpts{
-		Name: "skilldriver_registry_request_duration_seconds", Help: "The requests to this replica, and their times.",
-	}, []string{"route", "code"})
-	process := prometheus.NewRegistry()
-	process.MustRegister(requests,
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-
+	requests := metrics.Histogram("skilldriver_registry_request_duration_seconds",
+		"The requests to this replica, and their times.", "code", "route")
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
 		workspace, err := a.workspaceMetrics(w, r)
 		if err != nil {
 			a.refuse(w, r, err)
 			return
 		}
-		promhttp.HandlerFor(prometheus.Gatherers{process, workspace}, promhttp.HandlerOpts{}).ServeHTTP(w, r)
+		metrics.Write(w, append(workspace, requests)...)
 	})
-	// The mux sets the pattern, which holds no id or name of the request's.
-	byRoute := promhttp.WithLabelFromRequest("route", func(r *http.Request) string { return r.Pattern })
-	return promhttp.InstrumentHandlerDuration(requests, mux, byRoute)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		began, answer := time.Now(), &statusRecorder{ResponseWriter: w}
+		mux.ServeHTTP(answer, r)
+		// The mux sets the pattern, which holds no id or name of the request's.
+		requests.Add(time.Since(began).Seconds(), strconv.Itoa(cmp.Or(answer.status, http.StatusOK)), r.Pattern)
+	})
 }
 
+type statusRecorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (r *statusRecorder) WriteHeader(status int) {
+	r.status = status
+	r.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap is for [http.ResponseController].
+func (r *statusRecorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }
+
 // workspaceMetrics admits an administrator, and counts what is in their own workspace.
-func (a *API) workspaceMetrics(w http.ResponseWriter, r *http.Request) (prometheus.Gatherer, error) {
+func (a *API) workspaceMetrics(w http.ResponseWriter, r *http.Request) ([]*metrics.Metric, error) {
 	c, err := a.authenticate(w, r)
 	if err != nil {
 		return nil, err
@@ -73,13 +84,12 @@ func (a *API) workspaceMetrics(w http.ResponseWriter, r *http.Request) (promethe
 		}
 		return err
 	})
-	gauges := prometheus.NewRegistry()
-	add := func(name, help string, value int64) {
-		options := prometheus.GaugeOpts{Name: "skilldriver_registry_" + name, Help: help}
-		gauges.MustRegister(prometheus.NewGaugeFunc(options, func() float64 { return float64(value) }))
+	gauge := func(name, help string, value int64) *metrics.Metric {
+		return metrics.Gauge("skilldriver_registry_"+name, help).Add(float64(value))
 	}
-	add("agents", "The workspace's agents.", agents)
-	add("active_agents", "The workspace's agents that have synced in the last five minutes.", active)
-	add("blocks", "The workspace's blocks.", int64(len(blocks)))
-	return gauges, err
+	return []*metrics.Metric{
+		gauge("agents", "The workspace's agents.", agents),
+		gauge("active_agents", "The workspace's agents that have synced in the last five minutes.", active),
+		gauge("blocks", "The workspace's blocks.", int64(len(blocks))),
+	}, err
 }
