@@ -68,6 +68,8 @@ type ociBackend struct {
 	asked atomic.Int64
 }
 
+func init() { backends["oci"] = newOCIBackend }
+
 func newOCIBackend(w *world) backend {
 	b := &ociBackend{ociWorld: asRegistry(w), files: gittest.Files{}}
 	b.serve(func(rw http.ResponseWriter, r *http.Request) {
@@ -108,3 +110,4 @@ func (b *ociBackend) setDown(down bool)                     { b.down.Store(down)
 func (b *ociBackend) setRefused(token string, refused bool) { b.refused.Store(token, refused) }
 func (b *ociBackend) remove()                               { b.Remove(kit, "live") }
 func (b *ociBackend) requestCount() int                     { return int(b.asked.Load()) }
+func (*ociBackend) sendsAll()                               {}

@@ -18,8 +18,6 @@ import (
 
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-
-	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
 // The login that a private [Real] accepts.
@@ -30,9 +28,9 @@ const (
 	passwordHash = "$2b$04$ugBvC6/aM47k48hoXVGJE.5aTPt1qc18lTmNXNx8bVvAe7v/JlkBe"
 )
 
-// SkopeoEnviron is an environment in which skopeo keeps its cache in home, even as root.
-func SkopeoEnviron(home string) []string {
-	return gittest.Environ("HOME="+home, "XDG_RUNTIME_DIR="+home, "_CONTAINERS_ROOTLESS_UID=1")
+// SkopeoVariables make skopeo keep its cache in home, even as root.
+func SkopeoVariables(home string) []string {
+	return []string{"HOME=" + home, "XDG_RUNTIME_DIR=" + home, "_CONTAINERS_ROOTLESS_UID=1"}
 }
 
 // Real is a running docker-registry. It listens on a Unix socket, so that no
