@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/skills"
@@ -27,11 +26,14 @@ func escapePath(name string) string { return (&url.URL{Path: name}).EscapedPath(
 func parseLocator(main, locator string) (entry, error) {
 	e, words := entry{Name: path.Dir(main)}, strings.Fields(locator)
 	var err error
-	if len(words) < 3 || !slices.Contains([]string{typeDocument, typeArchive, typeFiles}, words[0]) {
+	isArtifact := len(words) == 3 && (words[0] == typeDocument || words[0] == typeArchive)
+	isFiles := len(words) > 3 && words[0] == typeFiles
+	switch {
+	case !isArtifact && !isFiles:
 		err = errors.New("it is not TYPE URL DIGEST")
-	} else if !isName(e.Name) {
+	case !isName(e.Name):
 		err = errors.New("the path is not NAME/" + skills.MainFile)
-	} else {
+	default:
 		e.Type, e.Digest = words[0], words[2]
 		for _, word := range words[3:] {
 			name, _ := url.PathUnescape(word) // an empty one is refused

@@ -110,7 +110,7 @@ func (f *siteFetcher) findIndex(ctx context.Context, silence time.Duration, expe
 		return older, nil
 	case errors.Is(err, webclient.ErrNotFound) && errors.Is(olderErr, webclient.ErrNotFound):
 		return nil, fmt.Errorf("the site publishes no skills: %w, and so did %s", err, urls[1].Path)
-	case wasOlder, errors.Is(err, webclient.ErrNotFound), errors.Is(err, errWebPage) && !errors.Is(olderErr, errWebPage):
+	case wasOlder, saysNothing(err) && !saysNothing(olderErr):
 		return nil, olderErr
 	}
 	return nil, err
@@ -120,6 +120,11 @@ func (f *siteFetcher) findIndex(ctx context.Context, silence time.Duration, expe
 // and single-page sites send their page. An outage is not among these, or it would change a site's skills.
 func mayBeAbsent(err error) bool {
 	return webclient.Outcome(err) != freshness.Outage || errors.Is(err, errWebPage) || errors.Is(err, errSchema)
+}
+
+// saysNothing reports whether a host may answer so for any path at all.
+func saysNothing(err error) bool {
+	return errors.Is(err, webclient.ErrNotFound) || errors.Is(err, errWebPage)
 }
 
 func (f *siteFetcher) getIndex(ctx context.Context, at *url.URL, silence time.Duration) (x *index, err error) {
