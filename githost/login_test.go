@@ -50,13 +50,13 @@ func TestWhateverLetsGitInLetsSkillsIn(t *testing.T) {
 	}{
 		"helper": {host: asMe, files: gittest.Files{".gitconfig": helper}},
 		"Digest": {host: demandingDigest, files: gittest.Files{".gitconfig": helper}},
-		"netrc": {host: asMe, files: gittest.Files{".netrc": "# Logins\nmachine other.invalid login a password b\n\n" +
+		"netrc": {host: asMe, files: gittest.Files{".netrc": "# Logins\nmachine other.invalid login a password b stray\n\n" +
 			"machine 127.0.0.1\r\n  login me\r\n  password " + token + "\r\ndefault login c password d\n"}},
 		"netrc's default": {host: asMe, files: gittest.Files{".netrc": "default login me password " + token + "\n"}},
 		"git -c":          {host: asMe, env: "GIT_CONFIG_PARAMETERS='http.extraHeader'='" + header + "'"},
 		"an older git -c": {host: asMe, env: "GIT_CONFIG_PARAMETERS='a.b=it'\\''s' 'http.extraHeader=" + header + "'"},
 		"cookie": {host: withCookie, files: gittest.Files{".gitconfig": cookies, "cookies": "# Cookies\n" +
-			"#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\to\t" + token + "\n" +
+			"#HttpOnly_127.0.0.1\tFALSE\t/\tFALSE\t0\to\t" + token + "\t\n" +
 			"127.0.0.1\tFALSE\t/\tFALSE\t1\texpired\tx\n127.0.0.1\tFALSE\t/other\tFALSE\t0\telsewhere\tx\n" +
 			".other.invalid\tTRUE\t/\tFALSE\t0\tforeign\tx\n"}},
 		"cookie header": {host: withCookie, files: gittest.Files{
@@ -83,6 +83,14 @@ func TestWhateverLetsGitInLetsSkillsIn(t *testing.T) {
 			equal(t, fetch(t, cfg, "acme/kit:deploy").skills, deploy("one").skills)
 		})
 	}
+}
+
+func TestAURLsUserChoosesTheEntryInNetrc(t *testing.T) {
+	t.Parallel()
+	host, home := serveKit(t, gittest.Options{Fault: demanding("Authorization", basic("me", token))}), t.TempDir()
+	gittest.WriteFile(t, home, ".netrc", "machine 127.0.0.1 login a password b\nmachine 127.0.0.1 login me password "+token)
+	cfg := settings(t, strings.Replace(host.URL, "://", "://me@", 1), "HOME="+home)
+	equal(t, fetch(t, cfg, "acme/kit:deploy"), deploy("one"))
 }
 
 func TestAHelperThatAnswersWithABearerToken(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,16 +23,22 @@ func readText(file string) string {
 	return content
 }
 
-// netrcLogin returns the first entry of ~/.netrc for a host, or its default, or nil.
+// netrcLogin returns the first entry of ~/.netrc for a host and the URL's user, or its default, or nil.
 func (e *Endpoint) netrcLogin(target address) *url.Userinfo {
 	content := cmp.Or(
 		readText(e.env.Get("NETRC")), readText(e.env.ExpandHome("~/.netrc")), readText(e.env.ExpandHome("~/_netrc")))
 	var user, password string
 	var matches bool
+	wanted := ""
+	if target.origin() == e.address.origin() {
+		wanted = e.helperUser()
+	}
+	isFound := func() bool { return matches && user+password != "" && (wanted == "" || user == wanted) }
 	words := netrcWords(content)
 	for i := 0; i < len(words); i++ {
 		keyword, value := strings.ToLower(words[i]), ""
-		if keyword != "default" && i+1 < len(words) {
+		takesValue := slices.Contains([]string{"machine", "login", "password", "account"}, keyword)
+		if takesValue && i+1 < len(words) {
 			i++
 			value = words[i]
 		}
@@ -41,14 +48,14 @@ func (e *Endpoint) netrcLogin(target address) *url.Userinfo {
 		case keyword == "password":
 			password = value
 		case keyword != "machine" && keyword != "default":
-		case matches && user+password != "":
+		case isFound():
 			return url.UserPassword(user, password)
 		default:
 			user, password = "", ""
 			matches = keyword == "default" && e.trusts(target) || strings.EqualFold(value, target.host)
 		}
 	}
-	if !matches || user+password == "" {
+	if !isFound() {
 		return nil
 	}
 	return url.UserPassword(user, password)
@@ -107,7 +114,7 @@ func parseCookie(line string) (host string, cookie *http.Cookie) {
 		return cookie.Domain, cookie
 	}
 	fields := strings.Split(strings.TrimPrefix(line, "#HttpOnly_"), "\t")
-	if len(fields) != 7 || strings.HasPrefix(fields[0], "#") {
+	if len(fields) < 7 || strings.HasPrefix(fields[0], "#") {
 		return "", nil
 	}
 	host = fields[0]
