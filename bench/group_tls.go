@@ -3,7 +3,9 @@ package main
 import (
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -12,12 +14,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/skilldriver/skilldriver/bench/internal/measure"
 )
 
 const tlsMethod = `The link of the group "fetch", with TLS 1.3 and HTTP/2. Each new connection costs two more round trips, for TCP's
 handshake and for that of TLS. Cold, hand-tuned git is a sparse clone of depth 1 without blobs; warm, it is a pull in that clone.
-It runs for all repos at once. A warm start needs three round trips and git four, so the link allows little more than 1.3x there.`
+It runs for all repos at once. The floor is a new connection and as many requests in turn as skilldriver makes, in a process that
+is running already. Warm, that is three round trips to git's four, so no client that asks the host can be twice as fast.`
 
 func raceTLS(l *lab) error {
 	return l.withHost(func(h *gitHost) error {
@@ -25,6 +30,7 @@ func raceTLS(l *lab) error {
 		link := &handshakeListener{Listener: front.Listener, delay: 2 * h.latency}
 		front.Listener, front.EnableHTTP2 = link, true
 		front.StartTLS()
+		link.client = front.Client()
 		defer front.Close()
 		h.URL = front.URL
 
@@ -64,7 +70,7 @@ func (h *gitHost) raceOverTLS(what string, link *handshakeListener, repos ...rep
 		files = append(files, filepath.Join(fmt.Sprint(i), r.skillDir, "SKILL.md"))
 	}
 	ours, git := l.startRows(h.named(repos...), q), l.commands("hand-tuned git", files, sideBySide(clones))
-	h.race(what+" over TLS, cold", append(ours, git)...).Faster(ours[0], git, 2)
+	h.race(what+" over TLS, cold", append(ours, git, link.floor(h.CloneURL(repos[0].name), 3))...).Faster(ours[0], git, 2)
 
 	warm, checkouts := h.named(repos...), l.newPath()
 	warm.workDir, warm.cacheDir = l.dir, l.newPath()
@@ -83,7 +89,7 @@ func (h *gitHost) raceOverTLS(what string, link *handshakeListener, repos ...rep
 		_, used, err := l.exec(checkouts, sideBySide(pulls)...)
 		return used.sample(), err
 	}}
-	table := h.race(what+" over TLS, warm", append(ours, git)...)
+	table := h.race(what+" over TLS, warm", append(ours, git, link.floor(h.CloneURL(repos[0].name), 1))...)
 	table.Faster(ours[0], git, 2)
 	table.Count(ours[0], "connections to fill the cache", connections, 1)
 	return nil
@@ -103,6 +109,35 @@ type handshakeListener struct {
 	net.Listener
 	delay    time.Duration
 	accepted atomic.Int64
+	client   *http.Client
+}
+
+// floor is a new connection and n requests, each of which starts git on the host.
+func (l *handshakeListener) floor(repoURL string, n int) *measure.Row {
+	ask := func() error {
+		req, err := http.NewRequest(http.MethodGet, repoURL+"/info/refs?service=git-upload-pack", nil)
+		if err != nil {
+			return err
+		}
+		req.Header.Set("Git-Protocol", "version=2")
+		resp, err := l.client.Do(req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		_, err = io.Copy(io.Discard, resp.Body)
+		return err
+	}
+	name := "floor: the handshakes and " + english.Plural(n, "request", "")
+	return &measure.Row{Name: name, Run: func(int) (measure.Sample, error) {
+		defer l.client.CloseIdleConnections()
+		return measure.Timed(func() (err error) {
+			for i := 0; i < n && err == nil; i++ {
+				err = ask()
+			}
+			return err
+		})
+	}}
 }
 
 func (l *handshakeListener) Accept() (net.Conn, error) {

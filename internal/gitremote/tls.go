@@ -17,7 +17,7 @@ import (
 )
 
 // A tlsDialer reads the certificate authorities, which takes milliseconds, while
-// the first connection that needs them is being made.
+// the first connection that needs them is being made and the host is greeted.
 type tlsDialer struct {
 	tls              *tls.Config
 	needsAuthorities atomic.Bool
@@ -43,21 +43,28 @@ func newDialer(e *Endpoint, connect dialFunc) *tlsDialer {
 }
 
 func (d *tlsDialer) dial(ctx context.Context, network, addr string) (net.Conn, error) {
-	var loading sync.WaitGroup
-	var loadErr error
-	if d.needsAuthorities.Load() {
-		loading.Go(func() { loadErr = d.loadAuthorities() })
+	if !d.needsAuthorities.Load() {
+		return d.connect(ctx, network, addr)
 	}
+	go func() { _ = d.loadAuthorities() }() // the first Read returns its error
 	conn, err := d.connect(ctx, network, addr)
-	loading.Wait()
 	if err != nil {
 		return nil, err
 	}
-	if loadErr != nil {
-		conn.Close()
-		return nil, permanent(loadErr)
+	return gatedConn{conn, d.loadAuthorities}, nil
+}
+
+// A gatedConn lets the handshake start, and holds the host's certificate back until the authorities are known.
+type gatedConn struct {
+	net.Conn
+	ready func() error
+}
+
+func (c gatedConn) Read(p []byte) (int, error) {
+	if err := c.ready(); err != nil {
+		return 0, permanent(err)
 	}
-	return conn, nil
+	return c.Conn.Read(p)
 }
 
 // tlsFile returns the path in a variable, or else in one of git's http settings.
