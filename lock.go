@@ -66,7 +66,8 @@ func (c Config) allSpecs(ctx context.Context) ([]string, error) {
 	}
 	if c.Registry != "" {
 		if steered, err = c.registrySpecs(ctx); err != nil {
-			return nil, fmt.Errorf("the registry's global skills are not known, so no lock was written or checked: %w", err)
+			return nil, fmt.Errorf(
+				"the registry's global skills are not known, so no lock was written or checked: %w", err)
 		}
 	}
 	return slices.Concat(c.Skills, listed, c.Require, ofFunc, steered), nil

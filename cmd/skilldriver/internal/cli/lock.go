@@ -51,7 +51,8 @@ or only those of the SPEC arguments.`,
 		"write nothing; exit 1 if a skill differs from its pin or its host is down")
 	flags.BoolVar(&options.Prune, "prune", false, "drop the pins of the specs that are not given")
 	cmd.MarkFlagsMutuallyExclusive("check", "update")
-	a.ignore(cmd, "workdir", "repo", "setup", "no-setup", "dir", "no-home", "tool", "strict", "subscription")
+	a.ignore(cmd, "workdir", "repo", "depth", "sparse", "setup", "no-setup", "dir", "no-home", "tool", "strict",
+		"subscription")
 	return a.accept(cmd, "skill", "require", "skills-from", "lock", "git-base", "fetch-timeout", "cache-dir", "offline",
 		"allow-source", "deny-source", "registry", "catalog")
 }
