@@ -106,7 +106,7 @@ func readManifest(resp *http.Response) (digest.Digest, []byte, error) {
 	return id, manifest, notManifest
 }
 
-// download gets an item from the registry, and caches it.
+// download gets an item from the registry.
 func (r *repository) download(ctx context.Context, it item, to *tempfile.Buffer, silence time.Duration) (
 	content *io.SectionReader, err error,
 ) {
@@ -115,9 +115,6 @@ func (r *repository) download(ctx context.Context, it item, to *tempfile.Buffer,
 		content, err = it.verified(resp.Body, to)
 		return err
 	})
-	if err == nil {
-		r.save(ctx, it.digest, content)
-	}
 	return content, err
 }
 
@@ -159,7 +156,7 @@ func (r *repository) save(ctx context.Context, id digest.Digest, content *io.Sec
 	if err == nil && !written {
 		err = entry.Refill(ctx, write)
 	}
-	if err = errors.Join(err, entry.Close()); err != nil {
+	if err = errors.Join(err, entry.Close()); err != nil && ctx.Err() == nil {
 		r.Logger.WarnContext(ctx, "a download was not cached", "source", urlOf(r.ref), "error", err)
 	}
 }

@@ -56,7 +56,7 @@ func (f *fetcher) CheckAccess(ctx context.Context, silence time.Duration) source
 
 func (f *fetcher) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {
 	f.answered.Store(false)
-	p := newPull(f, query)
+	p := newPull(ctx, f, query)
 	delivery, err := p.run(ctx)
 	if err != nil {
 		p.release()

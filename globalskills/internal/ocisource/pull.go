@@ -35,13 +35,20 @@ type pull struct {
 	// downloads bounds the requests that run at once, and bytes is what all its images take.
 	downloads *semaphore.Weighted
 	bytes     atomic.Int64
+	// keep caches a download while the pull goes on. Saving waits for all those.
+	keep   func(*repository, digest.Digest, *io.SectionReader)
+	saving sync.WaitGroup
 
 	mu     sync.Mutex
 	spools []*tempfile.Buffer
 }
 
-func newPull(f *fetcher, query source.Query) *pull {
-	return &pull{fetcher: f, query: query, downloads: semaphore.NewWeighted(webclient.MaxParallel)}
+func newPull(ctx context.Context, f *fetcher, query source.Query) *pull {
+	p := &pull{fetcher: f, query: query, downloads: semaphore.NewWeighted(webclient.MaxParallel)}
+	p.keep = func(repo *repository, id digest.Digest, content *io.SectionReader) {
+		p.saving.Go(func() { repo.save(ctx, id, content) })
+	}
+	return p
 }
 
 func (p *pull) run(ctx context.Context) (*source.Delivery, error) {
@@ -81,6 +88,7 @@ func (p *pull) newSpool() *tempfile.Buffer {
 }
 
 func (p *pull) release() {
+	p.saving.Wait()
 	for _, spool := range p.spools {
 		spool.Close()
 	}
@@ -89,7 +97,7 @@ func (p *pull) release() {
 // read returns an item whose digest is right: from the cache, or else from the registry.
 func (p *pull) read(ctx context.Context, repo *repository, it item) (*io.SectionReader, error) {
 	if repo == p.repository && it.digest == p.resolvedID {
-		repo.save(ctx, it.digest, section(p.resolved))
+		p.keep(repo, it.digest, section(p.resolved))
 		return section(p.resolved), nil
 	}
 	if err := p.downloads.Acquire(ctx, 1); err != nil {
@@ -102,7 +110,11 @@ func (p *pull) read(ctx context.Context, repo *repository, it item) (*io.Section
 	if p.query.CachedOnly {
 		return nil, errNotCached
 	}
-	return repo.download(ctx, it, p.newSpool(), p.query.Silence)
+	content, err := repo.download(ctx, it, p.newSpool(), p.query.Silence)
+	if err == nil {
+		p.keep(repo, it.digest, content)
+	}
+	return content, err
 }
 
 // manifest returns that of an image or of a collection. It resolves an index of platforms.
