@@ -2,7 +2,6 @@ package skills
 
 import (
 	"path"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/weburl"
 )
@@ -18,9 +17,8 @@ func siteSpec(raw string) (Spec, error) {
 	if spec, err = spec.WithSkill(parsed.Skill); err != nil {
 		return Spec{}, err
 	}
-	first, _, _ := strings.Cut(spec.Skill, "/")
-	if readsAsPort := spec.URL == weburl.Origin(parsed.URL) && strings.Trim(first, "0123456789") == ""; readsAsPort {
-		spec.Prefix = spec.URL + "/:"
+	if again, _ := weburl.Parse(spec.String()); again.Skill != spec.Skill {
+		spec.Prefix = spec.URL + "/:" // the skill's digits would read as a port
 	}
 	return spec, nil
 }

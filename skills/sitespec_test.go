@@ -15,6 +15,7 @@ var siteSpecs = map[string]string{
 	"https://docs.example.com:8443:2fa":                        "https://docs.example.com:8443:2fa",
 	"https://docs.example.com:2fa":                             "https://docs.example.com:2fa",
 	"https://docs.example.com/:2048":                           "https://docs.example.com/:2048",
+	"https://docs.example.com/:1#2":                            "https://docs.example.com/:1#2",
 	"https://docs.example.com:a/SKILL.md":                      "https://docs.example.com:a/SKILL.md",
 	"https://docs.example.com/#install":                        "https://docs.example.com:*",
 	"http://[::1]:8080:deploy":                                 "http://[::1]:8080:deploy",

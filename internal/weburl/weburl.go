@@ -112,6 +112,9 @@ func Parse(text string) (Spec, error) {
 		return Spec{}, errors.New("its URL holds a login; put a token in SKILLDRIVER_SITE_TOKENS instead")
 	}
 	origin, name, skill, query := split(text)
+	if strings.ContainsAny(skill, ":?") {
+		return Spec{}, errors.New("it is not clear where its URL ends; write URL:SKILL, and %3A for a colon in the URL")
+	}
 	u, err := url.Parse(origin + name)
 	if err != nil || u.Hostname() == "" || u.User != nil {
 		return Spec{}, errors.New("its URL is not valid")
