@@ -50,6 +50,21 @@ func (s *state) isFetched(spec skills.Spec) bool {
 	return slices.ContainsFunc(s.fetches, func(f *fetch) bool { return slices.Contains(f.Specs, spec) })
 }
 
+// inPlugins returns a spec that is a name as PLUGIN/NAME, for each plugin that the fetch has followed elsewhere.
+func (f *fetch) inPlugins(spec skills.Spec) (specs []skills.Spec) {
+	if spec.IsPath() || spec.IsAll() {
+		return nil
+	}
+	for _, found := range f.result.Specs {
+		plugin, _ := found.Spec.Plugin()
+		inPlugin := skills.Spec{Skill: plugin + "/" + spec.Skill}
+		if found.IsElsewhere() && !slices.Contains(specs, inPlugin) {
+			specs = append(specs, inPlugin)
+		}
+	}
+	return specs
+}
+
 // preparePlugins caches what fetchCheckoutPlugins will need. There is no checkout
 // yet, so the marketplace is read from the host, at the ref that will be checked out.
 func (r *Run) preparePlugins(ctx context.Context, s *state, request globalskills.Request, p *preparation) {

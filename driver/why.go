@@ -38,6 +38,9 @@ func (r *Run) Why(ctx context.Context, ref string, filter skills.Filter) skills.
 	defer cancel()
 	var searches []func() string
 	repoIsKnown := spec.Repo == ""
+	isExplained := slices.ContainsFunc(e.Problems, func(p skills.Problem) bool {
+		return p.Code != skills.CodePluginSkipped || p.Severity == skills.SeverityError
+	})
 	for _, dir := range s.directories() {
 		if dir.isNamedBy(spec) {
 			repoIsKnown = true
@@ -49,8 +52,11 @@ func (r *Run) Why(ctx context.Context, ref string, filter skills.Filter) skills.
 			continue
 		}
 		repoIsKnown = true
-		if len(e.Problems) == 0 && f.isServed() && f.result.Err() == nil {
+		if !isExplained && f.isServed() && f.result.Err() == nil {
 			searches = append(searches, func() string { return r.whyUnselected(ctx, s, f.Request, spec) })
+			for _, inPlugin := range f.inPlugins(spec) {
+				searches = append(searches, func() string { return r.whyUnselected(ctx, s, f.Request, inPlugin) })
+			}
 		}
 	}
 	if s.NoHome && s.Home != "" && spec.Repo == "" {
@@ -120,14 +126,14 @@ func (r *Run) whyUnselected(ctx context.Context, s *state, request globalskills.
 		selected = append(selected, asked.Skill)
 	}
 	reason := fmt.Sprintf("it is filtered out: the specs select only %s from that repo", strings.Join(selected, ", "))
-	selectsAll := slices.ContainsFunc(request.Specs, skills.Spec.IsAll)
+	selectsAll := slices.Contains(selected, "*") && !probe.IsElsewhere()
 	if selectsAll {
 		reason = "* leaves out test data, dependencies and skills that set metadata.internal"
 	}
 	reason += "; add the spec " + probe.Spec.String()
 	switch {
 	case len(probe.Skills) > 0:
-		return fmt.Sprintf("%s has it at %s, but %s", request.Name(), probe.Skills[0].Path, reason)
+		return fmt.Sprintf("%s has it at %s, but %s", probe.Skills[0].Repo, probe.Skills[0].Path, reason)
 	case probe.PassedOver != "":
 		return fmt.Sprintf("in %s, %s", request.Name(), probe.PassedOver)
 	case skills.CodeOf(probe.Err) == skills.CodeSkillNotFound || selectsAll:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/internal/sitetest"
 )
 
 const (
@@ -296,6 +297,67 @@ func TestEditedLocatorIsChecked(t *testing.T) {
 		must(t, err)
 		w.fetch(spec).has("", code)
 	}
+}
+
+func TestPluginInAnArchive(t *testing.T) {
+	w, _ := marketWorld(t)
+	site := sitetest.Start(t, gittest.Options{})
+	publish := func(edition string) (digest string) {
+		packed := sitetest.Zip(gittest.Commit{Files: gittest.Files{
+			"ops-1.0/" + rotateAt: ok("rotate"), "ops-1.0/skills/rotate/edition": edition, "ops-1.0/draft/SKILL.md": ok("draft"),
+		}})
+		site.Put("/download", packed)
+		return strings.TrimPrefix(sitetest.Digest(packed), "sha256:")
+	}
+	entry := func(name, path, digest string) string {
+		return fmt.Sprintf(`{"name": %q, "source": {"source": "archive", "url": %q, "sha256": %q}}`, name, site.URL+path, digest)
+	}
+	site.Put("/lone.zip", sitetest.Zip(gittest.Commit{Files: gittest.Files{"lone/SKILL.md": ok("lone")}}))
+	digest := publish("1")
+	w.list(entry("ops", "/download", strings.ToUpper(digest)), entry("moving", "/download", ""),
+		entry("wrong", "/download", strings.Repeat("0", 64)), entry("lone", "/lone.zip", ""))
+
+	w.fetch(kit+":ops/*").has("rotate", "").reads("edition", "1")
+	w.fetch(kit+":lone/*").has("lone", "")
+	w.fetch(kit+":wrong/*", kit+":own").has("own", "fetch_failed").says(digest)
+	lock := w.lockPlugins(kit + ":moving/rotate")
+	if got, want := lock.Skills()[0].Locator, "archive+"+site.URL+"/download#sha256:"+digest; got != want {
+		t.Errorf("the locator is %s, want %s", got, want)
+	}
+	publish("2")
+	w.fetch(kit+":moving/rotate").has("rotate", "").reads("edition", "1").took(0)
+	w.cfg.Lock = nil
+	w.fetch(kit+":moving/rotate").has("rotate", "").reads("edition", "2")
+
+	site.SetFault(gittest.Status(http.StatusForbidden))
+	w.fetch(kit+":ops/*").has("", "repo_denied")
+	w.cfg.Host.Offline = true
+	w.fetch(kit+":ops/*").has("", "repo_denied")
+}
+
+func TestTokenStaysWithItsHost(t *testing.T) {
+	w, _ := marketWorld(t)
+	other := gittest.Start(t, gittest.Options{})
+	commit := other.Push(opsRepo, gittest.Commit{Files: gittest.Files{rotateAt: ok("rotate")}})
+	w.list(fmt.Sprintf(`{"name": "ops", "source": {"source": "url", "url": %q, "sha": %q}}`, other.CloneURL(opsRepo), commit))
+	w.Set(func(o *gittest.Options) { o.Token = "secret" })
+	w.cfg.Host.Token = githost.HostTokens(w.URL, "secret", "")
+	w.fetch(kit+":ops/*").has("rotate", "")
+	for _, request := range other.Requests("") {
+		if request.Header.Get("Authorization") != "" {
+			t.Errorf("%s got the marketplace's token", request.Path)
+		}
+	}
+}
+
+func TestPublicMarketplaceLeadsToNoPrivateAddress(t *testing.T) {
+	w, _ := marketWorld(t)
+	request := w.requests(kit + ":ops/rotate")[0]
+	// The address is only judged. The marketplace is still fetched from the test's host.
+	request.location.URL = "https://93.184.216.34/acme/kit.git"
+	result := Fetch(t.Context(), w.cfg, request)
+	defer result.Close()
+	outcome{result, t, w.Stats(opsRepo)}.has("", "source_denied").says("private address").took(0)
 }
 
 func TestLargePluginIsACollection(t *testing.T) {

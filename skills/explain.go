@@ -140,6 +140,9 @@ func mayExplainAbsence(p Problem, spec Spec) bool {
 			return true
 		}
 	}
+	if p.Code == CodePluginSkipped && p.Severity == SeverityWarning {
+		return true // any of the plugins that * left out may have the skill
+	}
 	if p.Path != "" {
 		pathHasName := FoldName(dirName(p.Path)) == name || FoldName(path.Base(p.Path)) == name
 		return pathHasName || p.Code == CodeSourceFailed

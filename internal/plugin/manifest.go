@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -78,9 +79,13 @@ func (r *Reader) decode(dir, name string, into any) (exists bool) {
 		err = jsonc.Unmarshal([]byte(content), into)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = nil
-		if wrong.Field == "" {
+		switch {
+		case wrong.Field == "":
 			err = errors.New("it is not a JSON object")
+		case wrong.Field == "plugins" && wrong.Type.Kind() == reflect.Slice:
+			err = errors.New(`its "plugins" is not a list`)
+		default:
+			err = nil
 		}
 	}
 	if syntax, ok := errors.AsType[*jsonc.SyntaxError](err); ok {
