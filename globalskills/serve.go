@@ -191,6 +191,8 @@ func (j *job) choose(ctx context.Context, t *target, scanned *scannedCopy) ([]*s
 		problems = withoutInternal(problems, chosen)
 		chosen = skills.Spec{Skill: "*"}.Select(chosen) // the match has kept to the directory or plugin
 	}
+	chosen, denials := j.withoutDenied(t, chosen)
+	problems = append(problems, denials...)
 	if len(chosen) > 0 || slices.ContainsFunc(problems, isError) {
 		return chosen, problems
 	}

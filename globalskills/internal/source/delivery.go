@@ -58,6 +58,8 @@ type Match struct {
 	Problems []skills.Problem `json:"problems,omitempty"`
 	// PassedOver tells of a skill of the selector's name that lies where no search looks.
 	PassedOver string `json:"passed_over,omitempty"`
+	// URLs says where each skill was downloaded from, by path, so that the source policy also judges a cached copy.
+	URLs map[string]string `json:"urls,omitempty"`
 	// Referral is set, in place of all else, if the selector names a plugin that lies in another source.
 	Referral *Referral `json:"referral,omitempty"`
 }

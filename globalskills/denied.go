@@ -1,0 +1,33 @@
+package globalskills
+
+import (
+	"maps"
+
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// withoutDenied drops the skills that were downloaded from where the source policy now forbids.
+func (j *job) withoutDenied(t *target, list []*skills.Skill) (kept []*skills.Skill, problems []skills.Problem) {
+	if j.Host.Sources == nil {
+		return list, nil
+	}
+	urls := map[string]string{}
+	for _, selector := range t.selectors(t.copy.revision) {
+		match, _ := t.copy.storage().Match(selector)
+		maps.Copy(urls, match.URLs)
+	}
+	for _, skill := range list {
+		var err error
+		if from := urls[skill.Path]; from != "" {
+			err = j.Host.CheckURL(from)
+		}
+		if err == nil {
+			kept = append(kept, skill)
+			continue
+		}
+		problem := skills.ProblemOf(err, skills.CodeSourceDenied, skills.SeverityError)
+		problem.Path = skill.Path
+		problems = append(problems, problem)
+	}
+	return kept, problems
+}
