@@ -19,10 +19,11 @@ import (
 	"github.com/skilldriver/skilldriver/bench/internal/measure"
 )
 
-const tlsMethod = `The link of the group "fetch", with TLS 1.3 and HTTP/2. Each new connection costs two more round trips, for TCP's
-handshake and for that of TLS. Cold, hand-tuned git is a sparse clone of depth 1 without blobs; warm, it is a pull in that clone.
-It runs for all repos at once. The floor is a new connection and as many requests in turn as skilldriver makes, in a process that
-is running already. Warm, that is three round trips to git's four, so no client that asks the host can be twice as fast.`
+const tlsMethod = `The link of the group "fetch", with TLS 1.3 and HTTP/2. Each new connection costs two more round
+trips, for TCP's handshake and for that of TLS. Cold, hand-tuned git is a sparse clone of depth 1 without blobs; warm,
+it is a pull in that clone. It runs for all repos at once. The floor is a new connection and as many requests in turn
+as skilldriver makes, in a process that is running already. Warm, that is three round trips to git's four, so no
+client that asks the host can be twice as fast.`
 
 func raceTLS(l *lab) error {
 	return l.withHost(func(h *gitHost) error {
@@ -70,7 +71,8 @@ func (h *gitHost) raceOverTLS(what string, link *handshakeListener, repos ...rep
 		files = append(files, filepath.Join(fmt.Sprint(i), r.skillDir, "SKILL.md"))
 	}
 	ours, git := l.startRows(h.named(repos...), q), l.commands("hand-tuned git", files, sideBySide(clones))
-	h.race(what+" over TLS, cold", append(ours, git, link.floor(h.CloneURL(repos[0].name), 3))...).Faster(ours[0], git, 2)
+	first := h.CloneURL(repos[0].name)
+	h.race(what+" over TLS, cold", append(ours, git, link.floor(first, 3))...).Faster(ours[0], git, 2)
 
 	warm, checkouts := h.named(repos...), l.newPath()
 	warm.workDir, warm.cacheDir = l.dir, l.newPath()
@@ -89,7 +91,7 @@ func (h *gitHost) raceOverTLS(what string, link *handshakeListener, repos ...rep
 		_, used, err := l.exec(checkouts, sideBySide(pulls)...)
 		return used.sample(), err
 	}}
-	table := h.race(what+" over TLS, warm", append(ours, git, link.floor(h.CloneURL(repos[0].name), 1))...)
+	table := h.race(what+" over TLS, warm", append(ours, git, link.floor(first, 1))...)
 	table.Faster(ours[0], git, 2)
 	table.Count(ours[0], "connections to fill the cache", connections, 1)
 	return nil

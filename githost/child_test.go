@@ -33,7 +33,7 @@ make() {
 	done
 	git lfs push --all origin main; git push -q origin main; cd ..
 }
-make secret; make inner; make lib inner $HOST/acme/inner; make app lib ../lib.git`
+make secret; make inner; make lib inner http://acme@${HOST#*//}/acme/inner; make app lib ../lib.git`
 
 // checkChild runs what an agent does in a private checkout, with a token that may also write.
 func checkChild(t *testing.T, g *gitea) {
@@ -54,7 +54,8 @@ func checkChild(t *testing.T, g *gitea) {
 		agent, err := skilldriver.Start(t.Context(), cfg)
 		must(t, err)
 		t.Cleanup(func() { must(t, agent.Close()) })
-		return &checkout{t: t, dir: filepath.Join(cfg.WorkDir, "app"), env: slices.Concat(env, agent.GitEnv(t.Context()))}
+		dir := filepath.Join(cfg.WorkDir, "app")
+		return &checkout{t: t, dir: dir, env: slices.Concat(env, agent.GitEnv(t.Context()))}
 	}
 
 	overSSH := begin(func(cfg *skilldriver.Config) {

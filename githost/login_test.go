@@ -50,7 +50,8 @@ func TestWhateverLetsGitInLetsSkillsIn(t *testing.T) {
 	}{
 		"helper": {host: asMe, files: gittest.Files{".gitconfig": helper}},
 		"Digest": {host: demandingDigest, files: gittest.Files{".gitconfig": helper}},
-		"netrc": {host: asMe, files: gittest.Files{".netrc": "# Logins\nmachine other.invalid login a password b stray\n\n" +
+		"netrc": {host: asMe, files: gittest.Files{".netrc": "# Logins\n" +
+			"machine other.invalid login a password b stray\n\n" +
 			"machine 127.0.0.1\r\n  login me\r\n  password " + token + "\r\ndefault login c password d\n"}},
 		"netrc's default": {host: asMe, files: gittest.Files{".netrc": "default login me password " + token + "\n"}},
 		"git -c":          {host: asMe, env: "GIT_CONFIG_PARAMETERS='http.extraHeader'='" + header + "'"},
@@ -88,7 +89,8 @@ func TestWhateverLetsGitInLetsSkillsIn(t *testing.T) {
 func TestAURLsUserChoosesTheEntryInNetrc(t *testing.T) {
 	t.Parallel()
 	host, home := serveKit(t, gittest.Options{Fault: demanding("Authorization", basic("me", token))}), t.TempDir()
-	gittest.WriteFile(t, home, ".netrc", "machine 127.0.0.1 login a password b\nmachine 127.0.0.1 login me password "+token)
+	gittest.WriteFile(t, home, ".netrc",
+		"machine 127.0.0.1 login a password b\nmachine 127.0.0.1 login me password "+token)
 	cfg := settings(t, strings.Replace(host.URL, "://", "://me@", 1), "HOME="+home)
 	equal(t, fetch(t, cfg, "acme/kit:deploy"), deploy("one"))
 }

@@ -67,7 +67,8 @@ func TestASubmoduleOnAnotherSSHHostHasItsOwnConnection(t *testing.T) {
 	must(t, os.WriteFile(host.KnownHosts, []byte(read(t, host.KnownHosts)+read(t, other.KnownHosts)), 0o600))
 	url := fmt.Sprintf("ssh://%s:%d%s", host.Alias, other.Port, lib)
 	app := strings.TrimPrefix(cfg.GitBase, "ssh://"+host.Alias) + "/acme/kit0.git"
-	_, err = gittest.Write(app, gittest.Commit{Submodules: []gittest.Submodule{{Path: "lib", URL: url, Commit: commit}}})
+	submodule := gittest.Submodule{Path: "lib", URL: url, Commit: commit}
+	_, err = gittest.Write(app, gittest.Commit{Submodules: []gittest.Submodule{submodule}})
 	must(t, err)
 	cfg.Skills = nil
 	equal(t, clone(t, cfg, "acme/kit0").messages, "")

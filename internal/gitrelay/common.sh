@@ -4,6 +4,11 @@
 is_relayed() {
 	repo=${1%/}
 	repo=${repo%.git}
+	authority=${repo#*://}
+	case ${authority%%/*} in
+	*:*@*) return 1 ;; # it has a password of its own
+	*@*) repo=${repo%%://*}://${authority#*@} ;;
+	esac
 	relayed_url=$relay/${repo#*://}
 	[ -n "$key" ] || return 1
 	is_listed && return

@@ -40,7 +40,9 @@ func (r *Relay) writeExecPath(ctx context.Context, host gitremote.Config) error 
 	head := fmt.Sprintf("#!/bin/sh\nreal=%s\nlist=%s\nrelay=http://%s\nkey=$%s\n\n%s\n",
 		gitsyntax.ShellQuote(own), gitsyntax.ShellQuote(filepath.Join(r.dir, listName)),
 		r.listener.Addr(), r.keyVariable(), commonScript)
-	scripts := map[string]string{"git-remote-http": helperScript, "git-remote-https": helperScript, "git-lfs": lfsScript}
+	scripts := map[string]string{
+		"git-remote-http": helperScript, "git-remote-https": helperScript, "git-lfs": lfsScript,
+	}
 	for name, script := range scripts {
 		file := filepath.Join(r.dir, name)
 		if err := os.WriteFile(file, []byte(head+script), 0o755); err != nil {

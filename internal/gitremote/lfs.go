@@ -103,7 +103,8 @@ func (e *Endpoint) DownloadLFS(ctx context.Context, object LFSObject) (*http.Res
 		discard(resp) // its words may quote a signed URL
 		next, err := resp.Location()
 		if err != nil || resp.StatusCode/100 != 3 || next.Scheme != "https" && next.Scheme != at.Scheme {
-			return nil, giterr.FromStatus(resp.StatusCode, resp.Header, fmt.Errorf("%s answered %s", at.Host, resp.Status))
+			cause := fmt.Errorf("%s answered %d %s", at.Host, resp.StatusCode, http.StatusText(resp.StatusCode))
+			return nil, giterr.FromStatus(resp.StatusCode, resp.Header, cause)
 		}
 		at = next
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
 )
 
-// mayShareSSH reports whether ssh is an OpenSSH that can share a connection, and whose user has said nothing about that.
+// mayShareSSH reports whether ssh is an OpenSSH that can share a connection, and whose user
+// has said nothing about that.
 func (e *Endpoint) mayShareSSH() bool {
 	// A master is a daemon. In a container without an init, it would stay as this process's zombie.
 	if runtime.GOOS == "windows" || os.Getpid() == 1 {

@@ -101,7 +101,8 @@ func (e *Endpoint) sharingOptions() []string {
 	if m.socket == "" {
 		return nil
 	}
-	return []string{"-oControlMaster=auto", "-oControlPath=" + m.socket, fmt.Sprint("-oControlPersist=", masterIdleSeconds)}
+	persist := fmt.Sprint("-oControlPersist=", masterIdleSeconds)
+	return []string{"-oControlMaster=auto", "-oControlPath=" + m.socket, persist}
 }
 
 // awaitMaster lets the first caller go at once, and the others when its ssh has logged

@@ -23,7 +23,7 @@ func hasGitsSchemes(challenges []string) bool {
 	return slices.ContainsFunc(challenges, giterr.Meaning{"negotiate", "ntlm", "digest "}.In)
 }
 
-// ErrVersion0 means that git's HTTP client has logged in, but carries no requests in the host's version of the protocol.
+// ErrVersion0 means that git's HTTP client has logged in, but cannot carry the requests.
 var ErrVersion0 = errors.New("the host lacks version 2 of git's protocol")
 
 // connectThroughGit has git's HTTP helper carry the requests. See gitremote-helpers(7).

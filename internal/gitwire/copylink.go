@@ -93,8 +93,8 @@ func (l *copyLink) copy(ctx context.Context, dir string, request []byte) error {
 		return err
 	}
 	defer keepAlive(ctx)()
-	fetch := gitremote.Call{Dir: dir, Args: append(args, "--", l.endpoint.URL), Stdin: strings.NewReader(wants.String())}
-	_, err = l.endpoint.Git(ctx, fetch)
+	args = append(args, "--", l.endpoint.URL)
+	_, err = l.endpoint.Git(ctx, gitremote.Call{Dir: dir, Args: args, Stdin: strings.NewReader(wants.String())})
 	return err
 }
 

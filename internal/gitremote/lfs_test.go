@@ -1,0 +1,45 @@
+package gitremote
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/skilldriver/skilldriver/internal/gittest"
+)
+
+// Hosted services keep the files in object storage, and lead there by a link or by a redirect.
+func TestAnLFSDownloadKeepsEachSecretToItsOrigin(t *testing.T) {
+	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "login=%s signature=%s", r.Header.Get("Authorization"), r.Header.Get("Signature"))
+	}))
+	t.Cleanup(storage.Close)
+	server, host := serve(t, gittest.Options{Token: secret}, secret)
+	server.SetFault(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
+		const object = `{"oid": %q, "actions": {"download": {"href": %q, "header": {"Signature": "signed"}}}}`
+		if r.URL.Path != "/acme/kit.git"+LFSBatch {
+			http.Redirect(w, r, storage.URL, http.StatusFound)
+			return
+		}
+		fmt.Fprintf(w, `{"objects": [`+object+`,`+object+`]}`, "linked", storage.URL, "redirected", server.URL+"/file")
+	})
+	repo, err := host.Repo(server.URL + "/acme/kit")
+	must(t, err)
+	e, err := Open(t.Context(), host, repo)
+	must(t, err)
+	defer e.Close()
+	located, err := e.LocateLFS(t.Context(), Batch{})
+	must(t, err)
+	for i, want := range []string{"login= signature=signed", "login= signature="} {
+		resp, err := e.DownloadLFS(t.Context(), located.Objects[i])
+		must(t, err)
+		got, err := io.ReadAll(resp.Body)
+		resp.Body.Close()
+		must(t, err)
+		if string(got) != want {
+			t.Errorf("%s: the storage saw %q, want %q", located.Objects[i].ID, got, want)
+		}
+	}
+}
