@@ -35,6 +35,7 @@ type group struct {
 var groups = []group{
 	{"fetch", fetchMethod, raceFetch},
 	{"tls", tlsMethod, raceTLS},
+	{"site", siteMethod, raceSite},
 	{"oci", ociMethod, raceOCI},
 	{"collection", collectionMethod, raceWholeCollection},
 	{"environment", environmentMethod, raceEnvironment},
