@@ -12,8 +12,6 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-const lfsFilter = "[filter \"lfs\"]\nclean = git-lfs clean -- %f\nprocess = git-lfs filter-process\nrequired\n"
-
 // submoduleRig gives acme/app the submodule vendor/lib, which has the submodule inner on no branch's tip.
 func submoduleRig(t *testing.T) *rig {
 	r := newRig(t, gittest.Options{Token: secret}).withToken(secret)
@@ -104,9 +102,9 @@ func TestShallowSubmoduleComesFromTheCache(t *testing.T) {
 func TestLFSFilesComeFromTheCache(t *testing.T) {
 	t.Parallel()
 	gittest.Need(t, "git-lfs")
-	config := gittest.WriteFile(t, t.TempDir(), "config", lfsFilter)
+	config := gittest.WriteFile(t, t.TempDir(), "config", gittest.LFSFilter)
 	r := newRig(t, gittest.Options{}, "GIT_CONFIG_GLOBAL="+config)
-	r.serveLFS("weights")
+	r.host.ServeLFS("acme/app", "weights")
 	r.prepare("acme/app")
 	hasContent := func(lfsRequests int) {
 		t.Helper()
@@ -144,8 +142,8 @@ func TestLFSFilesComeFromTheCache(t *testing.T) {
 func TestFailedLFSServerLeavesPointers(t *testing.T) {
 	t.Parallel()
 	gittest.Need(t, "git-lfs")
-	r := newRig(t, gittest.Options{}, "GIT_CONFIG_GLOBAL="+gittest.WriteFile(t, t.TempDir(), "config", lfsFilter))
-	r.serveLFS("weights")
+	r := newRig(t, gittest.Options{}, "GIT_CONFIG_GLOBAL="+gittest.WriteFile(t, t.TempDir(), "config", gittest.LFSFilter))
+	r.host.ServeLFS("acme/app", "weights")
 	r.host.SetFault(nil)
 	r.clone("acme/app", "one", skills.CodeLFSPointer)
 	r.isNormal("main")

@@ -118,8 +118,8 @@ type job struct {
 	result   Checkout
 	// onlyCaching is true for Prepare, which throws the checkout away.
 	onlyCaching bool
-	// stageDir is the private directory of a new clone.
-	stageDir string
+	// newClone is the stage in which the checkout is being built, if it is new.
+	newClone *stage
 	// A submodule has a job of its own. top is then the checkout's, and the path is from its root.
 	top           *job
 	submodulePath string
@@ -197,7 +197,7 @@ func (j *job) create(ctx context.Context) error {
 }
 
 func (j *job) build(ctx context.Context, stage *stage) (err error) {
-	j.stageDir = stage.dir
+	j.newClone = stage
 	if gitremote.HasGit() {
 		err = j.cloneWithGit(ctx, stage)
 	} else {
@@ -221,3 +221,6 @@ func (j *job) warn(code skills.Code, path, format string, args ...any) {
 		Message: fmt.Sprintf(format, args...),
 	})
 }
+
+// messageOf leaves out an error's code, for a warning that has its own.
+func messageOf(err error) string { return skills.ProblemOf(err, "", skills.SeverityWarning).Message }

@@ -203,7 +203,7 @@ func TestPrepareLeavesAllThatAnOfflineCloneNeeds(t *testing.T) {
 func TestSourcePolicyHoldsForSubmodulesAndLFS(t *testing.T) {
 	t.Parallel()
 	gittest.Need(t, "git-lfs")
-	config := gittest.WriteFile(t, t.TempDir(), "config", lfsFilter)
+	config := gittest.WriteFile(t, t.TempDir(), "config", gittest.LFSFilter)
 	r := newRig(t, gittest.Options{}, "GIT_CONFIG_GLOBAL="+config)
 	var err error
 	r.Host.Sources, err = githost.NewSourcePolicy(nil, []string{"closed/*"})
@@ -215,7 +215,7 @@ func TestSourcePolicyHoldsForSubmodulesAndLFS(t *testing.T) {
 	lib := r.host.Push("acme/lib", gittest.Commit{Submodules: []gittest.Submodule{closed}})
 	open := gittest.Submodule{Path: "lib", URL: "../lib.git", Commit: lib}
 	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{open}})
-	r.serveLFS("weights")
+	r.host.ServeLFS("acme/app", "weights")
 	equal(t, r.clone("acme/app", "one", skills.CodeSourceDenied).Problems[0].Path, "lib/in")
 	equal(t, read(t, r.app(), "data/model.bin"), "weights")
 	equal(t, r.host.Stats("closed/lib").Requests, 0)

@@ -67,7 +67,7 @@ func TestWithoutGitEachKindOfFileIsCheckedOut(t *testing.T) {
 
 func TestWithoutGitWhatIsLeftOutIsReported(t *testing.T) {
 	r := newRig(t, gittest.Options{})
-	r.serveLFS("weights")
+	r.host.ServeLFS("acme/app", "weights")
 	r.host.Push("acme/app", gittest.Commit{
 		Submodules: []gittest.Submodule{{Path: "lib", URL: "../lib.git", Commit: r.first}},
 	})

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"path/filepath"
 	"strings"
 
-	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -20,7 +18,7 @@ func (j *job) checkSubmodule(ctx context.Context, s submodule, url string) error
 		return nil
 	}
 	err := j.Host.CheckRepo(url)
-	if skillfs.Exists(filepath.Join(s.dir(), ".git")) {
+	if s.isCloned() {
 		for _, url := range j.settingsLike(ctx, s.dir(), `^remote\..*\.url$`, "--local") {
 			err = cmp.Or(err, j.Host.CheckRepo(url))
 		}
@@ -35,7 +33,8 @@ func (j *job) mayAskLFS(ctx context.Context, dir, sub string) bool {
 	}
 	for _, url := range j.settingsLike(ctx, dir, `^(lfs\.url|remote\..*\.lfsurl)$`, "--file=.lfsconfig") {
 		if err := j.Host.CheckRepo(url); err != nil {
-			j.warn(skills.CodeSourceDenied, path.Join(sub, ".lfsconfig"), "the LFS files are not fetched: %v", err)
+			j.warn(skills.CodeSourceDenied, path.Join(sub, ".lfsconfig"),
+				"the LFS files are not fetched: %s", messageOf(err))
 			return false
 		}
 	}

@@ -2,12 +2,10 @@ package environment_test
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -179,36 +177,14 @@ func TestSubmoduleCannotNameALocalDirectory(t *testing.T) {
 	r.anew().clone("acme/app", "one", skills.CodeStale, skills.CodeSubmodule)
 }
 
-// serveLFS commits a pointer to content, and serves that by the LFS batch API.
-func (r *rig) serveLFS(content string) {
-	oid := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
-	r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{
-		"data/.gitattributes": "*.bin filter=lfs -text\n",
-		"data/model.bin": fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid,
-			len(content)),
-	}})
-	r.host.SetFault(func(w http.ResponseWriter, req *http.Request, git http.Handler) {
-		switch filepath.Base(req.URL.Path) {
-		case "batch":
-			w.Header().Set("Content-Type", "application/vnd.git-lfs+json")
-			fmt.Fprintf(w, `{"objects": [{"oid": %q, "size": %d, "actions": {"download": {"href": "%s/%[1]s"}}}]}`, oid,
-				len(content), r.host.URL)
-		case oid:
-			fmt.Fprint(w, content)
-		default:
-			git.ServeHTTP(w, req)
-		}
-	})
-}
-
 func TestLFS(t *testing.T) {
 	t.Parallel()
 	gittest.Need(t, "git-lfs")
 	r := newRig(t, gittest.Options{Token: secret}).withToken(secret)
-	r.serveLFS("weights")
+	r.host.ServeLFS("acme/app", "weights")
 	equal(t, r.clone("acme/app", "one", skills.CodeLFSPointer).Problems[0].Path, "data/model.bin")
 
-	config := gittest.WriteFile(t, t.TempDir(), "config", lfsFilter)
+	config := gittest.WriteFile(t, t.TempDir(), "config", gittest.LFSFilter)
 	r.Host.Env = gittest.Environ("GIT_CONFIG_GLOBAL=" + config)
 	r.anew().clone("acme/app", "one")
 	equal(t, read(t, r.app(), "data/model.bin"), "weights")

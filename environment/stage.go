@@ -64,7 +64,7 @@ func (s *stage) checkout() string { return filepath.Join(s.dir, "checkout") }
 func (s *stage) seed() string     { return filepath.Join(s.dir, "seed.git") }
 func (s *stage) incoming() string { return filepath.Join(s.dir, "incoming") }
 
-// newObjectDir makes a place for git to write one pack.
+// newObjectDir makes a place for git to write one pack, or for a seed.
 func (s *stage) newObjectDir() (string, error) {
 	dir := filepath.Join(s.incoming(), rand.Text())
 	return dir, os.MkdirAll(filepath.Join(dir, "pack"), 0o777)

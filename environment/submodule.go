@@ -3,9 +3,9 @@ package environment
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -31,6 +31,8 @@ type submodule struct {
 }
 
 func (s submodule) dir() string { return filepath.Join(s.parentDir, s.path) }
+
+func (s submodule) isCloned() bool { return skillfs.Exists(filepath.Join(s.dir(), ".git")) }
 
 // updateSubmodules gives each submodule its own git. In a recursive update, one
 // failure leaves the others cloned but empty, which a second update accepts.
@@ -77,7 +79,7 @@ func (j *job) reportSubmodule(err error) {
 	if giterr.IsForbidden(err) {
 		code = skills.CodeSourceDenied
 	}
-	j.warn(code, "", "the submodule is not checked out: %v", err)
+	j.warn(code, "", "the submodule is not checked out: %s", messageOf(err))
 }
 
 func (j *job) gitlinks(ctx context.Context, dir string) (modules []submodule) {
@@ -94,7 +96,8 @@ func (j *job) gitlinks(ctx context.Context, dir string) (modules []submodule) {
 
 // initSubmodule has git resolve the submodule's URL, and fills in what git then knows of it.
 func (j *job) initSubmodule(ctx context.Context, s *submodule) error {
-	if _, err := j.git(ctx, s.parentDir, "--literal-pathspecs", "submodule", "--quiet", "init", "--", s.path); err != nil {
+	_, err := j.git(ctx, s.parentDir, "--literal-pathspecs", "submodule", "--quiet", "init", "--", s.path)
+	if err != nil {
 		return err
 	}
 	declared := j.settingsLike(ctx, s.parentDir, `^submodule\.`, "--file=.gitmodules")
@@ -106,7 +109,7 @@ func (j *job) initSubmodule(ctx context.Context, s *submodule) error {
 			continue
 		}
 		url := settings[section+".url"]
-		denied = errors.Join(denied, j.checkSubmodule(ctx, *s, url))
+		denied = cmp.Or(denied, j.checkSubmodule(ctx, *s, url))
 		if settings[section+".update"] != "none" {
 			s.name, s.url = strings.TrimPrefix(section, "submodule."), url
 			s.isShallow = declared[section+".shallow"] == "true"
@@ -118,29 +121,26 @@ func (j *job) initSubmodule(ctx context.Context, s *submodule) error {
 // updateSubmodule checks out a submodule, and then what that lacks in turn. One of a new
 // clone follows the same rules for the cache, outages and refusals as the clone itself.
 func (j *job) updateSubmodule(ctx context.Context, checkout string, s submodule) error {
-	update := func(ctx context.Context) error { return j.runUpdate(ctx, s, nil) }
-	andComplete := func(ctx context.Context) error {
-		err := update(ctx)
-		if err == nil && skillfs.Exists(filepath.Join(s.dir(), ".git")) {
+	completeAfter := func(err error) error {
+		if err == nil && s.isCloned() {
 			j.complete(ctx, checkout, j.submodulePath)
 		}
 		return err
 	}
 	repo, err := j.Host.Repo(s.url)
 	if j.result.Reused || err != nil { // git may know a form of URL that we do not
-		return andComplete(ctx)
+		return completeAfter(j.runUpdate(ctx, s, nil))
 	}
 	j.repo = Repo{Repo: repo, Ref: s.commit}
 	if s.isShallow {
 		j.repo.Depth = 1
 	}
-	update = func(ctx context.Context) error { return j.cloneSubmodule(ctx, s) }
-	return j.withEndpoint(ctx, andComplete)
+	return j.withEndpoint(ctx, func(ctx context.Context) error { return completeAfter(j.cloneSubmodule(ctx, s)) })
 }
 
 // runUpdate runs git submodule update, with options for git itself and for the update.
 func (j *job) runUpdate(ctx context.Context, s submodule, gitOptions []string, options ...string) error {
-	args := append(gitOptions, "--literal-pathspecs", "submodule", "--quiet", "update")
-	_, err := j.gitRetry(ctx, s.parentDir, append(append(args, options...), "--", s.path)...)
+	update := []string{"--literal-pathspecs", "submodule", "--quiet", "update"}
+	_, err := j.gitRetry(ctx, s.parentDir, slices.Concat(gitOptions, update, options, []string{"--", s.path})...)
 	return err
 }

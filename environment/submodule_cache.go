@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
-	"github.com/skilldriver/skilldriver/internal/giterr"
-	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // git itself clones each submodule, with its checks of names, paths and protocols.
@@ -21,7 +19,7 @@ import (
 func (j *job) cloneSubmodule(ctx context.Context, s submodule) error {
 	mirror := j.openMirror(ctx)
 	defer mirror.close()
-	seed, err := os.MkdirTemp(j.top.stageDir, "seed-")
+	seed, err := j.newClone.newObjectDir()
 	if err != nil {
 		return err
 	}
@@ -55,7 +53,7 @@ func (j *job) submoduleFromHost(ctx context.Context, s submodule, mirror *mirror
 	err := j.withLivenessProbe(ctx, func(ctx context.Context) error {
 		return j.runUpdate(ctx, s, nil, "--reference="+seed)
 	})
-	if !skillfs.Exists(filepath.Join(s.dir(), ".git")) {
+	if !s.isCloned() {
 		return err
 	}
 	gitDir, _ := gitconfig.GitDirs(s.dir())
@@ -81,10 +79,10 @@ func (j *job) submoduleFromCache(ctx context.Context, s submodule, held *manifes
 		return err
 	}
 	err := j.runUpdate(ctx, s, []string{"-c", "include.path=" + include}, "--no-recommend-shallow")
-	if err != nil && !giterr.IsLocal(err) || giterr.NoSuchObject.In(fmt.Sprint(err)) {
-		err = fmt.Errorf("%w, and the cache does not have this revision", j.outage)
+	if err != nil {
+		err = fmt.Errorf("%w, and the cache could not give this revision: %s", j.outage, err.Error())
 	}
-	if !skillfs.Exists(filepath.Join(s.dir(), ".git")) {
+	if !s.isCloned() {
 		return err
 	}
 	_, urlErr := j.git(ctx, s.dir(), "config", "--", "remote."+origin+".url", s.url)
@@ -93,7 +91,7 @@ func (j *job) submoduleFromCache(ctx context.Context, s submodule, held *manifes
 
 func (j *job) saveSubmodule(ctx context.Context, s submodule, mirror *mirror) {
 	known, err := j.knownRefs(ctx, s.dir(), origin)
-	if err != nil || !skillfs.Exists(filepath.Join(s.dir(), ".git")) {
+	if err != nil || !s.isCloned() {
 		return
 	}
 	head, _ := j.git(ctx, s.dir(), "symbolic-ref", "--quiet", trackingPrefix(origin)+"HEAD") // it may have none

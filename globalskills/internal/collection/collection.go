@@ -97,12 +97,6 @@ func (c *Collection) selectionOf(v *view) *selection.Tree {
 // inRounds repeats read, and downloads what it lacked, until it lacks nothing.
 func (c *Collection) inRounds(ctx context.Context, v *view, download Download, read func() error) error {
 	var size atomic.Int64
-	put := func(blob source.Blob) error {
-		if size.Add(int64(len(blob.Content))) > selection.MaxBytes {
-			return selection.ErrTooLarge()
-		}
-		return c.store.put(ctx, blob)
-	}
 	for range selection.MaxRounds {
 		err := read()
 		missing := v.takeMissing()
@@ -114,12 +108,8 @@ func (c *Collection) inRounds(ctx context.Context, v *view, download Download, r
 		case download == nil:
 			return skillfs.ErrNotFetched
 		}
-		// A run that ends early keeps the batches that have arrived.
-		const batchSize = 2500
-		for batch := range slices.Chunk(missing, batchSize) {
-			if err := download(ctx, batch, put); err != nil {
-				return err
-			}
+		if err := c.store.download(ctx, download, missing, &size); err != nil {
+			return err
 		}
 	}
 	return selection.ErrTooManyRounds()

@@ -42,3 +42,26 @@ func TestKillDuringTheBackgroundFetch(t *testing.T) {
 	}
 	w.prunesToNothing()
 }
+
+func TestKillWhileSubmodulesAreCloned(t *testing.T) {
+	w := newWorld(t)
+	w.publish(cloned)
+	for s := newStriker(t, rounds(2, 30)); s.next(); {
+		lib := w.git.Push("acme/lib", gittest.Commit{Files: gittest.Files{"round": strconv.Itoa(s.round)}})
+		link := gittest.Submodule{Path: "lib", URL: "../lib.git", Commit: lib}
+		w.git.Push("acme/cloned", gittest.Commit{Submodules: []gittest.Submodule{link}})
+		m := w.inNewWorkDir()
+		s.kill(m, "list"+cloneFlags, m.work)
+		for _, next := range []struct {
+			machine
+			flags string
+		}{{m, ""}, {w.inNewWorkDir(), ""}, {w.inNewWorkDir(), " --offline"}} {
+			next.run("list" + cloneFlags + next.flags)
+			next.checkoutIs(w.latest)
+			if head := gittest.MustGit(t, filepath.Join(next.work, "cloned", "lib"), "rev-parse", "HEAD"); head != lib {
+				t.Fatalf("the submodule is at %s, not %s", head, lib)
+			}
+		}
+	}
+	w.prunesToNothing()
+}
