@@ -96,3 +96,15 @@ func checkChild(t *testing.T, g *gitea) {
 	equal(t, c.run("git -C lib checkout -q HEAD~1; cat lib/model.bin"), "lib weights one")
 	contains(t, c.fails("git submodule update --init --recursive"), `denied by --deny-source "acme/inner"`)
 }
+
+func TestOnlyTheHostDecidesWhatIsASubmodule(t *testing.T) {
+	c := newCheckout(t, gittest.Options{}, nil)
+	other := gittest.MustGit(t, c.host.Dir("acme/other"), "rev-parse", "main")
+	c.run(`git switch -qc forged; mkdir lib; git update-index --add --cacheinfo 160000,` + other + `,lib
+		printf '[submodule "lib"]\npath = lib\nurl = ../other.git\n' > .gitmodules; git add .; git commit -qm forged`)
+	contains(t, c.fails("git submodule update --init"), "could not read Username")
+
+	submodule := gittest.Submodule{Path: "lib", URL: "../other.git", Commit: other}
+	c.host.Push("acme/kit", gittest.Commit{Submodules: []gittest.Submodule{submodule}})
+	equal(t, c.run("git switch -q main; git pull -q; git submodule -q update --init; cat lib/VERSION"), "other")
+}
