@@ -35,6 +35,7 @@ type group struct {
 var groups = []group{
 	{"fetch", fetchMethod, raceFetch},
 	{"tls", tlsMethod, raceTLS},
+	{"plugin", pluginMethod, racePlugin},
 	{"site", siteMethod, raceSite},
 	{"oci", ociMethod, raceOCI},
 	{"collection", collectionMethod, raceWholeCollection},

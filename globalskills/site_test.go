@@ -397,6 +397,13 @@ func TestThePolicyJudgesWhereASiteLeads(t *testing.T) {
 	if asked := cdn.Stats("").Requests; asked > 0 {
 		t.Errorf("the denied host got %d requests", asked)
 	}
+
+	policy := w.cfg.Host.Sources
+	w.cfg.Host.Sources = nil
+	cdn.Put("/lone.md", []byte(ok("lone")))
+	w.get(":lone").has("lone", "")
+	w.cfg.Host.Sources = policy
+	w.get(":lone").has("", "source_denied")
 }
 
 func TestSitesAndArchivesInAnNPMList(t *testing.T) {

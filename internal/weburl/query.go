@@ -49,3 +49,12 @@ func splitQuery(u *url.URL) (selectors, secrets string) {
 	}
 	return strings.Join(public, "&"), strings.Join(secret, "&")
 }
+
+// HasSecret reports whether text is the spec of a site or archive that [Public] would leave something out of.
+func HasSecret(text string) bool {
+	if KindOf(text) == Other {
+		return false
+	}
+	spec, err := Parse(text)
+	return err == nil && SecretQuery(spec.URL) != ""
+}

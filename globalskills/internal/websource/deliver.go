@@ -158,8 +158,11 @@ func (s *siteSkill) addTo(d *source.Delivery, match *source.Match) {
 		return
 	}
 	match.Paths, match.Problems = append(match.Paths, s.Paths...), append(match.Problems, s.Problems...)
+	if match.URLs == nil {
+		match.URLs = map[string]string{}
+	}
 	for _, main := range s.Paths {
-		d.Skills[main] = s.skill
+		d.Skills[main], match.URLs[main] = s.skill, s.URL
 	}
 }
 

@@ -131,7 +131,8 @@ func parseEntry(raw json.RawMessage, at *url.URL, hasSchema bool) entry {
 		Files  []string `json:"files"`
 	}
 	err := json.Unmarshal(raw, &fields) // it reads the other fields even if one has the wrong type
-	e := entry{Name: fields.Name, Type: fields.Type, Digest: strings.ToLower(strings.TrimSpace(fields.Digest))}
+	e := entry{Name: strings.TrimSpace(fields.Name), Type: fields.Type}
+	e.Digest = strings.ToLower(strings.TrimSpace(fields.Digest))
 	wrongType, _ := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case wrongType != nil:

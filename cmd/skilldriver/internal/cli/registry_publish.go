@@ -137,7 +137,10 @@ func (a *app) loadForPublishing(
 		}
 		return set, err
 	}
-	requests, _, _ := globalskills.Resolve([]string{source}, cfg.Host)
+	requests, _, problems := globalskills.Resolve([]string{source}, cfg.Host)
+	if len(problems) > 0 && strings.Contains(source, "://") {
+		return nil, usagef("%s", problems[0])
+	}
 	if !strings.Contains(source, ":") || len(requests) == 0 {
 		return nil, usagef("%q is neither a directory nor a spec such as 'acme/kit:*' or acme/kit@v2:deploy",
 			gitsyntax.Redact(source))
