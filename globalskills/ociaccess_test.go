@@ -196,7 +196,7 @@ func TestDockersCredentialHelpers(t *testing.T) {
 	}
 	o := newOCIWorld(t)
 	dir := t.TempDir()
-	script := "#!/bin/sh\n[ \"$1 $(cat)\" = 'get " + o.host + `' ] && echo '{"Username": "me", "Secret": "good"}'`
+	script := "#!/bin/sh\necho asked >> \"$0.log\"\n[ \"$1 $(cat)\" = 'get " + o.host + `' ] && echo '{"Username": "me", "Secret": "good"}'`
 	must(t, os.WriteFile(filepath.Join(dir, "docker-credential-vault"), []byte(script), 0o755))
 	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
 
@@ -208,4 +208,11 @@ func TestDockersCredentialHelpers(t *testing.T) {
 	o.fetch(o.at(":v1")).has("deploy", "")
 	o.configure(fmt.Sprintf(`{"credsStore": "that-nobody-has", "credHelpers": {%q: "vault"}}`, o.host))
 	o.fetch(o.at(":v1")).has("deploy", "")
+
+	o.serve(o.Memory.ServeHTTP)
+	o.withMembers("deploy", "review")
+	o.fetch(o.at(":v1")).has("deploy review", "")
+	if log, _ := os.ReadFile(filepath.Join(dir, "docker-credential-vault.log")); strings.Count(string(log), "asked") != 3 {
+		t.Errorf("in three starts the helper was %q", log)
+	}
 }

@@ -62,16 +62,16 @@ func (c *challenge) doubt() {
 	c.doubted = true
 }
 
-// dropOutdated reports whether a failure may have come from a replay. There is then no other.
+// dropOutdated reports whether a failure may have come from a replay. No replay follows then.
 func (c *challenge) dropOutdated() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.replayed && c.doubted && c.remembered != "" {
+	isOutdated := c.replayed && c.doubted
+	if isOutdated && c.remembered != "" {
 		c.remembered = ""
 		_ = c.cache.DeleteRecord(c.key) // at worst, the next start finds out again
-		return true
 	}
-	return false
+	return isOutdated
 }
 
 // save is for when the registry has let a request in.

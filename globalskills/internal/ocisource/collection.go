@@ -125,7 +125,7 @@ func (p *pull) homeOf(ctx context.Context, m *member) (*repository, error) {
 	if err == nil && urlOf(ref) == urlOf(p.ref) {
 		return p.repository, nil
 	}
-	other, _ := p.others.LoadOrStore(urlOf(ref), newRepository(p.Settings, ref, p.web.From(p.base())))
+	other, _ := p.others.LoadOrStore(urlOf(ref), newRepository(p.Settings, ref, p.web.From(p.base()), p.logins))
 	named, it := other.(*repository), manifestItem(m.Digest)
 	if err == nil && (ref.Registry == p.ref.Registry || named.cached(ctx, it, p.newSpool()) != nil) {
 		return named, nil

@@ -28,12 +28,12 @@ type fetcher struct {
 func newFetcher(settings source.Settings, ref registry.Reference) *fetcher {
 	// The transport applies the source policy, and a registry gets no token but Docker's.
 	web := webclient.New(webclient.Config{Host: githost.Config{Env: settings.Host.Env, Offline: settings.Host.Offline}})
-	return &fetcher{repository: newRepository(settings, ref, web)}
+	return &fetcher{repository: newRepository(settings, ref, web, newLogins(settings.Host.Env))}
 }
 
 func (f *fetcher) IsLocal() bool                         { return false }
 func (f *fetcher) Close()                                { f.web.Close() }
-func (f *fetcher) Credential(ctx context.Context) string { return f.login(ctx).identity() }
+func (f *fetcher) Credential(ctx context.Context) string { return f.logins.to(ctx, f.ref).identity() }
 
 func (f *fetcher) Latest(ctx context.Context, known []source.Revision, silence time.Duration) (
 	source.Revision, source.Reply,

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 
 	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote/auth"
@@ -36,6 +38,33 @@ func (l login) identity() string {
 	return fmt.Sprintf("%q", []string{l.Username, l.Password, l.RefreshToken, l.AccessToken})
 }
 
+// logins looks up each registry's login once, however many of its repositories a collection names.
+type logins struct {
+	env   gitconfig.Env
+	mu    sync.Mutex
+	found map[string]login
+}
+
+func newLogins(env []string) *logins {
+	if env == nil {
+		env = os.Environ()
+	}
+	return &logins{env: env, found: map[string]login{}}
+}
+
+func (l *logins) to(ctx context.Context, ref registry.Reference) login {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	found, isKnown := l.found[ref.Registry]
+	if !isKnown {
+		found = findLogin(ctx, l.env, ref)
+	}
+	if ctx.Err() == nil {
+		l.found[ref.Registry] = found
+	}
+	return found
+}
+
 func findLogin(ctx context.Context, env gitconfig.Env, ref registry.Reference) login {
 	dir := cmp.Or(env.Get("DOCKER_CONFIG"), env.ExpandHome("~/.docker"))
 	if dir == "" {
@@ -43,19 +72,17 @@ func findLogin(ctx context.Context, env gitconfig.Env, ref registry.Reference) l
 	}
 	file := filepath.Join(dir, "config.json")
 	credential, err := readLogin(ctx, file, ref)
-	if err != nil && !errors.Is(err, errNoConfig) {
+	if err != nil {
 		return login{err: giterr.New(giterr.ErrNoToken, fmt.Errorf("%s: %w", file, err))}
 	}
 	return login{Credential: credential}
 }
 
-var errNoConfig = errors.New("no configuration")
-
 // readLogin decodes the file itself, as oras reads no byte-order mark and quotes a login that is not valid.
 func readLogin(ctx context.Context, file string, ref registry.Reference) (auth.Credential, error) {
 	content, err := text.ReadFile(file, maxConfigBytes)
-	if errors.Is(err, os.ErrNotExist) || err == nil && content == "" {
-		return auth.EmptyCredential, errNoConfig
+	if errors.Is(err, os.ErrNotExist) || err == nil && strings.TrimSpace(content) == "" {
+		return auth.EmptyCredential, nil
 	}
 	if err != nil {
 		return auth.EmptyCredential, err

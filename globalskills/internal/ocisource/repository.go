@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,8 +32,9 @@ const manifestTypes = ocispec.MediaTypeImageManifest + ", " + ocispec.MediaTypeI
 // A repository makes the requests for one repository of a registry. It is safe for concurrent use.
 type repository struct {
 	source.Settings
-	ref registry.Reference
-	web *webclient.Client
+	ref    registry.Reference
+	web    *webclient.Client
+	logins *logins
 
 	tokens    auth.Cache
 	challenge challenge
@@ -43,13 +42,10 @@ type repository struct {
 	isPlain atomic.Bool
 	// answered is set once the registry has given something.
 	answered atomic.Bool
-
-	mu    sync.Mutex
-	found *login
 }
 
-func newRepository(settings source.Settings, ref registry.Reference, web *webclient.Client) *repository {
-	r := &repository{Settings: settings, ref: ref, web: web, tokens: auth.NewCache()}
+func newRepository(settings source.Settings, ref registry.Reference, web *webclient.Client, logins *logins) *repository {
+	r := &repository{Settings: settings, ref: ref, web: web, logins: logins, tokens: auth.NewCache()}
 	r.challenge.cache, r.challenge.key = settings.Cache, urlOf(ref)+" challenge v1"
 	address := url.URL{Host: ref.Host()}
 	r.isPlain.Store(urlguard.IsLoopback(address.Hostname()) && address.Port() != "443")
@@ -63,24 +59,6 @@ func (r *repository) base() *url.URL {
 	return &url.URL{Scheme: "https", Host: r.ref.Host()}
 }
 
-// login is looked up once, unless ctx ends first.
-func (r *repository) login(ctx context.Context) login {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.found != nil {
-		return *r.found
-	}
-	env := r.Host.Env
-	if env == nil {
-		env = os.Environ()
-	}
-	found := findLogin(ctx, env, r.ref)
-	if ctx.Err() == nil {
-		r.found = &found
-	}
-	return found
-}
-
 // A request asks for a manifest by its tag or digest, or for a blob.
 type request struct {
 	method, endpoint, reference string
@@ -89,7 +67,7 @@ type request struct {
 
 // do gives read an answer with the status 200. After a failure that may pass, it starts again a few times.
 func (r *repository) do(ctx context.Context, request request, read func(*http.Response) error) error {
-	login := r.login(ctx)
+	login := r.logins.to(ctx, r.ref)
 	err := giterr.Retry(ctx, func() error {
 		resp, err := r.send(ctx, request, login)
 		if errors.Is(err, errNeedsTLS) || err != nil && r.challenge.dropOutdated() {

@@ -47,6 +47,8 @@ type accessModel struct {
 	*accessVerdicts
 	// ownCopies says that a token has a copy only from its own sync, and only until another token syncs a change.
 	ownCopies bool
+	// isUnlocated says that only a lock tells where the source is, since no start has read its marketplace yet.
+	isUnlocated bool
 
 	edition   int
 	confirmed map[string]accessSpan // by token, or under "" for all
@@ -69,6 +71,7 @@ func (m *accessModel) expect(host *accessHost, client accessClient, now accessSp
 	if host.down || client.offline || client.token == "" {
 		return m.withoutHost(client, now)
 	}
+	m.isUnlocated = m.isUnlocated && client.locked
 	m.latestRefused = host.refused[client.token]
 	m.refused[client.token] = m.latestRefused
 	switch {
@@ -91,6 +94,8 @@ func (m *accessModel) expect(host *accessHost, client accessClient, now accessSp
 func (m *accessModel) withoutHost(client accessClient, now accessSpan) (want accessResult, sure bool) {
 	confirmed, hasCopy := m.confirmed[m.copyOwner(client)]
 	switch {
+	case m.isUnlocated && !client.locked:
+		return accessResult{}, true
 	case m.binds(client.token):
 		return accessResult{denied: true}, true
 	case client.locked && m.hasPinned:

@@ -35,76 +35,88 @@ type accessSource struct {
 
 // accessSetups holds one function for each host. Each starts its host, has it
 // follow w.host, and returns the sources on it. A new kind of source goes here.
-var accessSetups = []func(*accessWorld) []*accessSource{accessGitSources, accessCatalogSources}
+var accessSetups = map[string]func(*accessWorld) []*accessSource{
+	"git":         accessGitSources,
+	"collection":  accessCollectionSources,
+	"plugin":      accessPluginSources,
+	"marketplace": accessMarketplaceSources,
+	"site":        accessSiteSources,
+	"old-site":    accessOldSiteSources,
+	"archive":     accessArchiveSources,
+	"oci":         accessOCISources,
+	"catalog":     accessCatalogSources,
+}
 
 func accessNewModel(verdicts *accessVerdicts) *accessModel {
 	return &accessModel{accessVerdicts: verdicts, confirmed: map[string]accessSpan{}}
 }
 
-// accessGitSources fetches from and clones the same repo, so that each learns of the other's refusals.
-func accessGitSources(w *accessWorld) []*accessSource {
-	const repo, spec = "acme/kit", "acme/kit@live:deploy"
-	server := gittest.Start(w.t, gittest.Options{})
-	server.Push(repo, gittest.Commit{})
-	w.onChange(func() {
-		if w.host.deleted {
-			gittest.MustGit(w.t, server.Dir(repo), "update-ref", "-d", "refs/heads/live")
-			return
+// skill returns the SKILL.md that the hosts have now.
+func (w *accessWorld) skill() string {
+	return gittest.Skill("deploy", "edition "+strconv.Itoa(w.host.edition))
+}
+
+// guard makes a private host of content, or of the host that it is given.
+func (w *accessWorld) guard(content http.Handler) gittest.Fault {
+	return func(rw http.ResponseWriter, r *http.Request, git http.Handler) {
+		token, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+		if !isBearer {
+			_, token, _ = r.BasicAuth()
 		}
-		skill := gittest.Skill("deploy", "edition "+strconv.Itoa(w.host.edition))
-		server.Push(repo, gittest.Commit{Branch: "live", Files: gittest.Files{".agents/skills/deploy/SKILL.md": skill}})
-	})
-	host := githost.Config{Base: server.URL, Env: gittest.Environ()}
-	lockFile := filepath.Join(w.t.TempDir(), "lock")
+		switch down, refused := w.answerTo(token); {
+		case down:
+			rw.Header().Set("Retry-After", "3600") // spares the retries
+			rw.WriteHeader(http.StatusServiceUnavailable)
+		case token == "", refused && !strings.HasPrefix(r.URL.Path, "/"+accessOpenOwner+"/"):
+			gittest.Status(http.StatusUnauthorized)(rw, r, git)
+		case content != nil:
+			content.ServeHTTP(rw, r)
+		default:
+			git.ServeHTTP(rw, r)
+		}
+	}
+}
+
+// accessOpenOwner has the repos that take any token.
+const accessOpenOwner = "open"
+
+// accessHostFor gives a client's token to git hosts and sites.
+func accessHostFor(base string) func(accessClient) githost.Config {
+	return func(client accessClient) githost.Config {
+		token := func() (string, error) {
+			if client.token == "" {
+				return "", errors.New("the vault is down")
+			}
+			return client.token, nil
+		}
+		return githost.Config{
+			Base: base, Env: gittest.Environ(), Offline: client.offline,
+			Token:     func(context.Context, githost.Repo) (string, error) { return token() },
+			SiteToken: func(context.Context, string) (string, error) { return token() },
+		}
+	}
+}
+
+// fetching returns the source of one spec, which it locks at the first edition.
+func (w *accessWorld) fetching(spec string, hostFor func(accessClient) githost.Config) *accessSource {
+	host, lockFile := hostFor(accessClient{token: "first"}), filepath.Join(w.t.TempDir(), "lock")
 	requests, _, _ := globalskills.Resolve([]string{spec}, host)
 	lock, problems := globalskills.MakeLock(w.t.Context(), globalskills.Config{Host: host}, requests)
 	if lock == nil {
 		w.t.Fatal(problems)
 	}
 	w.check(lock.Write(lockFile))
-
-	server.SetFault(func(rw http.ResponseWriter, r *http.Request, git http.Handler) {
-		_, token, _ := r.BasicAuth()
-		switch down, refused := w.answerTo(token); {
-		case down:
-			rw.Header().Set("Retry-After", "3600") // spares the retries
-			rw.WriteHeader(http.StatusServiceUnavailable)
-		case refused || token == "":
-			gittest.Status(http.StatusUnauthorized)(rw, r, git)
-		default:
-			git.ServeHTTP(rw, r)
-		}
-	})
-	connect := func(cfg *driver.Config, client accessClient) {
-		cfg.Host = host
-		cfg.Host.Offline = client.offline
-		cfg.Host.Token = func(context.Context, githost.Repo) (string, error) {
-			if client.token == "" {
-				return "", errors.New("the vault is down")
-			}
-			return client.token, nil
-		}
-	}
-	verdicts := &accessVerdicts{refused: map[string]bool{}}
-	tokens := []string{"first", "second", "first", "second", "rare", ""}
-	return []*accessSource{{
-		name: "fetch", model: accessNewModel(verdicts), tokens: tokens, canLock: true, canRefresh: true, warnsOffline: true,
+	return &accessSource{
+		name: "fetch", model: accessNewModel(&accessVerdicts{refused: map[string]bool{}}),
+		tokens: []string{"first", "second", "first", "second", "rare", ""}, canLock: true, canRefresh: true, warnsOffline: true,
 		configure: func(cfg *driver.Config, client accessClient) io.Closer {
-			connect(cfg, client)
-			cfg.GlobalSkills = []string{spec}
+			cfg.Host, cfg.GlobalSkills = hostFor(client), []string{spec}
 			if client.locked {
 				cfg.LockFile = lockFile
 			}
 			return nil
 		},
-	}, {
-		name: "clone", model: accessNewModel(verdicts), tokens: tokens, warnsOffline: true,
-		configure: func(cfg *driver.Config, client accessClient) io.Closer {
-			connect(cfg, client)
-			cfg.Environment.Repos = []string{repo + "@live"}
-			return nil
-		},
-	}}
+	}
 }
 
 func accessCatalogSources(w *accessWorld) []*accessSource {

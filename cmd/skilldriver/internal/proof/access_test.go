@@ -16,24 +16,27 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-var accessSeeds = flag.Int("access.seeds", 4, "how many sequences TestAccess runs")
+var accessSeeds = flag.Int("access.seeds", 2, "how many sequences TestAccess runs for each host")
 
-// TestAccess draws what happens at the hosts and how agents start, all on one
+// TestAccess draws what happens at a host and how agents start, all on one
 // cache, and compares what each agent gets with [accessModel].
 func TestAccess(t *testing.T) {
-	const steps = 90
-	for seed := range *accessSeeds {
-		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			t.Parallel()
-			w := accessNewWorld(t, uint64(seed))
-			for range steps {
-				if w.random.IntN(4) == 0 {
-					w.changeHost()
-				} else {
-					w.runAgent(accessPick(w.random, w.sources))
+	const stepsForEachSource = 50
+	for host, setup := range accessSetups {
+		for seed := range *accessSeeds {
+			t.Run(fmt.Sprint(host, "/seed=", seed), func(t *testing.T) {
+				t.Parallel()
+				w := accessNewWorld(t, uint64(seed))
+				sources := setup(w)
+				for range stepsForEachSource * len(sources) {
+					if w.random.IntN(4) == 0 {
+						w.changeHost()
+					} else {
+						w.runAgent(accessPick(w.random, sources))
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 }
 
@@ -41,7 +44,6 @@ type accessWorld struct {
 	t        *testing.T
 	random   *rand.Rand
 	cacheDir string
-	sources  []*accessSource
 	servers  map[*accessSource]*accessServer
 	// limitSince is when time last passed. A limit on age lets through what was confirmed since.
 	limitSince time.Time
@@ -60,14 +62,10 @@ type accessServer struct {
 }
 
 func accessNewWorld(t *testing.T, seed uint64) *accessWorld {
-	w := &accessWorld{
+	return &accessWorld{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), cacheDir: t.TempDir(), limitSince: time.Now(),
 		servers: map[*accessSource]*accessServer{}, host: accessHost{edition: 1, refused: map[string]bool{}},
 	}
-	for _, setup := range accessSetups {
-		w.sources = append(w.sources, setup(w)...)
-	}
-	return w
 }
 
 func accessPick[T any](random *rand.Rand, list []T) T { return list[random.IntN(len(list))] }

@@ -100,6 +100,8 @@ func newModel(offers []offer, p policy) model {
 		m.listed = append(m.listed, o)
 		if _, taken := m.winners[o.name]; !taken {
 			m.winners[o.name] = o
+		} else if o.asked == required {
+			m.fails = true // another required skill has its name
 		}
 		if o.asked != found && !slices.Contains(m.selected, o.name) {
 			m.selected = append(m.selected, o.name)

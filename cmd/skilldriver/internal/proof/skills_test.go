@@ -25,7 +25,7 @@ func TestEverySourceAndInterfaceAgreesWithTheModel(t *testing.T) {
 		s.agentDir = s.work
 		var offers []offer
 		for _, source := range sources {
-			if rapid.Bool().Draw(t, "uses "+source.name) {
+			if rapid.Uint64().Draw(t, "uses "+source.name)%uint64(source.oneIn) == 1 {
 				offers = append(offers, source.add(s, drawTree(t, source.name))...)
 			}
 		}

@@ -3,20 +3,15 @@
 package proof
 
 import (
-	"archive/tar"
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
-	"maps"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"pgregory.net/rapid"
-
 	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/internal/sitetest"
 	"github.com/skilldriver/skilldriver/registry"
 )
 
@@ -36,16 +31,23 @@ type setup struct {
 type source struct {
 	name string
 	add  func(*setup, *tree) []offer
+	// oneIn is how rarely a case has the source.
+	oneIn int
 }
 
 // sources are in order of precedence. A new kind of source gets a line here.
 var sources = []source{
-	{"clone", (*setup).addClone},
-	{"workdir", (*setup).addWorkDir},
-	{"fetch", (*setup).addFetch},
-	{"dir", (*setup).addDir},
-	{"publish", (*setup).addPublished},
-	{"import", (*setup).addImported},
+	{"clone", (*setup).addClone, 2},
+	{"workdir", (*setup).addWorkDir, 2},
+	{"fetch", (*setup).addFetch, 2},
+	{"collection", (*setup).addCollection, 5},
+	{"plugin", (*setup).addPlugin, 4},
+	{"site", (*setup).addSite, 4},
+	{"archive", (*setup).addArchive, 4},
+	{"oci", (*setup).addImage, 4},
+	{"dir", (*setup).addDir, 2},
+	{"publish", (*setup).addPublished, 2},
+	{"import", (*setup).addImported, 2},
 }
 
 func (s *setup) configure(key, value string) {
@@ -63,8 +65,8 @@ func (s *setup) configure(key, value string) {
 	}
 }
 
-// push puts what a tree tracks on the git host.
-func (s *setup) push(repo string, tr *tree) {
+// push puts what a tree tracks on the git host, and returns the commit.
+func (s *setup) push(repo string, tr *tree) string {
 	if s.gitHost == nil {
 		var err error
 		s.gitHost, err = gittest.NewServer(s.mkdir("host"), gittest.Options{})
@@ -72,20 +74,9 @@ func (s *setup) push(repo string, tr *tree) {
 		s.t.Cleanup(s.gitHost.Close)
 		s.configure("git-base", s.gitHost.URL)
 	}
-	commit := gittest.Commit{Files: gittest.Files{}, Executables: gittest.Files{}, Links: map[string]string{}}
-	for _, file := range tr.files {
-		switch {
-		case file.untracked:
-		case file.link != "":
-			commit.Links[file.path] = file.link
-		case file.executable:
-			commit.Executables[file.path] = file.text
-		default:
-			commit.Files[file.path] = file.text
-		}
-	}
-	_, err := s.gitHost.Commit(repo, commit)
+	id, err := s.gitHost.Commit(repo, tr.below(".", func(file treeFile) bool { return !file.untracked }))
 	must(s.t, err)
+	return id
 }
 
 func (s *setup) addClone(tr *tree) []offer {
@@ -108,40 +99,6 @@ func (s *setup) addDir(tr *tree) []offer {
 	tr.write(s.machine, dir)
 	s.configure("dir", dir)
 	return offersOf(tr.inOrder(append(collectionPlaces, ignoredPlace)...), found, true)
-}
-
-// addFetch asks for all of a repo's skills, for one by its name or path, or for both.
-func (s *setup) addFetch(tr *tree) []offer {
-	s.push("acme/kit", tr)
-	scanned := tr.inOrder(collectionPlaces...)
-	var offers []offer
-	form := rapid.SampledFrom([]string{"*", "name", "path", "* and name", "* and path"}).Draw(s.t, "specs")
-	if strings.HasPrefix(form, "*") {
-		s.configure("skill", "acme/kit:*")
-		public := slices.DeleteFunc(slices.Clone(scanned), func(skill *drawnSkill) bool { return skill.internal })
-		offers = offersOf(public, underStar, true)
-	}
-	var chosen *drawnSkill
-	var spec string
-	switch {
-	case strings.HasSuffix(form, "name"):
-		name := scanned[rapid.IntRange(0, len(scanned)-1).Draw(s.t, "named skill")].name
-		chosen = scanned[slices.IndexFunc(scanned, func(skill *drawnSkill) bool { return skill.name == name })]
-		spec = "acme/kit:" + name
-	case strings.HasSuffix(form, "path"):
-		committed := tr.inOrder(append(collectionPlaces, fixturePlace)...)
-		chosen = committed[rapid.IntRange(0, len(committed)-1).Draw(s.t, "named skill")]
-		spec = "acme/kit:" + chosen.dir
-	default:
-		return offers
-	}
-	how, key := named, "skill"
-	if rapid.Bool().Draw(s.t, "required") {
-		how, key = required, "require"
-	}
-	s.configure(key, spec)
-	offers = slices.DeleteFunc(offers, func(o offer) bool { return o.drawnSkill == chosen })
-	return append(offers, offer{chosen, how, true})
 }
 
 func (s *setup) database() string { return filepath.Join(s.root, "registry.db") }
@@ -173,38 +130,13 @@ func (s *setup) addPublished(tr *tree) []offer {
 // addImported has the agent import an archive of one skill's directory, as it lies on disk.
 func (s *setup) addImported(tr *tree) []offer {
 	s.startRegistry()
-	skill := *tr.skills[0]
-	skill.own, skill.named = maps.Clone(skill.own), map[string]servedFile{}
-	maps.DeleteFunc(skill.own, func(_ string, file servedFile) bool { return file.byLink })
+	skill, files := tr.alone(tr.skills[0], tr.skills[0].name)
 
 	dir := s.mkdir("upload")
-	must(s.t, os.WriteFile(filepath.Join(dir, "skill.tar.gz"), s.archive(tr, &skill), 0o644))
+	must(s.t, os.WriteFile(filepath.Join(dir, "skill.tar.gz"), sitetest.TarGz(files), 0o644))
 	var created struct{ ID string }
 	must(s.t, json.Unmarshal(s.succeed("skill", "create", "--registry", s.registry, "--json",
 		"--name", skill.name, "--description", skill.mark), &created))
 	s.succeed("skill", "import", created.ID, "--registry", s.registry, "--workdir", dir, "--file", "skill.tar.gz")
-	return []offer{{&skill, found, false}}
-}
-
-func (s *setup) archive(tr *tree, skill *drawnSkill) []byte {
-	var data bytes.Buffer
-	compressed := gzip.NewWriter(&data)
-	archive := tar.NewWriter(compressed)
-	for _, file := range tr.files {
-		name, inside := strings.CutPrefix(file.path, skill.dir+"/")
-		leaves := strings.HasPrefix(file.link, "../") // the registry refuses the whole archive for such a link
-		if !inside || leaves {
-			continue
-		}
-		header := &tar.Header{Name: skill.name + "/" + name, Mode: int64(file.mode()), Size: int64(len(file.text))}
-		if file.link != "" {
-			header.Typeflag, header.Linkname, header.Size = tar.TypeSymlink, file.link, 0
-		}
-		must(s.t, archive.WriteHeader(header))
-		_, err := archive.Write([]byte(file.text)[:header.Size])
-		must(s.t, err)
-	}
-	must(s.t, archive.Close())
-	must(s.t, compressed.Close())
-	return data.Bytes()
+	return []offer{{skill, found, false}}
 }
