@@ -15,8 +15,9 @@ import (
 	"github.com/skilldriver/skilldriver/internal/ocitest"
 )
 
-const ociMethod = `An artifact from docker-registry, behind the link of the group "fetch". skilldriver is timed until the skills are listed,
-and skopeo until it exits with the layers on disk, still packed. The private registry asks for a password.`
+const ociMethod = `An artifact from docker-registry, behind the link of the group "fetch". skilldriver is timed
+until the skills are listed, and skopeo until it exits with the layers on disk, still packed.
+The private registry asks for a password.`
 
 // An ociHost is a registry in the place of a git host.
 type ociHost struct {
@@ -66,7 +67,8 @@ func (l *lab) withOCIRegistry(private bool, races func(ociHost) error) error {
 		if private {
 			config := l.newPath()
 			login := ocitest.DockerConfig(h.address(), ocitest.Password)
-			if err := errors.Join(corpus.WriteFile(config+"/config.json", login), os.Setenv("DOCKER_CONFIG", config)); err != nil {
+			err := errors.Join(corpus.WriteFile(config+"/config.json", login), os.Setenv("DOCKER_CONFIG", config))
+			if err != nil {
 				return err
 			}
 			defer os.Unsetenv("DOCKER_CONFIG")
@@ -79,7 +81,8 @@ func (l *lab) withOCIRegistry(private bool, races func(ociHost) error) error {
 func (h ociHost) answer(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 	counted := r.Clone(r.Context())
 	counted.URL.Path = "/"
-	h.gitHost.answer(w, counted, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { h.registry.ServeHTTP(w, r) }))
+	serve := func(http.ResponseWriter, *http.Request) { h.registry.ServeHTTP(w, r) }
+	h.gitHost.answer(w, counted, http.HandlerFunc(serve))
 }
 
 func (h ociHost) address() string            { return strings.TrimPrefix(h.URL, "http://") }

@@ -114,7 +114,8 @@ func (r *Real) Push(ctx context.Context, repo, tag string, node Node) error {
 		return err
 	}
 	login := auth.StaticCredential(host, auth.Credential{Username: User, Password: Password})
-	target.PlainHTTP, target.Client = true, &auth.Client{Client: front.Client(), Credential: login, Cache: auth.NewCache()}
+	target.PlainHTTP = true
+	target.Client = &auth.Client{Client: front.Client(), Credential: login, Cache: auth.NewCache()}
 	return push(ctx, target, tag, node)
 }
 

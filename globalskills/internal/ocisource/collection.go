@@ -161,7 +161,8 @@ func (p *pull) deliver(delivery *source.Delivery, members []*member, selector st
 	}
 	// A lock and a last good copy are whole.
 	if lacking != nil && (match.Paths == nil || p.query.ForLock || p.query.CachedOnly) {
-		delivery.Failures[selector] = replyOf(fmt.Errorf("the collection's skill %s: %w", lacking[0].dir, lacking[0].err))
+		first := lacking[0]
+		delivery.Failures[selector] = replyOf(fmt.Errorf("the collection's skill %s: %w", first.dir, first.err))
 		return
 	}
 	for i := range match.Problems {

@@ -37,11 +37,13 @@ func (Kind) Recognizes(text string) bool {
 // Parse reads oci://HOST/REPO[:TAG][@DIGEST][#SKILL].
 func (Kind) Parse(text string) (skills.Spec, error) {
 	if len(text) > maxSpecLength {
-		return skills.Spec{}, skills.Errorf(skills.CodeInvalidSpec, "a spec may not be longer than %d bytes", maxSpecLength)
+		return skills.Spec{}, skills.Errorf(skills.CodeInvalidSpec,
+			"a spec may not be longer than %d bytes", maxSpecLength)
 	}
 	spec, err := parseSpec(text)
 	if err != nil {
-		return skills.Spec{}, skills.Errorf(skills.CodeInvalidSpec, "%q is not a skill spec: %w", gitsyntax.Redact(text), err)
+		return skills.Spec{}, skills.Errorf(skills.CodeInvalidSpec,
+			"%q is not a skill spec: %w", gitsyntax.Redact(text), err)
 	}
 	return spec, nil
 }

@@ -86,7 +86,8 @@ func (m manifest) downloadSize() (size int64, err error) {
 	}
 	if size > maxLayerBytes {
 		return 0, skills.Errorf(skills.CodeTooLarge,
-			"the artifact's layers are larger than %d MiB; build it FROM scratch, with only the skills", maxLayerBytes>>20)
+			"the artifact's layers are larger than %d MiB; build it FROM scratch, with only the skills",
+			maxLayerBytes>>20)
 	}
 	return size, nil
 }

@@ -192,7 +192,8 @@ func stack(ctx context.Context, image *archive.Layers, layers []layer) error {
 		}
 		if err := l.addTo(image, isFileByFile); err != nil {
 			cause := skills.ProblemOf(err, skills.CodeFetchFailed, skills.SeverityError)
-			return skills.Errorf(cause.Code, "the layer %s, of type %.100q: %s", short(l.Digest), l.MediaType, cause.Message)
+			return skills.Errorf(cause.Code,
+				"the layer %s, of type %.100q: %s", short(l.Digest), l.MediaType, cause.Message)
 		}
 	}
 	return nil

@@ -44,7 +44,9 @@ type repository struct {
 	answered atomic.Bool
 }
 
-func newRepository(settings source.Settings, ref registry.Reference, web *webclient.Client, logins *logins) *repository {
+func newRepository(
+	settings source.Settings, ref registry.Reference, web *webclient.Client, logins *logins,
+) *repository {
 	r := &repository{Settings: settings, ref: ref, web: web, logins: logins, tokens: auth.NewCache()}
 	r.challenge.cache, r.challenge.key = settings.Cache, urlOf(ref)+" challenge v1"
 	address := url.URL{Host: ref.Host()}
