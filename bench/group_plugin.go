@@ -11,8 +11,9 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
-const pluginMethod = `One named skill of a plugin that a marketplace pins in another repo, on the link of the fetch group. npm skills follows no
-marketplace to another repo, so it is told the plugin's own repo. Requests side by side are one round trip, whichever repo they go to.`
+const pluginMethod = `One named skill of a plugin that a marketplace pins in another repo, on the link of the
+fetch group. npm skills is told the plugin's own repo, which spares it the marketplace. Requests side by side are one
+round trip, whichever repo they go to.`
 
 func racePlugin(l *lab) error {
 	return l.withHost(func(h *gitHost) error {
@@ -67,7 +68,8 @@ func (h *gitHost) racePluginStarts(r repo, listed int) error {
 		}
 	}
 	rows = h.acrossRepos(l.startRows(warm, q))
-	h.race("Cached and unchanged", append(rows, h.roundTrips(r, 1))...).Count(rows[0], "round trips", rows[0].RoundTrips, 1)
+	cached := h.race("Cached and unchanged", append(rows, h.roundTrips(r, 1))...)
+	cached.Count(rows[0], "round trips", rows[0].RoundTrips, 1)
 	rows = l.startRows(locked, q)
 	h.race("Locked and cached", rows...).Count(rows[0], "requests", rows[0].Requests, 0)
 	return nil

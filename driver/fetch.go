@@ -53,7 +53,8 @@ func (r *Run) sortSpecs(ctx context.Context, s *state) {
 	steered := s.readSteeredSpecs(ctx)
 	remote, refused := remoteOnly(steered)
 	all := slices.Concat(s.GlobalSkills, s.RequiredSkills, s.listedSpecs, remote)
-	if s.takesLockSpecs(steered) {
+	ofLock := s.takesLockSpecs(steered)
+	if ofLock {
 		all = s.lock.Specs()
 	}
 	requests, ownerless, invalid := globalskills.Resolve(all, s.Host)
@@ -82,7 +83,7 @@ func (r *Run) sortSpecs(ctx context.Context, s *state) {
 	}
 	r.update(func() {
 		s.steeredSpecs, s.fetches, s.localSpecs = steered, fetches, local
-		s.checkedOut, s.specProblems = checkedOut, problems
+		s.checkedOut, s.specProblems, s.hasLockSpecs = checkedOut, problems, ofLock
 	})
 }
 
@@ -148,12 +149,13 @@ func (r *Run) fetchAll(ctx context.Context, s, previous *state) error {
 
 // fetchOne, at the start, serves the result as it arrives, and fails if a required spec does.
 func (r *Run) fetchOne(ctx context.Context, s, previous *state, f *fetch) error {
+	cfg := r.configFor(s.settings, f.Request)
 	if !previous.isEmpty() {
-		f.result = globalskills.Refresh(ctx, r.configFor(s.settings, f.Request), f.Request, previous.resultOf(f.Request))
+		f.result = globalskills.Refresh(ctx, cfg, f.Request, previous.resultOf(f.Request))
 		return nil
 	}
 	step := r.steps.begin(StepFetch, f.Name())
-	result := globalskills.Fetch(ctx, r.configFor(s.settings, f.Request), f.Request)
+	result := globalskills.Fetch(ctx, cfg, f.Request)
 	step.end(result.Err())
 	r.update(func() { f.result = result })
 	for _, m := range f.matches() {

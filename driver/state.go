@@ -28,6 +28,8 @@ type state struct {
 	// steeredSpecs is what each [Steerer] named, and holding is true while the start waits to hear from them.
 	steeredSpecs []string
 	holding      bool
+	// hasLockSpecs is true if the specs are the lock file's own.
+	hasLockSpecs bool
 	// localSpecs are the specs that cause no request, and matches is what they select.
 	localSpecs []localSpec
 	matches    []match

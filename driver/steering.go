@@ -74,7 +74,8 @@ func (s *state) readSteeredSpecs(ctx context.Context) []string {
 }
 
 func (s *state) isBehindSteering(ctx context.Context) bool {
-	return !slices.Equal(s.readSteeredSpecs(ctx), s.steeredSpecs)
+	steered := s.readSteeredSpecs(ctx)
+	return !slices.Equal(steered, s.steeredSpecs) || s.takesLockSpecs(steered) != s.hasLockSpecs
 }
 
 // remoteOnly drops the specs that would let a registry reach into this machine.

@@ -46,7 +46,7 @@ type MCPLaunch struct {
 	Command string
 	Args    []string
 	Env     map[string]string
-	// Cwd is the directory to start the command in: by default, the checkout.
+	// Cwd is the directory to start the command in: by default the checkout, or by Agent Plugins the plugin.
 	Cwd     string
 	URL     string
 	Headers map[string]string
@@ -131,7 +131,11 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 }
 
 // mcpPlaces are the directories that a definition can name. plugin is "" outside a plugin.
-type mcpPlaces struct{ checkout, plugin string }
+type mcpPlaces struct {
+	checkout, plugin string
+	// startsInPlugin is the rule of Agent Plugins for a server without a cwd.
+	startsInPlugin bool
+}
 
 // valueOf leaves a variable that is no place as it is written.
 func (p mcpPlaces) valueOf(v variable) string {
@@ -159,6 +163,8 @@ func (p mcpPlaces) launch(e mcpEntry) MCPLaunch {
 	}
 	switch {
 	case launch.Command == "":
+	case launch.Cwd == "" && p.startsInPlugin:
+		launch.Cwd = base
 	case launch.Cwd == "":
 		launch.Cwd = p.checkout
 	case !filepath.IsAbs(launch.Cwd) && !strings.HasPrefix(launch.Cwd, "${"):

@@ -141,6 +141,17 @@ func TestMCPServersOfEachKindOfManifest(t *testing.T) {
 	equal(t, strings.Join(got, " "), "both=/both/run entry=/entry/run portable=/portable/run codex=/x/y/codex/run")
 }
 
+func TestServersOfAgentPlugins(t *testing.T) {
+	dir := t.TempDir()
+	gittest.WriteFile(t, dir, "ops/plugin.json", `{"name": "ops"}`)
+	gittest.WriteFile(t, dir, "ops/mcp.json", `{"$schema": "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json",
+		"mcpServers": {"a": {"type": "stdio", "command": "serve"}, "b": {"type": "streamable-http", "url": "https://example.com"}}}`)
+	servers, _ := environment.MCPServers(dir)
+	equal(t, len(servers), 2)
+	equal(t, servers[0].Launch().Cwd, filepath.Join(dir, "ops"))
+	equal(t, servers[1].Transport, "streamable-http")
+}
+
 func TestExpandingALaunch(t *testing.T) {
 	env := []string{"KEY=a=${EMPTY}", "EMPTY="}
 	launch, err := environment.MCPLaunch{Args: []string{"${KEY}", "${env:KEY}", "${EMPTY}", "${NONE:-b}", "$KEY"}}.Expand(env)

@@ -133,6 +133,10 @@ func (r *mcpReader) readObject(file string) (object map[string]json.RawMessage, 
 // addServers takes the servers from under "mcpServers", from under VS Code's
 // "servers", or from the top, where a plugin may have them.
 func (r *mcpReader) addServers(file string, entries map[string]json.RawMessage) {
+	var schema string
+	_ = json.Unmarshal(entries["$schema"], &schema) // most files have none
+	places := r.places
+	places.startsInPlugin = plugin.IsPortableSchema(schema)
 	for _, key := range []string{"mcpServers", "servers"} {
 		if list, ok := entries[key]; ok {
 			entries = nil
@@ -146,7 +150,7 @@ func (r *mcpReader) addServers(file string, entries map[string]json.RawMessage) 
 		if strings.HasPrefix(name, "$") || r.names[name] { // $schema, $comment
 			continue
 		}
-		server, err := parseMCPServer(entries[name], r.places)
+		server, err := parseMCPServer(entries[name], places)
 		if err != nil {
 			r.report(file, fmt.Errorf("the server %.80q %w", name, err))
 			continue

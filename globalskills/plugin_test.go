@@ -335,6 +335,18 @@ func TestPluginInAnArchive(t *testing.T) {
 	w.fetch(kit+":ops/*").has("", "repo_denied")
 }
 
+func TestMarketplaceInAnArchive(t *testing.T) {
+	w, pinned := marketWorld(t)
+	site := sitetest.Start(t, gittest.Options{})
+	market := `{"plugins": [` + w.entry("ops", opsRepo, pinned) + `]}`
+	site.Put("/market.zip", sitetest.Zip(gittest.Commit{Files: gittest.Files{marketFile: market}}))
+	spec := site.URL + "/market.zip:ops/rotate"
+	w.fetch(spec).has("rotate", "").reads("edition", "1")
+	w.lockPlugins(spec)
+	w.emptyCache()
+	w.fetch(spec).has("rotate", "").reads("edition", "1")
+}
+
 func TestTokenStaysWithItsHost(t *testing.T) {
 	w, _ := marketWorld(t)
 	other := gittest.Start(t, gittest.Options{})

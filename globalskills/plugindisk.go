@@ -9,6 +9,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/internal/plugin"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
@@ -92,4 +93,12 @@ func (r Request) Following(results []SpecResult) Request {
 		}
 	}
 	return r
+}
+
+// gatherFromCheckout takes the referrals of a checkout as the host's answer.
+func (j *job) gatherFromCheckout() {
+	j.host.access.Outcome = freshness.Answered
+	for _, t := range j.targets {
+		t.referral = &referral{Referral: j.referrals[t.spec], spec: t.spec}
+	}
 }

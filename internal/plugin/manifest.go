@@ -40,7 +40,12 @@ func Dirs() []string { return []string{claudeDir, codexDir, cursorDir, codexMark
 
 // MayBeAt reports whether a directory may be a plugin or a marketplace. has tells whether it holds a path.
 func MayBeAt(has func(name string) bool) bool {
-	return slices.ContainsFunc(Dirs(), has) || has(manifestFile) && (has(skillsDir) || has("mcp.json"))
+	return slices.ContainsFunc(Dirs(), has) || MayBePortable(has)
+}
+
+// MayBePortable is [MayBeAt] for Agent Plugins alone.
+func MayBePortable(has func(name string) bool) bool {
+	return has(manifestFile) && (has(skillsDir) || has("mcp.json"))
 }
 
 // A Reader reads the manifests of one tree.
@@ -112,6 +117,7 @@ func (m Manifest) IsEntry() bool { return path.Base(m.File) == marketplaceFile }
 
 type manifestJSON struct {
 	Schema     string          `json:"$schema"`
+	Name       string          `json:"name"`
 	Skills     pathList        `json:"skills"`
 	MCPServers json.RawMessage `json:"mcpServers"`
 }
@@ -131,7 +137,13 @@ func (r *Reader) Manifests(dir string) (manifests []Manifest) {
 func (r *Reader) IsPortable(dir string) bool {
 	var written manifestJSON
 	quiet := Reader{Tree: r.Tree} // a broken plugin.json is most likely another program's
-	return quiet.decode(dir, manifestFile, &written) && strings.HasPrefix(written.Schema, portableSchema)
+	quiet.decode(dir, manifestFile, &written)
+	return IsPortableSchema(written.Schema) || written.Schema == "" && written.Name != ""
+}
+
+// IsPortableSchema reports whether a "$schema" is one of Agent Plugins.
+func IsPortableSchema(schema string) bool {
+	return strings.HasPrefix(schema, portableSchema)
 }
 
 // pathList is a path or a list of paths. Any other value names nothing.

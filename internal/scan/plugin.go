@@ -21,7 +21,7 @@ func (w *walk) mayBePlugin(dir visitedDir, listed *skillfs.Dir) bool {
 func (w *walk) pluginsAt(dir visitedDir) ([]plugin.Plugin, []plugin.Failure) {
 	manifests := plugin.Reader{Tree: w.Tree}
 	plugins := manifests.Declared(dir.path)
-	if manifests.IsPortable(dir.path) {
+	if plugin.MayBePortable(w.Dir(dir.realPath).Has) && manifests.IsPortable(dir.path) {
 		plugins = append(plugins, plugin.Portable(dir.path))
 	}
 	return plugins, manifests.Failures

@@ -22,25 +22,6 @@ const (
 	maxEntriesByLink = 32
 )
 
-// Find returns the path of every SKILL.md that a scan of a [Collection] would try
-// to load, by [Order.Rank] and then by path. It reads only directories, links and
-// the root's plugin manifests.
-func Find(fsys fs.FS) ([]string, []problem.Problem) { return FindUnder(fsys, ".") }
-
-// FindUnder is [Find] for the skills at or below one directory. It visits no others.
-func FindUnder(fsys fs.FS, dir string) ([]string, []problem.Problem) {
-	w := newWalk(context.Background(), skillfs.NewReader(skillfs.NewTree(fsys)), Config{})
-	w.under = dir
-	w.run()
-	paths := make([]string, 0, len(w.found))
-	for _, c := range w.found {
-		if skillfs.Within(c.path, dir) {
-			paths = append(paths, c.path)
-		}
-	}
-	return paths, w.problems
-}
-
 // candidate is a SKILL.md that a walk found.
 type candidate struct {
 	path    string // from the root, through any links
