@@ -5,6 +5,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/weburl"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -26,6 +27,8 @@ func CheckRemote(text string) error {
 		return refuse("it names a local path; write OWNER/REPO:SKILL or a URL")
 	case gitsyntax.Redact(text) != text:
 		return refuse("its URL holds a login; give the agent a token instead")
+	case weburl.HasSecret(text):
+		return refuse("its URL has a query that may be a secret; give the agent a token instead")
 	}
 	return nil
 }
