@@ -54,7 +54,7 @@ type Config struct {
 	AllowSources [][]string `flag:"allow-source,policy" help:"ask only sources that match a <PATTERN> such as acme/*"`
 	DenySources  []string   `flag:"deny-source,policy" help:"ask no source that matches a <PATTERN>; this wins"`
 
-	FetchTimeout time.Duration `flag:"fetch-timeout" help:"the <TIME> that one source's global skills may take to fetch"`
+	FetchTimeout time.Duration `flag:"fetch-timeout" help:"the <TIME> that one source's skills may take to fetch"`
 
 	CacheDir     string `flag:"cache-dir,path,restart" help:"the cache <DIR> (default: in the user's cache directory)"`
 	CacheMaxSize int64  `flag:"cache-max-size" help:"keep the cache within this <SIZE> (default 5 GiB)"`

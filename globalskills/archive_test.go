@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -84,6 +85,13 @@ func TestEveryFormOfArchive(t *testing.T) {
 	}
 }
 
+func TestGarbledNamesInAZipAreReported(t *testing.T) {
+	w := newWeb(t)
+	const inGBK = "\xd6\xd0\xce\xc4.txt"
+	w.site.Put("/kit.zip", sitetest.Zip(gittest.Commit{Files: gittest.Files{"SKILL.md": ok("lone"), inGBK: ""}}))
+	w.get("/kit.zip").has("lone", "invalid_archive").says("UTF-8")
+}
+
 func TestABadArchiveKeepsTheLastGoodCopy(t *testing.T) {
 	w := newWeb(t)
 	good := sitetest.TarGz(kitArchive("", "A"))
@@ -109,6 +117,15 @@ func TestALockedArchiveThatWasReplaced(t *testing.T) {
 	w.get("/kit.zip:deploy").reads("a", "A").took(0)
 	w.emptyCache()
 	w.get("/kit.zip:deploy").has("", "lock_mismatch").says("lock --update")
+}
+
+func TestARegistryGivesNoSignedURL(t *testing.T) {
+	if err := CheckRemote("https://example.com/kit.zip?ref=v1:deploy"); err != nil {
+		t.Error(err)
+	}
+	if err := CheckRemote("https://example.com/kit.zip?sig=hush"); err == nil || strings.Contains(err.Error(), "hush") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestWhichQueriesNameOneArchive(t *testing.T) {

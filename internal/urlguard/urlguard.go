@@ -123,7 +123,11 @@ func (g *Guard) resolve(ctx context.Context, host string) ([]netip.Addr, error) 
 	host = strings.ToLower(host)
 	known, found := g.names.Load(host)
 	if !found {
-		known, _ = g.names.LoadOrStore(host, g.lookUp(ctx, host))
+		fresh := g.lookUp(ctx, host)
+		if ctx.Err() != nil { // which says nothing of the name
+			return nil, context.Cause(ctx)
+		}
+		known, _ = g.names.LoadOrStore(host, fresh)
 	}
 	result := known.(resolution)
 	return result.addresses, result.err

@@ -24,7 +24,7 @@ func ParseTokens(list string) (func(context.Context, string) (string, error), er
 		isOrigin := err == nil && u.Hostname() != "" && u.Path == "" && u.User == nil && u.RawQuery == ""
 		// A lone token may end in the = of base64.
 		if !isOrigin || strings.Trim(token, "=") == "" {
-			return nil, fmt.Errorf("item %d is not ORIGIN=TOKEN, as in https://docs.example.com=TOKEN, with no path", i+1)
+			return nil, fmt.Errorf("item %d is not ORIGIN=TOKEN, as in https://example.com=TOKEN, with no path", i+1)
 		}
 		tokens[weburl.Origin(u)] = token
 	}

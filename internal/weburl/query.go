@@ -33,7 +33,8 @@ func SecretQuery(u *url.URL) string {
 func IsSigned(u *url.URL) bool {
 	return slices.ContainsFunc(strings.Split(strings.ToLower(SecretQuery(u)), "&"), func(parameter string) bool {
 		name, _, _ := strings.Cut(parameter, "=")
-		return name == "sig" || name == "jwt" || strings.HasSuffix(name, "signature") || strings.HasSuffix(name, "token")
+		isShort := name == "sig" || name == "jwt"
+		return isShort || strings.HasSuffix(name, "signature") || strings.HasSuffix(name, "token")
 	})
 }
 

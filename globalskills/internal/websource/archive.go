@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"maps"
 	"net/http"
 	"net/url"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/freshness"
@@ -170,8 +168,7 @@ func (f *archiveFetcher) deliver(ctx context.Context, a *artifact, query source.
 	if err != nil {
 		return nil, err
 	}
-	tree := selection.Tree{FS: unwrap(files), Name: weburl.Name(f.home)}
-	delivery, err := tree.Select(ctx, query)
+	delivery, err := selectFrom(ctx, unwrap(files), weburl.Name(f.home), query)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +182,7 @@ func (f *archiveFetcher) deliver(ctx context.Context, a *artifact, query source.
 
 // unwrap drops the directory that git hosts and npm put around all else, whose name changes with each
 // version. A directory stays if its name matters: that of a place for skills, or of a lone skill.
-func unwrap(files *archive.FS) fs.FS {
+func unwrap(files *archive.FS) *archive.FS {
 	wrapper := files.Wrapper()
 	if wrapper == "" || wrapper == "skills" || strings.HasPrefix(wrapper, ".") {
 		return files

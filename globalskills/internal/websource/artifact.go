@@ -10,9 +10,13 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/internal/webclient"
+	"github.com/skilldriver/skilldriver/skills"
 )
 
 const digestPrefix = "sha256:"
@@ -67,6 +71,29 @@ func readAnswer(asked *url.URL, resp *http.Response, body io.Reader) (*artifact,
 func (a *artifact) reader() io.Reader { return io.NewSectionReader(a.content, 0, a.content.Size()) }
 
 func (a *artifact) unpack() (*archive.FS, error) { return archive.Open(a.content, &a.buffer) }
+
+// selectFrom delivers the skills of an unpacked artifact, and warns of each whose files' names are garbled.
+func selectFrom(ctx context.Context, files *archive.FS, name string, query source.Query) (*source.Delivery, error) {
+	delivery, err := (&selection.Tree{FS: files, Name: name}).Select(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	for selector, match := range delivery.Matches {
+		for _, main := range match.Paths {
+			var names []skillfs.File
+			for _, file := range delivery.Skills[main].Files {
+				names = append(names, skillfs.File{Path: file.Path})
+			}
+			if err := files.CheckNames(names); err != nil {
+				problem := skills.ProblemOf(err, skills.CodeInvalidArchive, skills.SeverityWarning)
+				problem.Path = main
+				match.Problems = append(match.Problems, problem)
+			}
+		}
+		delivery.Matches[selector] = match
+	}
+	return delivery, nil
+}
 
 // close accepts nil.
 func (a *artifact) close() {

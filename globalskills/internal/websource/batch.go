@@ -165,8 +165,7 @@ func (b *batch) list(s *siteSkill) error {
 	if err != nil {
 		return err
 	}
-	tree := selection.Tree{FS: files, Name: s.Name}
-	found, err := tree.Select(context.WithoutCancel(b.ctx), source.Query{Selectors: []string{s.main()}})
+	found, err := selectFrom(context.WithoutCancel(b.ctx), files, s.Name, source.Query{Selectors: []string{s.main()}})
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,9 @@ type Gateway struct {
 
 // New returns a gateway whose URL imports go through guard.
 func New(db *store.DB, lister *library.Lister, allowHosts []string) *Gateway {
-	return &Gateway{db: db, lister: lister, web: importConfig(allowHosts), unpacking: semaphore.NewWeighted(concurrentUnpacks)}
+	return &Gateway{
+		db: db, lister: lister, web: importConfig(allowHosts), unpacking: semaphore.NewWeighted(concurrentUnpacks),
+	}
 }
 
 // Admit checks that the caller is the agent that a route names, with the permission that it needs.
