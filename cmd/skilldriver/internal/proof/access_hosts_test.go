@@ -56,7 +56,9 @@ func accessCollectionSources(w *accessWorld) []*accessSource {
 		}
 		return files
 	})
-	return []*accessSource{w.fetching("acme/kit@live:*", accessHostFor(server.URL))}
+	source := w.fetching("acme/kit@live:*", accessHostFor(server.URL))
+	source.model.isLazy = true
+	return []*accessSource{source}
 }
 
 // marketplaceOf lists the plugin ops of another repo, with a "ref" or a "sha".
@@ -71,7 +73,7 @@ func accessPluginSources(w *accessWorld) []*accessSource {
 	server := w.startGit("acme/ops", w.repoFiles)
 	server.Push(market, gittest.Commit{Files: marketplaceOf(server.CloneURL("acme/ops"), "ref", "live")})
 	source := w.fetching(market+":ops/deploy", accessHostFor(server.URL))
-	source.model.isUnlocated = true
+	source.model.isUnlocated, source.expiresFirst = true, true
 	return []*accessSource{source}
 }
 

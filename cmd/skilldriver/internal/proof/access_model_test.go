@@ -49,6 +49,8 @@ type accessModel struct {
 	ownCopies bool
 	// isUnlocated says that only a lock tells where the source is, since no start has read its marketplace yet.
 	isUnlocated bool
+	// isLazy says that only a locked start fetches all the files that a lock covers.
+	isLazy bool
 
 	edition   int
 	confirmed map[string]accessSpan // by token, or under "" for all
@@ -87,7 +89,7 @@ func (m *accessModel) expect(host *accessHost, client accessClient, now accessSp
 		clear(m.confirmed)
 	}
 	m.edition, m.confirmed[m.copyOwner(client)] = host.edition, now
-	m.hasPinned = m.hasPinned || host.edition == 1
+	m.hasPinned = m.hasPinned || host.edition == 1 && !m.isLazy
 	return accessResult{edition: host.edition}, true
 }
 

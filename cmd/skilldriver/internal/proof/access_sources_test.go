@@ -29,6 +29,8 @@ type accessSource struct {
 	tokens []string
 	// canLock and canRefresh say what applies to the source; warnsOffline, whether offline use counts as stale.
 	canLock, canRefresh, warnsOffline bool
+	// expiresFirst says that a marketplace's copy which is too old is reported in place of the source's refusal.
+	expiresFirst bool
 	// configure adds the source to a configuration. What it returns, if anything, is closed after the run.
 	configure func(*driver.Config, accessClient) io.Closer
 }

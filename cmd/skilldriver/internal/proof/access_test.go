@@ -153,6 +153,9 @@ func (w *accessWorld) runAgent(source *accessSource) {
 	if client.offline && !source.warnsOffline {
 		got.stale = false // an earlier failure may still be reported
 	}
+	if source.expiresFirst && client.maxStale > 0 && (client.offline || w.host.down || client.token == "") {
+		got.denied = got.denied || want.denied
+	}
 	w.story = append(w.story, fmt.Sprintf("%s %+v gets %s", source.name, client, got))
 	if sure && got != want {
 		w.t.Fatalf("%s\nbut should get %s\n%v %s", strings.Join(w.story, "\n"), want, report.Problems, report.Error)
