@@ -106,10 +106,12 @@ func (c *revisionCopy) digests(main string) snapshot.Digests {
 	return snapshot.Digests{Served: c.snapshot.Digest(main)}
 }
 
-// foundMismatch reports whether the fetcher has said already that a download is not the pinned one.
-func (c *revisionCopy) foundMismatch(main string) bool {
+// hasFailureAt reports whether the fetcher has said why a skill is missing, as for a download that has changed.
+func (c *revisionCopy) hasFailureAt(main string) bool {
 	match, _ := c.storage().Match(main)
-	return slices.ContainsFunc(match.Problems, func(p skills.Problem) bool { return p.Code == skills.CodeLockMismatch })
+	return slices.ContainsFunc(match.Problems, func(p skills.Problem) bool {
+		return isError(p) && p.Code != skills.CodeSkillNotFound
+	})
 }
 
 // vouchedFor reports whether the copy may be served under the targets' pins, if they have any.
@@ -185,7 +187,7 @@ func (j *job) checkPins(t *target, loaded []*skills.Skill) (verified []*skills.S
 	for _, pin := range t.pins {
 		var fault string
 		switch digest := pin.among(t.copy.digests(pin.Path)); {
-		case byPath[pin.Path] == nil && t.copy.foundMismatch(pin.Path):
+		case byPath[pin.Path] == nil && t.copy.hasFailureAt(pin.Path):
 			continue
 		case byPath[pin.Path] == nil:
 			fault = j.kind.DescribeRevision(pin.Commit) + " has no skill for this spec at the locked path"
