@@ -35,6 +35,8 @@ func TestALocksOwnSpecsLoadOnlyIfTheRegistryNamesNone(t *testing.T) {
 	f.steer(nil)
 	f.await("audit deploy given local", offer)
 	f.wantStart("audit deploy given local")
+	f.revokeToken()
+	f.await("local !revoked", offer)
 }
 
 func TestLosingTheRegistrysListDoesNotLoadTheLocksOwnSpecs(t *testing.T) {
