@@ -27,9 +27,9 @@ func submoduleRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) prepare(name string) {
+func (r *rig) prepare() {
 	r.t.Helper()
-	repos, err := environment.ParseRepos([]string{name}, r.Host)
+	repos, err := environment.ParseRepos([]string{"acme/app"}, r.Host)
 	must(r.t, err)
 	problems, err := r.Prepare(r.t.Context(), repos[0])
 	must(r.t, err)
@@ -52,7 +52,7 @@ func (r *rig) hasSubmodules() {
 func TestSubmodulesComeFromTheCache(t *testing.T) {
 	t.Parallel()
 	r := submoduleRig(t)
-	r.prepare("acme/app")
+	r.prepare()
 
 	r.anew().clone("acme/app", "one")
 	r.hasSubmodules()
@@ -67,7 +67,7 @@ func TestSubmodulesComeFromTheCache(t *testing.T) {
 func TestSubmoduleFollowsTheRulesForOutagesAndRefusals(t *testing.T) {
 	t.Parallel()
 	r := submoduleRig(t)
-	r.prepare("acme/app")
+	r.prepare()
 	r.host.SetFault(gittest.Status(http.StatusServiceUnavailable).For("acme/inner"))
 	equal(t, r.anew().clone("acme/app", "one", skills.CodeStale).Problems[0].Path, "vendor/lib/inner")
 	r.hasSubmodules()
@@ -91,7 +91,7 @@ func TestShallowSubmoduleComesFromTheCache(t *testing.T) {
 	}})
 	r.clone("acme/app", "one")
 	history := r.git("-C", "lib", "log", "--oneline", "HEAD", "origin/main")
-	r.prepare("acme/app")
+	r.prepare()
 	r.Host.Offline = true
 	r.anew().clone("acme/app", "one", skills.CodeStale)
 	equal(t, read(t, r.app(), "lib/VERSION"), "pinned")
@@ -105,7 +105,7 @@ func TestLFSFilesComeFromTheCache(t *testing.T) {
 	config := gittest.WriteFile(t, t.TempDir(), "config", gittest.LFSFilter)
 	r := newRig(t, gittest.Options{}, "GIT_CONFIG_GLOBAL="+config)
 	r.host.ServeLFS("acme/app", "weights")
-	r.prepare("acme/app")
+	r.prepare()
 	hasContent := func(lfsRequests int) {
 		t.Helper()
 		equal(t, read(t, r.app(), "data/model.bin"), "weights")

@@ -57,6 +57,7 @@ func TestParseSpecSaysWhatWasMeant(t *testing.T) {
 		"acme/kit@:x":                    "no ref",
 		"acme/kit@--upload-pack=sh:x":    "not a valid branch",
 		"acme/kit:../x":                  "inside the repo",
+		"acme/kit:/ x":                   "begin or end with a space",
 		"acme/kit:.git/config":           "inside the repo",
 		"acme/kit:dep*":                  "* stands for all",
 		"acme/kit:a\x1b[2J":              "control character",

@@ -136,6 +136,8 @@ func (s Spec) checkSkill() error {
 		return errors.New("it names no skill; end it with a name, a path, or * for all")
 	case !fs.ValidPath(s.Skill) || skillfs.InGitDir(s.Skill) || strings.ContainsFunc(s.WebPath, unicode.IsControl):
 		return errors.New("the skill's path must lie inside the repo")
+	case s.Skill != strings.TrimSpace(s.Skill):
+		return errors.New("a name or path cannot begin or end with a space")
 	case strings.Contains(s.Dir()+s.Fallback(), "*"):
 		return errors.New("* stands for all skills and cannot be part of a name or path; write * or DIR/*")
 	}

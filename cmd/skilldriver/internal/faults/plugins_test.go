@@ -10,11 +10,12 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
+const plugged source = "plugged"
+
 const (
-	plugged     source = "plugged"
-	pluginRepo         = "acme/plugged"
-	marketRepo         = "acme/market"
-	pluginFlags        = " --skill acme/market:ops/*"
+	pluginRepo  = "acme/plugged"
+	marketRepo  = "acme/market"
+	pluginFlags = " --skill acme/market:ops/*"
 )
 
 // publishPlugin gives the plugin its next edition, and pins that in the marketplace.
