@@ -122,22 +122,5 @@ func (h ociHost) raceRepeatedStarts(tag string) error {
 	if h.registry == nil {
 		return nil
 	}
-	l, q := h.lab, listAll(1, "")
-	warm := start{skills: []string{"oci://" + h.artifact(tag)}, workDir: l.dir, cacheDir: l.newPath()}
-	locked := warm
-	locked.lock = l.newPath()
-	lock := []string{"lock", "--skill", warm.skills[0], "--lock", locked.lock, "--cache-dir", l.newPath()}
-	if _, _, err := l.exec(l.dir, l.skilldriver(lock)...); err != nil {
-		return err
-	}
-	for _, s := range []start{warm, locked} {
-		if _, err := l.firstAnswer(cliFace, s, q); err != nil {
-			return err
-		}
-	}
-	rows := l.startRows(warm, q)
-	h.race("An artifact, cached and unchanged", rows...).Count(rows[0], "round trips", rows[0].RoundTrips, 1)
-	rows = l.startRows(locked, q)
-	h.race("An artifact, locked and cached", rows...).Count(rows[0], "requests", rows[0].Requests, 0)
-	return nil
+	return h.raceCached("An artifact", "oci://"+h.artifact(tag), listAll(1, ""))
 }

@@ -1,6 +1,7 @@
 package globalskills
 
 import (
+	"archive/tar"
 	"bytes"
 	"os"
 	"os/exec"
@@ -142,6 +143,22 @@ func TestLayersStackInOrder(t *testing.T) {
 	}))
 	got := o.fetch(o.at(":v1")).has("deploy", "bad_link").reads("a", "A").reads("rules", "R")
 	got.lists("SKILL.md a docs/+new rules run was-dir was-file/x")
+}
+
+func TestAHardLinkOutlastsItsOtherName(t *testing.T) {
+	t.Parallel()
+	o := newOCIWorld(t)
+	var lower bytes.Buffer
+	archive := tar.NewWriter(&lower)
+	must(t, archive.WriteHeader(&tar.Header{Name: "first", Size: 1}))
+	_, err := archive.Write([]byte("A"))
+	must(t, err)
+	must(t, archive.WriteHeader(&tar.Header{Name: "a", Typeflag: tar.TypeLink, Linkname: "./first"}))
+	must(t, archive.Close())
+	upper := packed(gittest.Files{"SKILL.md": ok("deploy"), ".wh.first": ""})
+	o.Put(kit, "v1", ocitest.Artifact(skillType,
+		ocitest.Blob(ocispec.MediaTypeImageLayer, lower.Bytes()), ocitest.Blob(ocispec.MediaTypeImageLayerGzip, upper)))
+	o.fetch(o.at(":v1")).has("deploy", "").lists("SKILL.md a").reads("a", "A")
 }
 
 func TestAnImagesSecretsAreLeftOut(t *testing.T) {

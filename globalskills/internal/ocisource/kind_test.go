@@ -1,10 +1,15 @@
 package ocisource
 
 import (
+	"net/url"
 	"strings"
 	"testing"
 
+	"oras.land/oras-go/v2/registry"
+	"oras.land/oras-go/v2/registry/remote/auth"
+
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -66,6 +71,35 @@ func TestThePolicyJudgesEachNameOfDockerHub(t *testing.T) {
 		_, err = Kind{}.Locate(text, skills.Spec{}, githost.Config{Sources: policy})
 		if skills.CodeOf(err) != skills.CodeSourceDenied {
 			t.Errorf("%s gives the error %v", pattern, err)
+		}
+	}
+}
+
+func TestOnlyThisMachineIsAskedByPlainHTTP(t *testing.T) {
+	for host, want := range map[string]string{
+		"localhost:5000": "http://localhost:5000", "[::1]": "http://[::1]", "127.0.0.1:443": "https://127.0.0.1:443",
+		"localhost.example.com:80": "https://localhost.example.com:80", dockerHub: "https://registry-1.docker.io",
+	} {
+		if got := newRepository(source.Settings{}, registry.Reference{Registry: host}, nil, nil).base(); got.String() != want {
+			t.Errorf("%s is asked at %s, want %s", host, got, want)
+		}
+	}
+}
+
+func TestTheCacheCannotSendALoginElsewhere(t *testing.T) {
+	base := &url.URL{Scheme: "https", Host: "r.example.com"}
+	for header, want := range map[string]bool{
+		`Bearer realm="https://r.example.com/token",service="r"`:                         true,
+		`Bearer realm="https://r.example.com.other.example/token"`:                       false,
+		`Bearer realm="https://r.example.com/token",realm="https://other.example/token"`: false,
+	} {
+		c := challenge{loaded: true, remembered: header}
+		resp := c.replay(nil, base, auth.Credential{Username: "me", Password: "secret"})
+		if resp != nil {
+			resp.Body.Close()
+		}
+		if (resp != nil) != want {
+			t.Errorf("that %s is replayed should be %t", header, want)
 		}
 	}
 }
