@@ -9,7 +9,8 @@ import (
 // It belongs to one goroutine.
 type builder struct {
 	vocabulary
-	done []part
+	done      []part
+	unbounded bool // the caller closes the segment
 
 	// The open segment.
 	entries   []entry
@@ -90,7 +91,7 @@ func (b *builder) absorb(p part) {
 }
 
 func (b *builder) closeIfFull() {
-	if weight(len(b.entries), len(b.positions)) >= fullSegment {
+	if !b.unbounded && weight(len(b.entries), len(b.positions)) >= fullSegment {
 		b.close()
 	}
 }
@@ -122,6 +123,7 @@ func (b *builder) close() {
 }
 
 // invert fills s with the entries, by a counting sort on their terms.
+// The postings of a term that are in labels stand before its others.
 func (b *builder) invert(s *segment) {
 	slices.SortFunc(b.used, func(x, y termID) int { return cmp.Compare(b.state(x).term, b.state(y).term) })
 	s.terms, s.starts = make([]term, len(b.used)), make([]uint32, len(b.used)+1)
@@ -131,9 +133,13 @@ func (b *builder) invert(s *segment) {
 		state.end = s.starts[i]
 	}
 	s.postings = make([]posting, len(b.entries))
-	for _, e := range b.entries {
-		state := b.state(e.id)
-		s.postings[state.end] = e.posting
-		state.end++
+	for _, inLabels := range []bool{true, false} {
+		for _, e := range b.entries {
+			if e.inLabels() == inLabels {
+				state := b.state(e.id)
+				s.postings[state.end] = e.posting
+				state.end++
+			}
+		}
 	}
 }

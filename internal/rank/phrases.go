@@ -13,8 +13,9 @@ type phrases struct {
 	// grams is a signature file: bit d of a row is set if document d has a byte pair or triple that
 	// hashes to that row. It rules most documents out without reading them. A row has a word for
 	// each block of 64 documents, side by side, since a search reads a few rows whole.
-	grams  []uint64
-	blocks int
+	grams   []uint64
+	blocks  int
+	lexicon lexicon
 }
 
 // A column holds one field of every document, as appendPhrase writes it.
@@ -22,6 +23,8 @@ type column struct {
 	text   string
 	bounds []uint32 // document d is text[bounds[d]:bounds[d+1]]
 }
+
+func (c *column) at(i int) string { return c.text[c.bounds[i]:c.bounds[i+1]] }
 
 // An openColumn is a column that is being written.
 type openColumn struct {
@@ -85,13 +88,11 @@ func closePhrases(open *[bodyField]openColumn) phrases {
 			}
 		}
 	}
+	p.lexicon = newLexicon(p.columns[:])
 	return p
 }
 
-func (p *phrases) field(doc int, f field) string {
-	c := &p.columns[f]
-	return c.text[c.bounds[doc]:c.bounds[doc+1]]
-}
+func (p *phrases) field(doc int, f field) string { return p.columns[f].at(doc) }
 
 // A needle is a query prepared for substring search.
 type needle struct {

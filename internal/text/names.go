@@ -7,7 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -77,7 +76,7 @@ func nearness(typed, name string) (distance int, isNear bool) {
 	maxEdits := min(max(2, len(typed)/3), 4, len(typed)-1)
 	distance = max(len(name)-len(typed), len(typed)-len(name))
 	if distance <= maxEdits {
-		distance = levenshtein.ComputeDistance(typed, name)
+		distance = Distance(typed, name)
 	}
 	isPart := strings.Contains(name, typed) || strings.Contains(typed, name)
 	return distance, distance <= maxEdits || isPart && min(len(typed), len(name)) >= 3
