@@ -18,8 +18,10 @@ import (
 // Doc is the text of one item.
 type Doc struct {
 	Name, Description string
-	Tags              []string
-	Body              string
+	// WhenToUse counts as a part of the description.
+	WhenToUse string
+	Tags      []string
+	Body      string
 }
 
 // Index ranks a list of items. It is immutable and safe for concurrent use.
