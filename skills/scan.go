@@ -156,7 +156,7 @@ func (s *Scanner) newSkill(from *scan.Skill) *Skill {
 	doc, folder := from.Content.Summary(), from.Content.Folder
 	skill := &Skill{
 		ID: s.idPrefix + ":" + FoldName(doc.Name), Name: doc.Name, Description: doc.Description, Kind: KindKnowledge,
-		Tags: doc.Tags, Version: doc.Version, Origin: s.origin, Internal: doc.Internal,
+		WhenToUse: doc.WhenToUse, Tags: doc.Tags, Version: doc.Version, Origin: s.origin, Internal: doc.Internal,
 		ModelHidden: doc.ModelHidden || from.ExplicitOnly, PersonHidden: doc.PersonHidden,
 		Tools: from.Tools, Content: scannedContent{from.Content},
 	}

@@ -77,6 +77,8 @@ type Skill struct {
 	Version     string    `json:"version,omitempty"`
 	UpdatedAt   time.Time `json:"updated_at,omitzero"`
 	Origin
+	// WhenToUse is searched with the description. Catalog skills have it only in their [Document].
+	WhenToUse string `json:"-"`
 	// ShadowedBy is the id of the skill that the bare name means, if that is
 	// another one. A View fills it in.
 	ShadowedBy string `json:"shadowed_by,omitempty"`

@@ -33,8 +33,10 @@ const (
 type Document struct {
 	Name        string
 	Description string
-	Tags        []string
-	Version     string
+	// WhenToUse holds when_to_use and triggers, with a line for each text or item.
+	WhenToUse string
+	Tags      []string
+	Version   string
 	// ModelHidden is true for disable-model-invocation.
 	ModelHidden bool
 	// PersonHidden is true for user-invocable: false.
@@ -115,7 +117,8 @@ func BodyOf(raw string) string {
 func Summary(d *Document) *Document {
 	return &Document{
 		Name: strings.Clone(d.Name), Description: strings.Clone(d.Description), Version: strings.Clone(d.Version),
-		Tags: d.Tags, ModelHidden: d.ModelHidden, PersonHidden: d.PersonHidden, Internal: d.Internal, Faults: d.Faults,
+		WhenToUse: strings.Clone(d.WhenToUse),
+		Tags:      d.Tags, ModelHidden: d.ModelHidden, PersonHidden: d.PersonHidden, Internal: d.Internal, Faults: d.Faults,
 	}
 }
 
@@ -172,6 +175,7 @@ func (d *Document) take(fields yamlnode.Fields) {
 	metadata := yamlnode.FieldsOf(fields.Value("metadata"))
 	d.Name = strings.Join(strings.Fields(fields.Text("name")), " ")
 	d.Description = fields.Text("description")
+	d.WhenToUse = whenToUse(fields, metadata)
 	d.Version = cmp.Or(fields.Text("version"), metadata.Text("version"))
 	if d.Tags = wordsOf(fields.Value("tags")); d.Tags == nil {
 		d.Tags = wordsOf(metadata.Value("tags"))
@@ -179,6 +183,21 @@ func (d *Document) take(fields yamlnode.Fields) {
 	d.ModelHidden = isTrue(fields.Text("disable-model-invocation"))
 	d.PersonHidden = isFalse(fields.Text("user-invocable"))
 	d.Internal = isTrue(metadata.Text("internal"))
+}
+
+// whenToUse joins the fields in which authors say when a skill applies. Each is a text or a list.
+func whenToUse(mappings ...yamlnode.Fields) string {
+	var lines []string
+	for _, fields := range mappings {
+		for _, key := range []string{"when_to_use", "when-to-use", "whenToUse", "triggers", "trigger"} {
+			if value := fields.Text(key); value != "" {
+				lines = append(lines, value)
+			} else {
+				lines = append(lines, wordsOf(fields.Value(key))...)
+			}
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func isTrue(value string) bool {
