@@ -3,6 +3,8 @@
 package skilldriver_test
 
 import (
+	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,21 +14,27 @@ import (
 	"testing/fstest"
 
 	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/internal/ocitest"
 	"github.com/skilldriver/skilldriver/internal/proc"
+	"github.com/skilldriver/skilldriver/internal/sitetest"
 )
 
 // prelude lets a page's commands run one after another, as a reader types them.
 // A server goes to the background, on a free port, which later commands use in
-// place of the one that the page names. Other agents are not installed, and the
-// project's own checks would call this test again, so only their paths are checked.
+// place of the one that the page names. Other agents, docker and gh are not installed,
+// and the project's own checks would call this test again, so only their paths are
+// checked. Go really runs on a page that has a program, with no module proxy.
 const prelude = `
 set -euo pipefail
 trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT
 skilldriver() {
-	if [[ "$*" != *--http* && "$*" != 'registry serve'* ]]; then
-		command skilldriver "$@" </dev/null | tee -a output
-		return
-	fi
+	case "$*" in
+	*--http* | 'registry serve'*) start_server "$@" ;;
+	'registry init'*) command skilldriver "$@" | tee -a tokens ;;
+	*) command skilldriver "$@" </dev/null ;;
+	esac
+}
+start_server() {
 	: >server.log
 	"$(type -P skilldriver)" "$@" --http 127.0.0.1:0 2>server.log &
 	until URL=$(grep -Eo -m1 'http://127\.0\.0\.1:[0-9]+' server.log); do
@@ -34,25 +42,133 @@ skilldriver() {
 		sleep 0.05
 	done
 }
-agent_token() { grep -Eo 'sd_ag_\w+' output | tail -n 1; }
+agent_token() { grep -Eo 'sd_ag_\w+' tokens | tail -n 1; }
 start_registry() {
 	skilldriver registry init --db other.db
 	skilldriver registry publish team ./skills --entitle everyone --db other.db
 	skilldriver registry serve --db other.db
 }
-go() { for word; do [[ $word != ./* ]] || test -e "$REPO/${word%...}"; done; }
+go() {
+	if [[ -e main.go ]]; then
+		command go telemetry off # or a child of go would outlive the test
+		GOPROXY=off GOTOOLCHAIN=local command go "$@"
+		return
+	fi
+	for word; do [[ $word != ./* ]] || test -e "$REPO/${word%...}"; done
+}
 source() { test -e "$REPO/$1"; }
 .ci/run() { test -x "$REPO/.ci/run"; }
 openssl() { echo 0123456789abcdef; }
+docker() { :; }
+gh() { echo 0123456789abcdef; }
 `
 
-// placeholders are what a reader would fill in.
+// placeholders are what a reader would fill in. The variables name servers on loopback.
 var placeholders = strings.NewReplacer(
 	"export SKILLDRIVER_REGISTRY_TOKEN=…", "start_registry; export SKILLDRIVER_REGISTRY_TOKEN=$(agent_token)",
 	"sd_ag_…", "$(agent_token)",
+	"=…", "=a-token",
+	"$DOCS_TOKEN", "a-token",
+	"$FILES_TOKEN", "a-token",
+	"../skilldriver", `"$REPO"`,
 	"https://skills.example.com", "$URL",
 	"=http://127.0.0.1:8765", "=$URL",
+	"https://git.example.com", "$GIT_HOST",
+	"https://github.example.com", "$GIT_HOST",
+	"https://docs.example.com", "$SITE",
+	"https://example.com", "$SITE",
+	"https://files.example.com:8443", "$GIT_HOST",
+	"oci://registry.example.com", "oci://$OCI_HOST",
 )
+
+// addresses finds the URLs and SSH addresses that no placeholder has replaced.
+var addresses = regexp.MustCompile(`://[^$\s]\S*|\w@[\w-]+\.[\w.-]+:`)
+
+// startHosts serves all that the manual's commands name, and returns the variables that lead there.
+func startHosts(t *testing.T) []string {
+	deploy := gittest.Skill("deploy", "Ships the app.")
+	kit := gittest.Commit{Files: gittest.Files{"skills/deploy/SKILL.md": deploy}}
+	git := gittest.Start(t, gittest.Options{})
+	git.Push("acme/kit", kit)
+	for repo, files := range map[string]gittest.Files{
+		"acme/app":     {".agents/skills/test/SKILL.md": gittest.Skill("test", "Runs the tests.")},
+		"acme/mono":    {"services/api/README.md": "An API."},
+		"acme/support": {"refund/SKILL.md": gittest.Skill("refund", "Refunds an order.")},
+		"acme/market": {
+			".claude-plugin/marketplace.json":    `{"plugins": [{"name": "ops", "source": "./plugins/ops"}]}`,
+			"plugins/ops/skills/rotate/SKILL.md": gittest.Skill("rotate", "Rotates keys."),
+		},
+	} {
+		git.Push(repo, gittest.Commit{Files: files})
+	}
+
+	site := sitetest.Start(t, gittest.Options{})
+	site.Publish(sitetest.V2, map[string]gittest.Commit{"deploy": {Files: gittest.Files{"SKILL.md": deploy}}})
+	site.Put("/kit.zip", sitetest.Zip(kit))
+
+	var images ocitest.Memory
+	images.Put("acme/kit", "v2", ocitest.Image(kit))
+	oci := httptest.NewServer(&images)
+	t.Cleanup(oci.Close)
+
+	return []string{
+		"SKILLDRIVER_GIT_BASE=" + git.URL, "GIT_HOST=" + git.URL,
+		"SITE=" + site.URL, "OCI_HOST=" + oci.Listener.Addr().String(),
+	}
+}
+
+// goVariables let go find its caches from another home directory.
+func goVariables(t *testing.T) (variables []string) {
+	for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOFLAGS"} {
+		value, err := exec.CommandContext(t.Context(), "go", "env", name).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		variables = append(variables, name+"="+strings.TrimSpace(string(value)))
+	}
+	return variables
+}
+
+// shown is a command of a console block, with the output that the page shows for it.
+type shown struct{ command, output string }
+
+// matches compares what the command printed. An ellipsis stands for a word, or on a line of its own for any lines.
+func (s shown) matches(printed string) bool {
+	wildcards := strings.NewReplacer("\n…\n", `\n(?:.*\n)*`, "…", `\S+`)
+	pattern := "^" + wildcards.Replace(regexp.QuoteMeta("\n"+s.output)) + "$"
+	return regexp.MustCompile(pattern).MatchString("\n" + printed)
+}
+
+// separator stands before and after the output of each shown command.
+const separator = "<shown>"
+
+// script joins a page's commands. One in a console block may fail, since its output is checked.
+func (p page) script() (script string, outputs []shown) {
+	for _, b := range p.blocks("sh", "bash", "console") {
+		if b.language != "console" {
+			script += b.text
+			continue
+		}
+		for _, part := range strings.Split("\n"+strings.TrimSuffix(b.text, "\n"), "\n$ ")[1:] {
+			command, output, _ := strings.Cut(part+"\n", "\n")
+			outputs = append(outputs, shown{command, output})
+			script += fmt.Sprintf("printf %[1]q\nSKILLDRIVER_STRICT=false %[2]s || true\nprintf %[1]q\n", separator, command)
+		}
+	}
+	return placeholders.Replace(script), outputs
+}
+
+// files returns what a page's commands find in their directory.
+func (p page) files() fstest.MapFS {
+	const pdf = "---\nname: PDF Tools\ndescription: For billing: merges PDFs.\n---\nMerge them.\n"
+	files := fstest.MapFS{"skills/pdf/SKILL.md": {Data: []byte(pdf)}}
+	for _, b := range p.blocks("yaml", "go") {
+		if name := b.fileName(); name != "" {
+			files[name] = &fstest.MapFile{Data: []byte(b.text)}
+		}
+	}
+	return files
+}
 
 // otherAgent stands in for an agent: given an MCP server to add, it runs it.
 const otherAgent = `#!/bin/sh
@@ -79,16 +195,21 @@ func TestManual(t *testing.T) {
 	gittest.Need(t, "bash")
 	bin := buildCommand(t)
 	repo, _ := os.Getwd()
-	host := gittest.Start(t, gittest.Options{})
-	host.Push("acme/kit", gittest.Commit{Files: gittest.Files{
-		"skills/deploy/SKILL.md": gittest.Skill("deploy", "Ships the app."),
-	}})
-	host.Push("acme/app", gittest.Commit{Files: gittest.Files{"README.md": "An app."}})
+	variables := append(startHosts(t), goVariables(t)...)
 	shell := func(t *testing.T, files fstest.MapFS, script string) (string, error) {
+		texts := script
+		for _, file := range files {
+			texts += string(file.Data)
+		}
+		for _, address := range addresses.FindAllString(texts, -1) {
+			if !strings.HasPrefix(address, "://127.0.0.1:") {
+				t.Fatalf("%s is not on loopback; add it to the placeholders", address)
+			}
+		}
 		cmd := proc.Command(t.Context(), "bash", "-c", prelude+script)
 		cmd.Dir = t.TempDir()
-		cmd.Env = gittest.Environ("HOME="+t.TempDir(), "XDG_CACHE_HOME="+t.TempDir(), "PATH="+bin+":"+os.Getenv("PATH"),
-			"REPO="+repo, "SKILLDRIVER_GIT_BASE="+host.URL, "SKILLDRIVER_STRICT=true")
+		cmd.Env = append(gittest.Environ(variables...), "HOME="+t.TempDir(), "TMPDIR="+t.TempDir(),
+			"PATH="+bin+":"+os.Getenv("PATH"), "REPO="+repo, "SKILLDRIVER_STRICT=true")
 		if err := os.CopyFS(cmd.Dir, files); err != nil {
 			t.Fatal(err)
 		}
@@ -98,23 +219,15 @@ func TestManual(t *testing.T) {
 
 	for _, p := range manual(t) {
 		t.Run(p.path, func(t *testing.T) {
-			const pdf = "---\nname: PDF Tools\ndescription: For billing: merges PDFs.\n---\nMerge them.\n"
-			files := fstest.MapFS{"skills/pdf/SKILL.md": {Data: []byte(pdf)}}
-			script := ""
-			for _, b := range p.blocks("sh", "yaml") {
-				if name := b.fileName(); name != "" {
-					files[name] = &fstest.MapFile{Data: []byte(b.text)}
-				} else if b.language == "sh" {
-					script += placeholders.Replace(b.text)
-				}
+			script, outputs := p.script()
+			printed, err := shell(t, p.files(), script)
+			if err != nil {
+				t.Fatalf("%v running\n%s\n%s", err, script, printed)
 			}
-			if output, err := shell(t, files, script); err != nil {
-				t.Errorf("%v running\n%s\n%s", err, script, output)
-			}
-			for _, b := range p.blocks("console") {
-				command, want, _ := strings.Cut(strings.TrimPrefix(b.text, "$ "), "\n")
-				if got, _ := shell(t, files, command); got != want {
-					t.Errorf("%s printed\n%s\nand not\n%s", command, got, want)
+			parts := strings.Split(printed, separator)
+			for i, want := range outputs {
+				if got := parts[2*i+1]; !want.matches(got) {
+					t.Errorf("%s printed\n%s\nand not\n%s", want.command, got, want.output)
 				}
 			}
 		})

@@ -103,11 +103,12 @@ func TestDataBlocksParse(t *testing.T) {
 	}
 }
 
-// fileName returns the name that a YAML block gives itself in its first line.
+var fileComment = regexp.MustCompile(`^(?:#|//) (\S+\.(?:yaml|go))\n`)
+
+// fileName returns the name that a block gives itself in its first line.
 func (b block) fileName() string {
-	first, _, _ := strings.Cut(b.text, "\n")
-	if name, ok := strings.CutPrefix(first, "# "); ok && b.language == "yaml" && strings.HasSuffix(name, ".yaml") {
-		return name
+	if match := fileComment.FindStringSubmatch(b.text); match != nil {
+		return match[1]
 	}
 	return ""
 }
@@ -145,6 +146,9 @@ func TestGoSnippetsCompile(t *testing.T) {
 	})
 	for _, p := range manual(t) {
 		for _, b := range p.blocks("go") {
+			if b.fileName() != "" { // a whole program, which the page's commands run
+				continue
+			}
 			file, err := parser.ParseFile(files, p.path, strings.Replace(snippetFrame, "SNIPPET", b.text, 1), 0)
 			if err != nil {
 				t.Fatal(err)

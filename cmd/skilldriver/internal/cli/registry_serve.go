@@ -18,8 +18,8 @@ type registryAddress struct{ addr, cert, key string }
 func (a *app) registryServeCommand() *cobra.Command {
 	cfg := registry.Config{WebhookSecret: os.Getenv("SKILLDRIVER_WEBHOOK_SECRET")}
 	var at registryAddress
-	cmd := verb("serve", 0, "Serve the agent commands, the sync feed and the approvals page")
-	cmd.Long = `Serve the agent commands, the sync feed and the approvals page.
+	cmd := verb("serve", 0, "Serve the agent commands, the sync feed and the web page")
+	cmd.Long = `Serve the agent commands, the sync feed and the web page.
 
 With PostgreSQL, any number of these may share the database. The log, with an audit
 line for each change, goes to standard error; --json makes it JSON.`

@@ -138,7 +138,7 @@ func (a *app) skillUpdateCommand() *cobra.Command {
 func (a *app) skillImportCommand() *cobra.Command {
 	var r client.ImportRequest
 	cmd := verb("import SKILL_ID (--file FILE | --url URL)", 1,
-		"Replace all of a skill's files with a SKILL.md, zip or tar.gz")
+		"Replace a skill's SKILL.md, or all its files with a zip or tar")
 	cmd.Flags().StringVar(&r.File, "file", "", "a `FILE` inside the working directory, of up to 64 MiB")
 	cmd.Flags().StringVar(&r.URL, "url", "", "a public `URL`, which the registry downloads")
 	cmd.MarkFlagsOneRequired("file", "url")
