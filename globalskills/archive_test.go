@@ -142,3 +142,12 @@ func TestWhichQueriesNameOneArchive(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingSkillNamesTheKindOfSource(t *testing.T) {
+	w := newWeb(t)
+	w.site.Put("/kit.zip", sitetest.Zip(kitArchive("", "A")))
+	w.get("/kit.zip:absent").has("", "skill_not_found").says("the archive has no skill named")
+	w.get("/kit.zip:absent/*").has("", "skill_not_found").says("the archive has no skills under")
+	o := newOCIWorld(t)
+	o.fetch(o.at(":v1#absent")).has("", "skill_not_found").says("the artifact has no skill named")
+}

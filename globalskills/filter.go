@@ -32,7 +32,7 @@ func Select(set *skills.Set, spec skills.Spec) SpecResult {
 	chosen := spec.Select(candidates)
 	problems := concerning(spec, chosen, set.Problems())
 	if len(chosen) == 0 {
-		problems = append(problems, selection.WhyMissing(spec, candidates, set.Problems()))
+		problems = append(problems, selection.WhyMissing("", spec, candidates, set.Problems()))
 	}
 	return newSpecResult(spec, Fresh, chosen, problems)
 }

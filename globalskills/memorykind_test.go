@@ -52,6 +52,7 @@ func (memoryKind) CheckRevision(id string) error {
 	return err
 }
 
+func (memoryKind) Noun() string                      { return "shelf" }
 func (memoryKind) DescribeRevision(id string) string { return "edition " + id }
 
 type memoryFetcher struct {

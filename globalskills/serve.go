@@ -202,7 +202,7 @@ func (j *job) choose(ctx context.Context, t *target, scanned *scannedCopy) ([]*s
 	if len(paths) == 1 && !spec.IsAll() {
 		spec.Skill = path.Join(path.Dir(paths[0]), skills.MainFile)
 	}
-	return nil, append(problems, selection.WhyMissing(spec, nil, scanned.Problems()))
+	return nil, append(problems, selection.WhyMissing(j.kind.Noun(), spec, nil, scanned.Problems()))
 }
 
 // withoutInternal drops the problems of the skills that * leaves out.

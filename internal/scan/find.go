@@ -8,12 +8,9 @@ import (
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
-// Find returns the path of every SKILL.md that a scan of a [Collection] would try
-// to load, by [Order.Rank] and then by path. It reads only directories, links and
-// the root's plugin manifests.
-func Find(fsys fs.FS) ([]string, []problem.Problem) { return FindUnder(fsys, ".") }
-
-// FindUnder is [Find] for the skills at or below one directory. It visits no others.
+// FindUnder returns the path of every SKILL.md at or below dir that a scan of a
+// [Collection] would try to load, by [Order.Rank] and then by path. It reads only
+// directories on the way to those, links and the root's plugin manifests.
 func FindUnder(fsys fs.FS, dir string) ([]string, []problem.Problem) {
 	w := newWalk(context.Background(), skillfs.NewReader(skillfs.NewTree(fsys)), Config{})
 	w.under = dir
@@ -21,7 +18,7 @@ func FindUnder(fsys fs.FS, dir string) ([]string, []problem.Problem) {
 	return w.paths(), w.problems
 }
 
-// FindInRepo is [Find] for a commit of a [CodeRepo]. It also reads the manifests of nested plugins.
+// FindInRepo is [FindUnder] for a commit of a [CodeRepo]. It also reads the manifests of nested plugins.
 func FindInRepo(commit fs.FS) []string {
 	tree := skillfs.NewTree(commit)
 	tree.Committed = true

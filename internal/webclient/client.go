@@ -178,11 +178,7 @@ func (c *Client) checkPublic(ctx context.Context, to *url.URL) error {
 // authorize gives a request its own origin's token, and no other secret.
 func (c *Client) authorize(req *http.Request) error {
 	req.Header.Del("Referer") // a signed URL is a secret
-	first := req
-	for first.Response != nil {
-		first = first.Response.Request
-	}
-	if weburl.Origin(first.URL) != weburl.Origin(req.URL) {
+	if weburl.Origin(FirstRequest(req).URL) != weburl.Origin(req.URL) {
 		req.Header.Del("Authorization") // net/http keeps it for other ports and for subdomains
 	}
 	if req.Header.Get("User-Agent") == "" {
@@ -196,6 +192,14 @@ func (c *Client) authorize(req *http.Request) error {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	return err
+}
+
+// FirstRequest returns the request whose redirects led to req, or else req.
+func FirstRequest(req *http.Request) *http.Request {
+	for req.Response != nil {
+		req = req.Response.Request
+	}
+	return req
 }
 
 // TokenFor returns the token for a URL's origin, or "".

@@ -56,5 +56,8 @@ func (Kind) CheckRevision(id string) error {
 	return nil
 }
 
+// Noun implements [source.Kind].
+func (Kind) Noun() string { return "repo" }
+
 // DescribeRevision implements [source.Kind].
 func (Kind) DescribeRevision(id string) string { return fmt.Sprintf("commit %.12s", id) }

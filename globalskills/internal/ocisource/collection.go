@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
@@ -161,8 +162,8 @@ func (p *pull) deliver(delivery *source.Delivery, members []*member, selector st
 	}
 	// A lock and a last good copy are whole.
 	if lacking != nil && (match.Paths == nil || p.query.ForLock || p.query.CachedOnly) {
-		first := lacking[0]
-		delivery.Failures[selector] = replyOf(fmt.Errorf("the collection's skill %s: %w", first.dir, first.err))
+		err := fmt.Errorf("the collection's skill %s: %w", lacking[0].dir, lacking[0].err)
+		delivery.Failures[selector] = download.ReplyOf(err)
 		return
 	}
 	for i := range match.Problems {
@@ -176,7 +177,7 @@ func (p *pull) deliver(delivery *source.Delivery, members []*member, selector st
 		delivery.RevisionID = digest.FromString(whole + " without " + m.dir).String()
 	}
 	if match.Paths == nil && match.Problems == nil {
-		match.Problems = append(match.Problems, selection.WhyMissing(spec, listed(members), nil))
+		match.Problems = append(match.Problems, selection.WhyMissing("collection", spec, listed(members), nil))
 	}
 	maps.Copy(delivery.Skills, found)
 	delivery.Matches[selector] = match

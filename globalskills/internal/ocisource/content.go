@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/opencontainers/go-digest"
 
-	"github.com/skilldriver/skilldriver/cache"
-	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/tempfile"
 )
@@ -24,7 +21,6 @@ const (
 	// maxManifestBytes is what the distribution specification has registries accept.
 	maxManifestBytes = 4 << 20
 	digestHeader     = "Docker-Content-Digest"
-	contentFile      = "content"
 )
 
 // An item is a manifest or a blob. Its size is a limit, since some indexes give a manifest's as 0.
@@ -118,45 +114,21 @@ func (r *repository) download(ctx context.Context, it item, to *tempfile.Buffer,
 	return content, err
 }
 
-// cacheKey has the repository, so that nothing is read by knowing its digest alone.
-func (r *repository) cacheKey(id digest.Digest) string { return urlOf(r.ref) + " " + id.String() }
+func (r *repository) store() download.Store {
+	return download.Store{Cache: r.Cache, SourceKey: urlOf(r.ref)}
+}
 
 // cached returns an item if the cache has it intact, and else nil.
-func (r *repository) cached(ctx context.Context, it item, to *tempfile.Buffer) *io.SectionReader {
-	entry, err := r.Cache.Use(ctx, cache.Objects, r.cacheKey(it.digest))
-	if err != nil {
-		return nil
-	}
-	defer entry.Close()
-	file, _, err := sealed.OpenRegular(filepath.Join(entry.Path(), contentFile))
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	content, _ := it.verified(file, to)
+func (r *repository) cached(ctx context.Context, it item, to *tempfile.Buffer) (content *io.SectionReader) {
+	_ = r.store().Read(ctx, it.digest.String(), func(file io.Reader) (err error) {
+		content, err = it.verified(file, to)
+		return err
+	})
 	return content
 }
 
-// save replaces what the cache has for a digest, which may be damaged.
 func (r *repository) save(ctx context.Context, id digest.Digest, content *io.SectionReader) {
-	if r.Cache == nil {
-		return
-	}
-	written := false
-	write := func(dir string) error {
-		file, err := os.Create(filepath.Join(dir, contentFile))
-		if err != nil {
-			return err
-		}
-		written = true
-		_, err = io.Copy(file, io.NewSectionReader(content, 0, content.Size()))
-		return errors.Join(err, file.Close())
-	}
-	entry, err := r.Cache.Fill(ctx, cache.Objects, r.cacheKey(id), write)
-	if err == nil && !written {
-		err = entry.Refill(ctx, write)
-	}
-	if err = errors.Join(err, entry.Close()); err != nil && ctx.Err() == nil {
+	if err := r.store().Write(ctx, id.String(), content); err != nil && ctx.Err() == nil {
 		r.Logger.WarnContext(ctx, "a download was not cached", "source", urlOf(r.ref), "error", err)
 	}
 }

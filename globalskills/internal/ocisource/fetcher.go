@@ -10,6 +10,7 @@ import (
 	"oras.land/oras-go/v2/registry"
 
 	"github.com/skilldriver/skilldriver/githost"
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/webclient"
 )
@@ -42,7 +43,7 @@ func (f *fetcher) Latest(ctx context.Context, known []source.Revision, silence t
 	if err == nil && manifest != nil {
 		f.resolvedID, f.resolved = id, manifest
 	}
-	return source.Revision{ID: id.String(), Ref: f.ref.Reference}, replyOf(err)
+	return source.Revision{ID: id.String(), Ref: f.ref.Reference}, download.ReplyOf(err)
 }
 
 // CheckAccess asks for the spec's own tag or digest. A registry that says that it has none has granted access.
@@ -51,7 +52,7 @@ func (f *fetcher) CheckAccess(ctx context.Context, silence time.Duration) source
 	if errors.Is(err, webclient.ErrNotFound) {
 		err = nil
 	}
-	return replyOf(err)
+	return download.ReplyOf(err)
 }
 
 func (f *fetcher) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {
@@ -60,13 +61,11 @@ func (f *fetcher) Fetch(ctx context.Context, query source.Query) (*source.Delive
 	delivery, err := p.run(ctx)
 	if err != nil {
 		p.release()
-		return nil, replyOf(err)
+		return nil, download.ReplyOf(err)
 	}
 	delivery.Release = p.release
 	if !f.answered.Load() {
 		return delivery, source.Reply{}
 	}
-	return delivery, replyOf(nil)
+	return delivery, download.ReplyOf(nil)
 }
-
-func replyOf(err error) source.Reply { return source.Reply{Outcome: webclient.Outcome(err), Err: err} }

@@ -134,6 +134,9 @@ func (Kind) CheckRevision(id string) error {
 	return nil
 }
 
+// Noun implements [source.Kind].
+func (Kind) Noun() string { return "artifact" }
+
 // DescribeRevision implements [source.Kind].
 func (Kind) DescribeRevision(id string) string { return "artifact " + short(digest.Digest(id)) }
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
@@ -25,8 +26,6 @@ import (
 
 // maxIndexDepth allows for an index around a multi-platform image, which containerd makes.
 const maxIndexDepth = 3
-
-var errNotCached = errors.New("the cache lacks a part of the artifact")
 
 // A pull is one call of Fetch. Its methods are safe for concurrent use.
 type pull struct {
@@ -74,7 +73,7 @@ func (p *pull) run(ctx context.Context) (*source.Delivery, error) {
 func (p *pull) selectFrom(ctx context.Context, image *archive.Layers, selectors []string) (*source.Delivery, error) {
 	query := p.query
 	query.Selectors = selectors
-	tree := selection.Tree{FS: image.FS(), Name: p.ref.Registry + "/" + p.ref.Repository}
+	tree := selection.Tree{FS: image.FS(), Name: p.ref.Registry + "/" + p.ref.Repository, Noun: Kind{}.Noun()}
 	return tree.Select(ctx, query)
 }
 
@@ -108,7 +107,7 @@ func (p *pull) read(ctx context.Context, repo *repository, it item) (*io.Section
 		return content, nil
 	}
 	if p.query.CachedOnly {
-		return nil, errNotCached
+		return nil, download.ErrUncached
 	}
 	content, err := repo.download(ctx, it, p.newSpool(), p.query.Silence)
 	if err == nil {
@@ -144,8 +143,7 @@ func (p *pull) manifest(ctx context.Context, repo *repository, id digest.Digest)
 // take counts bytes against the limit on all that one source gives.
 func (p *pull) take(size int64) error {
 	if p.bytes.Add(size) > selection.MaxBytes {
-		return skills.Errorf(skills.CodeTooLarge,
-			"the collection's skills take more than %d GiB; name fewer of them", selection.MaxBytes>>30)
+		return selection.ErrTooLarge()
 	}
 	return nil
 }

@@ -43,10 +43,7 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := t.checkPolicy(req.URL); err != nil {
 		return nil, err
 	}
-	first := req
-	for first.Response != nil {
-		first = first.Response.Request
-	}
+	first := webclient.FirstRequest(req)
 	_, isForContent := repositoryAt(first.URL, t.base)
 	isDirect := isForContent && req == first
 	if isDirect && req.Header.Get("Authorization") == "" {

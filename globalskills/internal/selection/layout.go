@@ -92,8 +92,7 @@ type places struct {
 
 func (p *places) checkLimits() error {
 	if max(p.entries, len(p.taken)) > MaxFiles || p.size > MaxBytes {
-		return skills.Errorf(skills.CodeTooLarge,
-			"the selected skills have more than %d files or %d GiB; name fewer of them", MaxFiles, MaxBytes>>30)
+		return ErrTooLarge()
 	}
 	return nil
 }

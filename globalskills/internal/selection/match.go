@@ -134,7 +134,7 @@ func (t *Tree) matchAll(spec skills.Spec, found *discovery) *match {
 		}
 	}
 	if m.Paths == nil {
-		m.Problems = append(m.Problems, WhyMissing(spec, nil, nil))
+		m.Problems = append(m.Problems, WhyMissing(t.Noun, spec, nil, nil))
 	}
 	return m
 }
@@ -178,7 +178,7 @@ func (t *Tree) matchPath(spec skills.Spec) *match {
 	for _, main := range found.mains {
 		places = append(places, placeholder("", main))
 	}
-	return noMatch(WhyMissing(spec, places, found.problems), found.pending)
+	return noMatch(WhyMissing(t.Noun, spec, places, found.problems), found.pending)
 }
 
 func isInSubmodule(err error) bool { return errors.Is(err, skillfs.ErrInSubmodule) }

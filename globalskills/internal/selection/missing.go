@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -13,10 +14,12 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-const repoHas = "the repo has"
+// subjectOf begins a message about a source that is called noun. The default is a repo.
+func subjectOf(noun string) string { return "the " + cmp.Or(noun, "repo") + " has" }
 
 // WhyMissing explains why a spec matches none of the skills that a scan gave with these problems.
-func WhyMissing(spec skills.Spec, list []*skills.Skill, problems []skills.Problem) skills.Problem {
+// noun is as in [Tree].
+func WhyMissing(noun string, spec skills.Spec, list []*skills.Skill, problems []skills.Problem) skills.Problem {
 	for _, problem := range problems {
 		if problem.Path != "" && !spec.IsAll() && namesPlaceOf(spec, problem) {
 			problem.Severity = skills.SeverityError
@@ -24,7 +27,7 @@ func WhyMissing(spec skills.Spec, list []*skills.Skill, problems []skills.Proble
 		}
 	}
 	problem := skills.Problem{Code: skills.CodeSkillNotFound, Severity: skills.SeverityError}
-	where := repoHas
+	where := subjectOf(noun)
 	if spec.Remote() == "" {
 		where = "the directories on disk have"
 	}

@@ -64,7 +64,7 @@ func (t *Tree) matchAmong(ctx context.Context, spec skills.Spec, found *discover
 	if chosen := spec.Select(list); chosen != nil {
 		return matchOf(chosen[0].Path, found.pending)
 	}
-	problem := WhyMissing(spec, list, problems)
+	problem := WhyMissing(t.Noun, spec, list, problems)
 	missing := noMatch(problem, found.pending)
 	if problem.Code == skills.CodeSkillNotFound {
 		missing.PassedOver = t.passedOver(ctx, spec)

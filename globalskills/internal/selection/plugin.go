@@ -94,7 +94,7 @@ func (t *Tree) matchInPlugin(ctx context.Context, spec skills.Spec, layout plugi
 		m = t.matchName(ctx, spec, &found)
 	}
 	if failure := m.failure(); failure != nil && failure.Code == skills.CodeSkillNotFound {
-		failure.Message = fmt.Sprintf("the plugin %q has", name) + strings.TrimPrefix(failure.Message, repoHas)
+		failure.Message = strings.Replace(failure.Message, subjectOf(t.Noun), fmt.Sprintf("the plugin %q has", name), 1)
 		if _, _, err := t.reader.Resolve(".", layout.Root); err != nil {
 			failure.Message += fmt.Sprintf(", since its directory %.200q is not there", layout.Root)
 		}

@@ -19,6 +19,8 @@ type Tree struct {
 	FS fs.FS
 	// Name is the source's. A skill at the root is named after it.
 	Name string
+	// Noun is what messages call the source, if that is not "repo".
+	Noun string
 	// Committed says that someone chose each file, so that none is left out as ignored or secret.
 	Committed bool
 	// Partial is set if FS has only some of its files' content yet.

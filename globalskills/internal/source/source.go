@@ -30,6 +30,8 @@ type Kind interface {
 	Locate(text string, spec skills.Spec, host githost.Config) (Location, error)
 	// CheckRevision accepts the revision ids that a lock file may hold.
 	CheckRevision(id string) error
+	// Noun is what messages call a source of this kind, as in "repo".
+	Noun() string
 	// DescribeRevision names a revision for people, as in "commit 6fd86f4b7e9b".
 	DescribeRevision(id string) string
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/freshness"
@@ -61,13 +62,13 @@ func (f *archiveFetcher) Latest(
 		return err
 	})
 	if f.isRevalidated = errors.Is(err, webclient.ErrNotModified); f.isRevalidated {
-		return known[0], replyOf(nil)
+		return known[0], download.ReplyOf(nil)
 	}
 	if err != nil {
-		return source.Revision{}, replyOf(err)
+		return source.Revision{}, download.ReplyOf(err)
 	}
 	saveNote(ctx, f.store, f.latest.digest, &f.note)
-	return source.Revision{ID: f.latest.digest}, replyOf(nil)
+	return source.Revision{ID: f.latest.digest}, download.ReplyOf(nil)
 }
 
 // unhurried keeps the short time that a host has for an answer from ending a download that advances.
@@ -94,7 +95,7 @@ func lastingURL(resp *http.Response) string {
 // CheckAccess hangs up after the headers. A signed URL would refuse a HEAD.
 func (f *archiveFetcher) CheckAccess(ctx context.Context, silence time.Duration) source.Reply {
 	request := webclient.Request{URL: f.home, MaxBytes: maxArchiveBytes}
-	return replyOf(f.get(ctx, f.client.WithSilence(silence), request, func(resp *http.Response) error {
+	return download.ReplyOf(f.get(ctx, f.client.WithSilence(silence), request, func(resp *http.Response) error {
 		if head, _ := io.ReadAll(io.LimitReader(resp.Body, 64)); archive.IsWebPage(head) {
 			return webPage(f.home, resp)
 		}
@@ -133,7 +134,7 @@ func (f *archiveFetcher) obtain(ctx context.Context, query source.Query) (*artif
 		return a, source.Reply{}
 	}
 	if query.CachedOnly {
-		return nil, source.Reply{Err: errUncached}
+		return nil, source.Reply{Err: download.ErrUncached}
 	}
 	client := f.client.WithSilence(query.Silence)
 	if locked := f.lockedURL(query); locked != nil {
@@ -146,7 +147,7 @@ func (f *archiveFetcher) obtain(ctx context.Context, query source.Query) (*artif
 	if errors.Is(err, errDigest) && len(query.Locators) > 0 {
 		return nil, source.Reply{Outcome: freshness.Gone, Err: noLongerServed(err)}
 	}
-	return a, replyOf(err)
+	return a, download.ReplyOf(err)
 }
 
 func noLongerServed(cause error) error {

@@ -74,7 +74,7 @@ func (a *artifact) unpack() (*archive.FS, error) { return archive.Open(a.content
 
 // selectFrom delivers the skills of an unpacked artifact, and warns of each whose files' names are garbled.
 func selectFrom(ctx context.Context, files *archive.FS, name string, query source.Query) (*source.Delivery, error) {
-	delivery, err := (&selection.Tree{FS: files, Name: name}).Select(ctx, query)
+	delivery, err := (&selection.Tree{FS: files, Name: name, Noun: Archive{}.Noun()}).Select(ctx, query)
 	if err != nil {
 		return nil, err
 	}
@@ -104,9 +104,6 @@ func (a *artifact) close() {
 
 // errDigest means that a download is not what its digest promised.
 var errDigest = errors.New("the digest is wrong")
-
-// errUncached answers a query that forbids requests.
-var errUncached = errors.New("the cache does not have it")
 
 // download returns the artifact at a URL if it has the digest, and keeps it in the cache.
 func (r *remote) download(

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
@@ -109,7 +110,7 @@ func (b *batch) obtain(e entry) *siteSkill {
 	switch {
 	case s.artifact != nil:
 	case b.query.CachedOnly:
-		s.err = errUncached
+		s.err = download.ErrUncached
 	case e.Type == typeFiles:
 		s.err = b.downloadFiles(s)
 	default:
@@ -206,8 +207,7 @@ func (s *siteSkill) open() (*archive.FS, error) {
 func (b *batch) spend(bytes int64, files int) error {
 	if b.bytes.Add(bytes) > selection.MaxBytes || b.files.Add(int64(files)) > selection.MaxFiles {
 		b.bytes.Add(-bytes)
-		return skills.Errorf(skills.CodeTooLarge, "the selected skills have more than %d files or %d GiB; "+
-			"name fewer of them", selection.MaxFiles, selection.MaxBytes>>30)
+		return selection.ErrTooLarge()
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/freshness"
@@ -21,7 +22,7 @@ func (f *siteFetcher) Fetch(ctx context.Context, query source.Query) (*source.De
 	}
 	x, err := f.indexFor(ctx, query)
 	if err != nil {
-		return nil, replyOf(err)
+		return nil, download.ReplyOf(err)
 	}
 	b := f.ahead
 	if b == nil || query.CachedOnly || f.earlier.URL != x.URL {
@@ -59,7 +60,7 @@ func (f *siteFetcher) indexFor(ctx context.Context, query source.Query) (*index,
 		if note := loadNote[index](ctx, f.store, query.Revision.ID); note != nil {
 			return note, nil
 		}
-		return nil, errUncached
+		return nil, download.ErrUncached
 	}
 	if isLocking(query) {
 		f.ahead.close()
@@ -112,7 +113,7 @@ func (f *siteFetcher) answer(
 		}
 	}
 	if len(failed) > 0 && (len(found) == 0 || query.CachedOnly) {
-		d.Failures[selector] = replyOf(failed[0].err)
+		d.Failures[selector] = download.ReplyOf(failed[0].err)
 		return
 	}
 	for _, s := range slices.Concat(found, failed) {
@@ -124,9 +125,7 @@ func (f *siteFetcher) answer(
 		}
 	}
 	if match.Paths == nil && match.Problems == nil {
-		missing := selection.WhyMissing(spec, candidates, nil)
-		missing.Message = strings.Replace(missing.Message, "the repo", "the site", 1)
-		match.Problems = []skills.Problem{missing}
+		match.Problems = []skills.Problem{selection.WhyMissing(Site{}.Noun(), spec, candidates, nil)}
 	}
 	d.Matches[selector] = match
 }
@@ -215,7 +214,7 @@ func (f *siteFetcher) fetchLocked(ctx context.Context, query source.Query) (*sou
 	// One spec may have many pins, and the others are served without the one that failed.
 	isPartial := !query.CachedOnly && slices.ContainsFunc(results, func(s *siteSkill) bool { return s.err == nil })
 	for i, s := range results {
-		switch reply := replyOf(s.err); {
+		switch reply := download.ReplyOf(s.err); {
 		case s.err == nil, isPartial:
 			var match source.Match
 			s.addTo(d, &match)

@@ -39,6 +39,12 @@ func (Archive) Recognizes(text string) bool {
 	return weburl.KindOf(strings.TrimSpace(text)) == weburl.Archive
 }
 
+// Noun implements [source.Kind].
+func (Site) Noun() string { return "site" }
+
+// Noun implements [source.Kind].
+func (Archive) Noun() string { return "archive" }
+
 // DescribeRevision implements [source.Kind].
 func (Site) DescribeRevision(id string) string { return fmt.Sprintf("index %.19s", id) }
 

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/webclient"
@@ -25,7 +26,8 @@ type remote struct {
 
 func newRemote(home *url.URL, key string, settings source.Settings) *remote {
 	client := webclient.New(webclient.Config{Host: settings.Host, Token: settings.Host.SiteToken})
-	return &remote{Settings: settings, home: home, client: client, store: store{settings.Cache, key}}
+	downloads := download.Store{Cache: settings.Cache, SourceKey: key}
+	return &remote{Settings: settings, home: home, client: client, store: store{downloads}}
 }
 
 func (r *remote) IsLocal() bool { return false }
@@ -71,8 +73,6 @@ func webPage(asked *url.URL, resp *http.Response) error {
 	}
 	return fmt.Errorf("%.300s %w, not the file", webclient.Redact(asked), errWebPage)
 }
-
-func replyOf(err error) source.Reply { return source.Reply{Outcome: webclient.Outcome(err), Err: err} }
 
 // isLocking reports whether a lock is being made, which must not rest on what the cache says that a host said.
 func isLocking(query source.Query) bool { return query.ForLock && len(query.Locators) == 0 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/freshness"
@@ -60,12 +61,12 @@ func (f *siteFetcher) Latest(
 	expectsNewer := len(known) > 0 && (f.earlier == nil || f.earlier.Asked == weburl.Public(indexURLs(f.home)[0]))
 	var err error
 	if f.index, err = f.findIndex(ctx, silence, expectsNewer); err != nil {
-		return source.Revision{}, replyOf(err)
+		return source.Revision{}, download.ReplyOf(err)
 	}
 	if len(known) > 0 && known[0].ID == f.index.ID {
 		saveNote(ctx, f.store, f.index.ID, f.index) // it may have a new ETag, and no Fetch need follow
 	}
-	return source.Revision{ID: f.index.ID}, replyOf(nil)
+	return source.Revision{ID: f.index.ID}, download.ReplyOf(nil)
 }
 
 // askAhead revalidates the selected skills that have no digest, so that they take no round trip after the index.
@@ -82,7 +83,7 @@ func (f *siteFetcher) askAhead(ctx context.Context, silence time.Duration) {
 
 func (f *siteFetcher) CheckAccess(ctx context.Context, silence time.Duration) source.Reply {
 	_, err := f.findIndex(ctx, silence, true)
-	return replyOf(err)
+	return download.ReplyOf(err)
 }
 
 // findIndex returns the newer index if the site has one. Unless that is expected, it asks for both side by side.
