@@ -2,8 +2,10 @@ package driver
 
 import (
 	"context"
+	"slices"
 	"sync"
 
+	"github.com/skilldriver/skilldriver/internal/slicediff"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -79,9 +81,15 @@ type markedSource struct {
 	marks marks
 
 	mu sync.Mutex
-	// marked was made from unmarked, and copies maps the skills of one to the other.
+	// marked was made from unmarked, of which selected have a mark.
 	unmarked, marked *skills.Set
-	copies           map[*skills.Skill]*skills.Skill
+	selected         []markedSkill
+}
+
+// markedSkill is a skill with its mark on, and its position in its set.
+type markedSkill struct {
+	position int
+	skill    *skills.Skill
 }
 
 func (m *markedSource) Skills(ctx context.Context) (*skills.Set, error) {
@@ -97,30 +105,45 @@ func (m *markedSource) Skills(ctx context.Context) (*skills.Set, error) {
 	return m.marked, nil
 }
 
+// mark looks only at the skills that the set before did not have.
 func (m *markedSource) mark(set *skills.Set) *skills.Set {
-	list := make([]*skills.Skill, 0, len(set.All()))
-	copies := map[*skills.Skill]*skills.Skill{}
-	for _, skill := range set.All() {
-		mark, selected := m.marks[keyOf(skill)]
-		switch {
-		case selected:
-			copies[skill] = m.copies[skill]
-			if copies[skill] == nil {
-				copies[skill] = mark.on(skill)
-			}
-			list = append(list, copies[skill])
-		case !m.selectedOnly:
-			list = append(list, skill)
+	all := set.All()
+	common := slicediff.Common(m.unmarked.All(), all)
+	var selected []markedSkill
+	for _, s := range m.selected {
+		if s.position = slicediff.Moved(common, s.position); s.position != slicediff.Gone {
+			selected = append(selected, s)
 		}
 	}
-	m.copies = copies
+	for _, position := range slicediff.Added(common, len(all)) {
+		if mark, isSelected := m.marks[keyOf(all[position])]; isSelected {
+			selected = append(selected, markedSkill{position, mark.on(all[position])})
+		}
+	}
+	slices.SortFunc(selected, func(a, b markedSkill) int { return a.position - b.position })
+	m.selected = selected
+
 	switch {
 	case m.quiet:
-		return skills.NewSet(list, nil)
-	case len(copies) == 0 && !m.selectedOnly:
+		return skills.NewSet(m.withMarks(all), nil)
+	case len(selected) == 0 && !m.selectedOnly:
 		return set // which the manager may have merged already
 	}
-	return skills.NewSet(list, set.Problems())
+	return skills.NewSet(m.withMarks(all), set.Problems())
+}
+
+func (m *markedSource) withMarks(all []*skills.Skill) (list []*skills.Skill) {
+	if m.selectedOnly {
+		for _, s := range m.selected {
+			list = append(list, s.skill)
+		}
+		return list
+	}
+	list = slices.Clone(all)
+	for _, s := range m.selected {
+		list[s.position] = s.skill
+	}
+	return list
 }
 
 func (m *markedSource) Subscribe(changed func()) (cancel func()) { return subscribe(m.source, changed) }

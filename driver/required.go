@@ -111,19 +111,37 @@ func (r *Run) newRequiredCheck(ctx context.Context, s *state) *requiredCheck {
 	}
 	c := &requiredCheck{marks: s.marks(), view: r.view(ctx), passed: map[selectedName]skills.Skill{}}
 	gated := r.manager.View(ctx, skills.Filter{})
-	for skill := range gated.All() {
+	names := map[string]bool{}
+	for _, m := range s.allMatches() {
+		if s.isRequired(m.spec) {
+			for _, skill := range m.skills {
+				names[text.FoldName(skill.Name)] = true
+			}
+		}
+	}
+	for name := range names {
+		c.addPassed(gated, name)
+	}
+	return c
+}
+
+// addPassed adds the required skills that have a folded name.
+func (c *requiredCheck) addPassed(gated *skills.View, name string) {
+	for skill := range gated.After(skills.Key{Name: name}) {
+		if text.FoldName(skill.Name) != name {
+			return
+		}
 		if skill.Priority != skills.PriorityRequired {
 			continue
 		}
 		// An equal copy is listed once, for all the specs that selected it.
 		for _, origin := range append(gated.AlsoAt(&skill), skill.Origin) {
-			key := selectedName{text.FoldName(skill.Name), origin.Spec}
+			key := selectedName{name, origin.Spec}
 			if _, seen := c.passed[key]; !seen || skill.ShadowedBy == "" {
 				c.passed[key] = skill
 			}
 		}
 	}
-	return c
 }
 
 // usableNames returns the names under which the agent can load a spec's skills,

@@ -104,16 +104,16 @@ func (g *fixedGate) blockProblems() []Problem {
 	reported := map[string]bool{}
 	for i, hidden := range g.hidden() {
 		e := &g.listing.entries[i]
-		if !hidden || reported[e.key.ID] || unblocked.reason(i) != "" {
+		if !hidden || reported[e.key().ID] || unblocked.reason(i) != "" {
 			continue
 		}
-		reported[e.key.ID] = true
+		reported[e.key().ID] = true
 		severity := SeverityWarning
 		if e.skill.Priority != PriorityFound {
 			severity = SeverityError
 		}
 		problems = append(problems, Problem{
-			Code: CodeBlocked, Severity: severity, Spec: e.skill.Spec, Message: blockedPrefix(e.key.ID) + g.reason(i),
+			Code: CodeBlocked, Severity: severity, Spec: e.skill.Spec, Message: blockedPrefix(e.key().ID) + g.reason(i),
 		})
 	}
 	return problems

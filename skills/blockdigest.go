@@ -46,6 +46,7 @@ func (b *digestBlocks) hides(ctx context.Context, skill *Skill) (reason string) 
 	// What cannot be read is not the content that was blocked. It is tried again at the next query.
 	digest, err := Digest(ctx, skill.Content)
 	if err != nil {
+		doubtVerdicts(ctx)
 		return ""
 	}
 	reason = b.reasons[digest]

@@ -60,7 +60,7 @@ func (v *View) describe(e *Explanation, i int) {
 	e.Skill, e.AlsoAt = &skill, v.otherPlaces(i)
 	e.Digest, _ = Digest(v.perCaller.ctx, v.entries[i].skill.Content) // a skill that cannot be read has none
 	if e.Found && skill.ShadowedBy == "" {
-		start, end := v.namesakes(v.entries[i].key.Name)
+		start, end := v.namesakes(v.entries[i].key().Name)
 		for other := start; other < end; other++ {
 			if other != i && v.listed(other) {
 				e.Shadows = append(e.Shadows, v.skillAt(other, i))

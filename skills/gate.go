@@ -15,7 +15,7 @@ type Rule struct {
 	// one query, and from several goroutines. It must not change the skill.
 	Hides func(ctx context.Context, skill *Skill) (reason string)
 	// Fixed promises that the answer depends on the skill alone. The manager then
-	// remembers the answers until the skills or the rules change.
+	// remembers the answer until the skill or the rules change.
 	Fixed bool
 	// AllCopies hides a skill under every id if the rule hides it under one.
 	// Otherwise a caller gets the best copy that it may see.
@@ -81,12 +81,12 @@ func (g *gate) reason(i int) string {
 		return ""
 	}
 	e := &g.listing.entries[i]
-	if reason := g.judge(e.underOwnID()); reason != "" || e.family == nil {
+	if reason := g.judge(e.underOwnID()); reason != "" || e.family() == nil {
 		return reason
 	}
-	reason, known := g.byFamily.Load(e.family)
+	reason, known := g.byFamily.Load(e.family())
 	if !known {
-		reason, _ = g.byFamily.LoadOrStore(e.family, g.judgeCopies(e.family))
+		reason, _ = g.byFamily.LoadOrStore(e.family(), g.judgeCopies(g.listing.copiesOf(i)))
 	}
 	return reason.(string)
 }
@@ -102,12 +102,12 @@ func (g *gate) judge(skill *Skill) string {
 }
 
 // judgeCopies returns why a rule hides all the copies of a skill, or "".
-func (g *gate) judgeCopies(copies *family) string {
+func (g *gate) judgeCopies(copies []int) string {
 	for _, rule := range g.rules {
 		if !rule.AllCopies {
 			continue
 		}
-		for _, i := range copies.entries {
+		for _, i := range copies {
 			skill := g.listing.entries[i].underOwnID()
 			if reason := rule.Hides(g.ctx, skill); reason != "" {
 				return "it is the same skill as " + skill.ID + ", and " + reason
@@ -115,37 +115,6 @@ func (g *gate) judgeCopies(copies *family) string {
 		}
 	}
 	return ""
-}
-
-// A fixedGate holds the fixed rules. All views share it until the listing or
-// the rules change.
-type fixedGate struct {
-	gate
-	from *managerRules
-	// hidden tells for each entry whether it is hidden. It gives nil if none is.
-	hidden func() []bool
-	// blocked has a problem for each skill that a block hides.
-	blocked func() []Problem
-}
-
-func newFixedGate(listing *mergedList, rules *managerRules) *fixedGate {
-	g := &fixedGate{from: rules}
-	g.ctx, g.listing, g.rules = context.Background(), listing, rules.fixed
-	g.hidden = sync.OnceValue(func() []bool {
-		if len(g.rules) == 0 {
-			return nil
-		}
-		hidden := make([]bool, len(listing.entries))
-		for i := range hidden {
-			hidden[i] = g.reason(i) != ""
-		}
-		if !slices.Contains(hidden, true) {
-			return nil
-		}
-		return hidden
-	})
-	g.blocked = sync.OnceValue(g.blockProblems)
-	return g
 }
 
 // hiddenBecause returns why the caller may not have entry i, or "".

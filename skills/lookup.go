@@ -44,15 +44,16 @@ func (v *View) find(ref string, ok func(int) bool) int {
 
 // withID returns the bounds of the entries with this id.
 func (m *mergedList) withID(id string) (start, end int) {
-	// Most ids end in the skill's name, and need no map.
+	// Most ids end in the skill's name, and need no table.
 	start, found := m.search(Key{Name: afterLastColon(id), ID: id})
 	if !found {
-		start, found = m.byID()[id]
+		all := m.ids().all(m, id)
+		if len(all) == 0 {
+			return 0, 0
+		}
+		start = all[0]
 	}
-	if !found {
-		return 0, 0
-	}
-	return start, m.after(m.entries[start].key)
+	return start, m.after(m.entries[start].key())
 }
 
 func afterLastColon(ref string) string { return ref[strings.LastIndex(ref, ":")+1:] }

@@ -154,7 +154,7 @@ func (m *Manager) View(ctx context.Context, filter Filter) *View {
 func (m *Manager) fixedGate(listing *mergedList, rules *managerRules) *fixedGate {
 	last := m.fixed.Load()
 	if last == nil || last.listing != listing || last.from != rules {
-		last = newFixedGate(listing, rules)
+		last = newFixedGate(listing, rules, last)
 		m.fixed.Store(last)
 	}
 	return last
@@ -172,30 +172,8 @@ func (m *Manager) merge(ctx context.Context, sets []*Set) *mergedList {
 	}
 	// The result is shared, so one caller's cancellation must not spoil it.
 	ctx = context.WithoutCancel(ctx)
-	next := mergeSets(ctx, sets)
+	next := mergeSets(ctx, m.merged.Load(), sets)
 	next.index = sync.OnceValue(func() searchIndex { return m.reindex(ctx, next) })
 	m.merged.Store(next)
 	return next
-}
-
-// A searchIndex has one item for each id of a listing.
-type searchIndex struct {
-	*rank.Index[*Skill]
-	// starts has the first entry of each item, and then the number of entries.
-	starts []int32
-}
-
-func (m *Manager) reindex(ctx context.Context, listing *mergedList) searchIndex {
-	entries := listing.entries
-	items, starts := make([]*Skill, 0, len(entries)), make([]int32, 0, len(entries)+1)
-	for i := range entries {
-		if i == 0 || entries[i].family == nil || entries[i].key != entries[i-1].key {
-			items, starts = append(items, entries[i].skill), append(starts, int32(i))
-		}
-	}
-	index := m.index.Load().Update(items, func(s *Skill) rank.Doc {
-		return rank.Doc{Name: s.Name, Description: s.Description, Tags: s.Tags, Body: s.Content.SearchText(ctx)}
-	})
-	m.index.Store(index)
-	return searchIndex{index, append(starts, int32(len(entries)))}
 }

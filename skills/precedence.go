@@ -23,7 +23,10 @@ const (
 
 // compare is the one comparison for who wins a name. The winner sorts first.
 func (e *mergedEntry) compare(other *mergedEntry) int {
-	return cmp.Or(cmp.Compare(other.skill.Priority, e.skill.Priority), cmp.Compare(e.position, other.position))
+	return cmp.Or(
+		cmp.Compare(other.skill.Priority, e.skill.Priority),
+		cmp.Compare(e.set, other.set),
+		cmp.Compare(e.position, other.position))
 }
 
 // best returns the entry with the highest precedence among those from start to
@@ -51,11 +54,11 @@ func (v *View) blockedByReservation(i int) bool {
 		return false
 	}
 	e := &v.entries[i]
-	_, reserved := slices.BinarySearch(v.fixed.from.reserved, e.key.Name)
+	_, reserved := slices.BinarySearch(v.fixed.from.reserved, e.key().Name)
 	if !reserved || e.skill.Priority == PriorityRequired {
 		return false
 	}
-	start, end := v.namesakes(e.key.Name)
+	start, end := v.namesakes(e.key().Name)
 	for j := start; j < end; j++ {
 		if v.entries[j].skill.Priority == PriorityRequired && v.passes(j) {
 			return false
@@ -76,7 +79,7 @@ func (v *View) ByPrecedence() []Skill {
 	sorted := make([]Skill, len(listed))
 	winners := make(map[string]int, len(listed))
 	for n, i := range listed {
-		name := v.entries[i].key.Name
+		name := v.entries[i].key().Name
 		if _, taken := winners[name]; !taken {
 			winners[name] = i
 		}
@@ -96,7 +99,7 @@ func (v *View) selections(visit func(i, winner int)) {
 		if !v.allowed(i) {
 			continue
 		}
-		if name := v.entries[i].key.Name; winner < 0 || v.entries[winner].key.Name != name {
+		if name := v.entries[i].key().Name; winner < 0 || v.entries[winner].key().Name != name {
 			winner = v.winner(name)
 		}
 		// The winner is missing only if a rule has changed its mind meanwhile.
@@ -132,11 +135,11 @@ func (v *View) shadowWarnings() []Problem {
 			return
 		}
 		warned[listed] = true
-		id := v.entries[listed].key.ID
+		id := v.entries[listed].key().ID
 		warnings = append(warnings, Problem{
 			Code: CodeShadowed, Severity: SeverityWarning, Spec: loser.Spec, Repo: loser.Repo, Path: loser.Path,
 			Message: fmt.Sprintf("the name %q means %s, which takes precedence over %s; load that one by its id%s",
-				loser.Name, v.entries[winner].key.ID, id, adviceToWin(loser)),
+				loser.Name, v.entries[winner].key().ID, id, adviceToWin(loser)),
 		})
 	})
 	return warnings

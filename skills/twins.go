@@ -27,10 +27,10 @@ func joinTwins(ctx context.Context, groups [][]mergedEntry) {
 				different[next.skill.Description] = append(earlier, next)
 				continue
 			}
-			if earlier[at].family == nil {
-				earlier[at].family = &family{}
+			if earlier[at].family() == nil {
+				earlier[at].details.family = &family{}
 			}
-			next.family = earlier[at].family
+			next.details.family = earlier[at].family()
 		}
 	})
 }

@@ -47,9 +47,9 @@ func (v *View) listed(i int) bool { return v.allowed(i) && v.listedAs(i) == i }
 
 // listedAs returns the best copy of an allowed entry that the caller may have.
 func (v *View) listedAs(i int) int {
-	if family := v.entries[i].family; family != nil {
-		for _, better := range family.entries {
-			if better == i || v.allowed(better) {
+	if family := v.entries[i].family(); family != nil {
+		for _, offset := range family.offsets {
+			if better := v.firstNamesake(i) + offset; better == i || v.allowed(better) {
 				return better
 			}
 		}
@@ -107,9 +107,9 @@ func (v *View) computeMask() (unlisted []bool, count int) {
 func (v *View) skillAt(i, winner int) Skill {
 	e := &v.entries[i]
 	skill := *e.skill
-	skill.ID, skill.ShadowedBy = e.key.ID, ""
+	skill.ID, skill.ShadowedBy = e.key().ID, ""
 	if winner >= 0 && winner != i {
-		skill.ShadowedBy = v.entries[winner].key.ID
+		skill.ShadowedBy = v.entries[winner].key().ID
 	}
 	if v.hasRules() {
 		skill.Content = v.withhold(e)
@@ -117,7 +117,7 @@ func (v *View) skillAt(i, winner int) Skill {
 	return skill
 }
 
-func (v *View) skill(i int) Skill { return v.skillAt(i, v.winner(v.entries[i].key.Name)) }
+func (v *View) skill(i int) Skill { return v.skillAt(i, v.winner(v.entries[i].key().Name)) }
 
 // Len returns the number of skills.
 func (v *View) Len() int {
@@ -136,10 +136,10 @@ func (v *View) After(key Key) iter.Seq[Skill] {
 			if !v.listed(i) {
 				continue
 			}
-			if e := &v.entries[i]; !e.hasNamesake {
+			if e := &v.entries[i]; !e.hasNamesake() {
 				winner = i
-			} else if winner < 0 || v.entries[winner].key.Name != e.key.Name {
-				winner = v.winner(e.key.Name)
+			} else if winner < 0 || v.entries[winner].key().Name != e.key().Name {
+				winner = v.winner(e.key().Name)
 			}
 			if !yield(v.skillAt(i, winner)) {
 				return
@@ -205,7 +205,7 @@ func (v *View) Unusable() []Problem {
 		problems = append(problems, Problem{
 			Code: CodeInvalidFlowTemplate, Severity: SeverityWarning,
 			Repo: s.Repo, Path: s.Path, Subscription: s.Subscription,
-			Message: v.entries[i].key.ID + " is left out: " + v.needsTools(s),
+			Message: v.entries[i].key().ID + " is left out: " + v.needsTools(s),
 		})
 	}
 	return problems
