@@ -43,7 +43,11 @@ func (b *builder) add(position int32, d Doc) {
 		}
 		b.entries[state.end-1].add(current)
 	}
-	for f, texts := range [fieldCount][]string{{d.Name}, d.Tags, {d.Description}, {d.Body}} {
+	description := []string{d.Description}
+	if d.WhenToUse != "" {
+		description = append(description, d.WhenToUse)
+	}
+	for f, texts := range [fieldCount][]string{{d.Name}, d.Tags, description, {d.Body}} {
 		current = field(f)
 		for _, text := range texts {
 			eachWord(text, count)
@@ -114,7 +118,7 @@ func (b *builder) close() {
 	}
 	b.invert(s)
 	s.fillBuckets()
-	b.done = append(b.done, part{s, slices.Clone(b.positions), len(b.positions)})
+	b.done = append(b.done, part{segment: s, positions: slices.Clone(b.positions), live: len(b.positions)})
 	for _, id := range b.used {
 		b.state(id).postings, b.state(id).end = 0, 0
 	}

@@ -5,7 +5,8 @@
 // the order is by a BM25 score over the stemmed words of name, tags, description and body.
 //
 // An Index is a list of immutable segments. Update shares them with the index that it starts
-// from, so a change costs about as much as the documents that changed.
+// from, so a change costs about as much as the documents that changed. A segment is built in
+// memory, or was written to a file beforehand by a Writer. That makes no difference to a result.
 package rank
 
 import (
@@ -24,23 +25,47 @@ type Doc struct {
 	Body      string
 }
 
-// Index ranks a list of items. It is immutable and safe for concurrent use.
+// Index ranks a list of items, which never changes. It is safe for concurrent use.
 // A nil *Index is empty.
 type Index[T comparable] struct {
-	items []T
+	items  []T
+	doc    func(T) Doc
+	locate func(T) Place
+
+	mu sync.Mutex
+	// parts is replaced when a stored segment is retired or proves damaged.
 	parts []part
 }
 
 // Update returns an index of exactly items; ix stays usable. Items that ix has are taken to be
 // unchanged. doc is called once for each other item, from several goroutines.
 func (ix *Index[T]) Update(items []T, doc func(T) Doc) *Index[T] {
+	return ix.UpdateStored(items, doc, nil)
+}
+
+// UpdateStored is Update, but calls doc only for the items that locate finds in no stored segment.
+// A search calls both again for the items of a segment that is retired or damaged.
+func (ix *Index[T]) UpdateStored(items []T, doc func(T) Doc, locate func(T) Place) *Index[T] {
 	if ix == nil {
 		ix = &Index[T]{}
 	}
 	moved, added := match(ix.items, items)
-	parts := compact(move(ix.parts, moved))
-	parts = append(parts, build(added, func(position int32) Doc { return doc(items[position]) })...)
-	return &Index[T]{slices.Clone(items), parts}
+	ix.mu.Lock()
+	parts := move(ix.parts, moved)
+	ix.mu.Unlock()
+	next := &Index[T]{items: slices.Clone(items), doc: doc, locate: locate}
+	next.parts = next.complete(parts, added, locate)
+	return next
+}
+
+// complete returns parts, which it may change, with the items at the positions that were added.
+func (ix *Index[T]) complete(parts []part, added []int32, locate func(T) Place) []part {
+	parts, orphans := dropSpent(parts)
+	added = append(added, orphans...)
+	if locate != nil {
+		parts, added = attach(parts, added, func(position int32) Place { return locate(ix.items[position]) })
+	}
+	return append(compact(parts), build(added, func(position int32) Doc { return ix.doc(ix.items[position]) })...)
 }
 
 // match returns the new position of each old item (or gone), and the positions of new items.
@@ -92,8 +117,9 @@ func move(parts []part, moved []int32) []part {
 const mostSmallParts = 12
 
 // compact rewrites the parts that are mostly gone, and merges small ones once there are many.
+// It leaves stored ones to their owner.
 func compact(parts []part) []part {
-	isSmall := func(p part) bool { return p.liveWeight() < fullSegment/8 }
+	isSmall := func(p part) bool { return p.stored == nil && p.liveWeight() < fullSegment/8 }
 	small := 0
 	for _, p := range parts {
 		if isSmall(p) {
@@ -103,7 +129,8 @@ func compact(parts []part) []part {
 	var b builder
 	var kept []part
 	for _, p := range parts {
-		if p.live*2 < len(p.positions) || small > mostSmallParts && isSmall(p) {
+		mostlyGone := p.stored == nil && p.live*2 < len(p.positions)
+		if mostlyGone || small > mostSmallParts && isSmall(p) {
 			b.absorb(p)
 		} else {
 			kept = append(kept, p)

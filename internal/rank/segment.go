@@ -46,11 +46,12 @@ type segment struct {
 	// buckets[b] is the first of terms whose top bits are b or more. A search
 	// looks many terms up in every segment, and this saves it most cache misses.
 	buckets  []uint32
-	starts   []uint32 // postings[starts[i]:starts[i+1]] are those of terms[i]
-	postings []posting
+	starts   []uint32  // postings[starts[i]:starts[i+1]] are those of terms[i]
+	postings []posting // nil in a stored segment
 	lengths  []lengths
 	sum      [fieldCount]uint64 // of lengths
 	phrases  phrases
+	stored   *Stored // nil unless the postings are in a file
 }
 
 // fullSegment is the weight at which a segment is closed. It bounds a builder's scratch memory
@@ -76,22 +77,46 @@ func (s *segment) fillBuckets() {
 	}
 }
 
-func (s *segment) postingsOf(t term) []posting {
-	start, end := s.buckets[t.bucket()], s.buckets[t.bucket()+1]
-	i, found := slices.BinarySearch(s.terms[start:end], t)
+// span returns where the postings of t start and end.
+func (s *segment) span(t term) (start, end int) {
+	first, last := s.buckets[t.bucket()], s.buckets[t.bucket()+1]
+	i, found := slices.BinarySearch(s.terms[first:last], t)
 	if !found {
-		return nil
+		return 0, 0
 	}
-	return s.postingsAt(int(start) + i)
+	i += int(first)
+	return int(s.starts[i]), int(s.starts[i+1])
 }
+
+// docsWith counts the documents that have t, gone or not. It reads no posting.
+func (s *segment) docsWith(t term) int {
+	start, end := s.span(t)
+	return end - start
+}
+
+func (s *segment) postingCount() int { return int(s.starts[len(s.terms)]) }
 
 func (s *segment) postingsAt(i int) []posting { return s.postings[s.starts[i]:s.starts[i+1]] }
 
 // A part is a segment as one Index uses it.
 type part struct {
 	*segment
-	positions []int32 // of each document among the index's items, or gone
-	live      int     // how many are not gone
+	positions []int32        // of each document among the index's items, or gone
+	live      int            // how many are not gone
+	reader    *postingReader // of a stored segment, in the parts that a search is given
+}
+
+// postingsOf returns a slice that is valid until the next call. For a stored
+// segment it reads the file, unless t is the term of the last call.
+func (p part) postingsOf(t term) []posting {
+	start, end := p.span(t)
+	switch {
+	case start == end:
+		return nil
+	case p.stored != nil:
+		return p.reader.read(p.stored, start, end)
+	}
+	return p.postings[start:end]
 }
 
 const gone = -1
