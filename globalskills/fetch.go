@@ -1,10 +1,11 @@
 // Package globalskills fetches the skills that specs such as acme/kit:deploy
-// name, and nothing else of their sources.
+// name, and nothing else of their sources. A source is a git repo, a plugin of a
+// marketplace, a site, an archive or an OCI artifact.
 //
 // [Resolve] groups specs by source and ref. [Fetch] gets their files, in process,
 // and keeps them in a cache that it verifies on every use. When the host is down
 // it serves the last good copy; when the host refuses, nothing. A [Lock] pins
-// commits and content.
+// revisions and content.
 package globalskills
 
 import (
