@@ -104,25 +104,28 @@ type needle struct {
 const mostRows = 32
 
 func newNeedle(query string) needle {
-	n := needle{text: strings.TrimSpace(string(appendPhrase(nil, query)))}
+	return needleOf(strings.TrimSpace(string(appendPhrase(nil, query))))
+}
+
+// needleOf takes text that is already in the form of a column.
+func needleOf(text string) needle {
+	n := needle{text: text}
 	for row := range eachRow(n.text[:min(len(n.text), mostRows/2)]) {
 		n.rows = append(n.rows, row)
 	}
 	return n
 }
 
-// candidates yields every document that contains n, and some that do not.
-func (p *phrases) candidates(n needle) iter.Seq[int] {
+// candidates yields every document that contains one of needles, and some that do not.
+func (p *phrases) candidates(needles ...needle) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		docs := len(p.columns[nameField].bounds) - 1
 		for i := range p.blocks {
-			set := ^uint64(0) >> max(0, (i+1)*64-docs)
-			for _, row := range n.rows {
-				set &= p.grams[int(row)*p.blocks+i]
-				if set == 0 {
-					break
-				}
+			var set uint64
+			for _, n := range needles {
+				set |= p.candidatesIn(i, n.rows)
 			}
+			set &= ^uint64(0) >> max(0, (i+1)*64-docs)
 			for ; set != 0; set &= set - 1 {
 				if !yield(i*64 + bits.TrailingZeros64(set)) {
 					return
@@ -130,6 +133,41 @@ func (p *phrases) candidates(n needle) iter.Seq[int] {
 			}
 		}
 	}
+}
+
+// candidatesIn returns a bit for each document of a block that is in all of rows.
+func (p *phrases) candidatesIn(block int, rows []uint32) uint64 {
+	set := ^uint64(0)
+	for _, row := range rows {
+		set &= p.grams[int(row)*p.blocks+block]
+		if set == 0 {
+			break
+		}
+	}
+	return set
+}
+
+func (p *phrases) contains(doc int, text string) bool {
+	for f := range bodyField {
+		if strings.Contains(p.field(doc, f), text) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *phrases) hasWord(doc int, word string) bool {
+	if !p.contains(doc, word) {
+		return false
+	}
+	for f := range bodyField {
+		for other := range spacedWords(p.field(doc, f)) {
+			if other == word {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // A tier says where the whole query was found. A higher tier outranks any score.
@@ -141,6 +179,7 @@ const (
 	inTag
 	inName
 	namePrefix
+	nearName // a slip away from a mistyped query
 	exactName
 )
 

@@ -24,7 +24,10 @@ func readData[T any](tb testing.TB, name string) []T {
 	tb.Helper()
 	dir := os.Getenv("SEARCH_DATA")
 	if dir == "" {
-		tb.Skip("set SEARCH_DATA to the folder of search.pool.jsonl.gz and search.queries.jsonl.gz")
+		dir = filepath.Join("..", "..", "..", "shared", "data")
+		if _, err := os.Stat(dir); err != nil {
+			tb.Skip("put the data in ../shared/data beside the checkout, or set SEARCH_DATA to its folder")
+		}
 	}
 	file, err := os.Open(filepath.Join(dir, name))
 	if err != nil {
@@ -49,17 +52,32 @@ func readData[T any](tb testing.TB, name string) []T {
 func TestQuality(t *testing.T) {
 	docs := readData[Doc](t, "search.pool.jsonl.gz")
 	queries := readData[judgedQuery](t, "search.queries.jsonl.gz")
-	ix, baseline := indexOf(docs), plainBM25F(docs)
-	ranker := func(query string) []int {
-		positions, _ := ix.Search(query, 10, nil)
-		return positions
+	ix := indexOf(docs)
+	t.Run("tasks", func(t *testing.T) { compareWithBM25F(t, docs, ix, queries, 1.05) })
+	t.Run("names", func(t *testing.T) { checkNames(t, docs, ix) })
+	t.Run("keywords", func(t *testing.T) { checkMistypedKeywords(t, docs, ix, queries) })
+}
+
+// topTen remembers its answers, since each query is scored in two sets.
+func topTen(ix *Index[*Doc]) func(query string) []int {
+	answers := map[string][]int{}
+	return func(query string) []int {
+		if answers[query] == nil {
+			answers[query], _ = ix.Search(query, 10, nil)
+		}
+		return answers[query]
 	}
+}
+
+// compareWithBM25F wants gain times the baseline on all tasks, and no loss on either half.
+func compareWithBM25F(t *testing.T, docs []Doc, ix *Index[*Doc], queries []judgedQuery, gain float64) {
+	ranker, baseline := topTen(ix), plainBM25F(docs)
 	odd, even := splitByTask(queries)
 	for _, set := range []struct {
 		name    string
 		queries []judgedQuery
 		gain    float64
-	}{{"all tasks", queries, 1.05}, {"odd tasks", odd, 1}, {"even tasks", even, 1}} {
+	}{{"all tasks", queries, gain}, {"odd tasks", odd, 1}, {"even tasks", even, 1}} {
 		mrr, recall := quality(docs, set.queries, ranker)
 		baseMRR, baseRecall := quality(docs, set.queries, baseline)
 		t.Logf("%-10s MRR@10 %.3f (BM25F %.3f), Recall@10 %.3f (BM25F %.3f)", set.name, mrr, baseMRR, recall, baseRecall)
@@ -85,14 +103,14 @@ func splitByTask(queries []judgedQuery) (odd, even []judgedQuery) {
 }
 
 // quality averages within each form of query, then over the forms.
-func quality(docs []Doc, queries []judgedQuery, topTen func(string) []int) (mrr, recall float64) {
+func quality(docs []Doc, queries []judgedQuery, ranker func(string) []int) (mrr, recall float64) {
 	perForm := map[string]float64{}
 	for _, q := range queries {
 		perForm[q.Form]++
 	}
 	for _, q := range queries {
 		share, first := 1/perForm[q.Form]/float64(len(perForm)), true
-		for i, position := range topTen(q.Query) {
+		for i, position := range ranker(q.Query) {
 			if !slices.Contains(q.Gold, docs[position].Name) {
 				continue
 			}

@@ -61,7 +61,7 @@ func (s *search) topic(hits []hit) []weightedTerm {
 		}
 	}
 	for i, t := range topic.terms {
-		topic.terms[i].weight *= s.rarityAnywhere(t.term)
+		topic.terms[i].weight *= s.rarity(t.term)
 	}
 	slices.SortStableFunc(topic.terms, func(x, y weightedTerm) int { return cmp.Compare(y.weight, x.weight) })
 	return topic.terms[:min(topicTerms, len(topic.terms))]

@@ -1,6 +1,9 @@
 package rank
 
-import "math"
+import (
+	"math"
+	"sort"
+)
 
 // The score is BM25F with its usual constants, and three additions that docs/search.md explains.
 const (
@@ -80,37 +83,49 @@ func (s *search) subtractClosed(p part, sum *[fieldCount]uint64) (closed int) {
 	return closed
 }
 
-// rarity returns the inverse document frequency of t, over all fields and over labels alone.
-func (s *search) rarity(t term) (anywhere, inLabels float32) {
-	var docs, labelled int
-	for _, p := range s.parts {
-		for _, o := range p.postingsOf(t) {
-			if s.isOpen(p.positions[o.doc]) {
-				docs++
-				if o.inLabels() {
-					labelled++
-				}
-			}
-		}
-	}
-	return s.idf(docs), s.idf(labelled)
-}
-
-// rarityAnywhere is the first result of rarity. It reads no posting of a part that is whole.
-func (s *search) rarityAnywhere(t term) float32 {
+// rarity returns the inverse document frequency of t over all fields.
+func (s *search) rarity(t term) float32 {
 	docs := 0
-	for i, p := range s.parts {
-		postings := p.postingsOf(t)
-		if docs += len(postings); s.whole[i] {
-			continue
-		}
-		for _, o := range postings {
-			if !s.isOpen(p.positions[o.doc]) {
-				docs--
-			}
-		}
+	for i := range s.parts {
+		docs += s.docsWith(i, t)
 	}
 	return s.idf(docs)
+}
+
+// rarityInLabels returns the inverse document frequency of t over labels alone.
+func (s *search) rarityInLabels(t term) float32 {
+	docs := 0
+	for i, p := range s.parts {
+		docs += s.countOpen(i, p.labelPostingsOf(t))
+	}
+	return s.idf(docs)
+}
+
+// docsWith counts the open documents of part i that have t.
+func (s *search) docsWith(i int, t term) int {
+	if s.whole[i] {
+		return s.parts[i].docsWith(t)
+	}
+	return s.countOpen(i, s.parts[i].postingsOf(t))
+}
+
+// countOpen counts the postings of part i whose documents are open.
+func (s *search) countOpen(i int, postings []posting) int {
+	if s.whole[i] {
+		return len(postings)
+	}
+	docs, positions := 0, s.parts[i].positions
+	for _, o := range postings {
+		if s.isOpen(positions[o.doc]) {
+			docs++
+		}
+	}
+	return docs
+}
+
+func (p part) labelPostingsOf(t term) []posting {
+	postings := p.postingsOf(t)
+	return postings[:sort.Search(len(postings), func(i int) bool { return !postings[i].inLabels() })]
 }
 
 func (st *statistics) idf(docs int) float32 {
@@ -131,8 +146,7 @@ func saturate(density float32) float32 { return density / (saturation + density)
 // accumulate adds what t earns each item to scores.
 // It also adds to named, unless that is nil, the share of each name that t makes up.
 func (s *search) accumulate(t weightedTerm, scores, named []float32) {
-	anywhere, inLabels := s.rarity(t.term)
-	anywhere, inLabels = t.weight*anywhere, t.weight*inLabels*labelWeight
+	anywhere, inLabels := t.weight*s.rarity(t.term), t.weight*s.rarityInLabels(t.term)*labelWeight
 	for _, p := range s.parts {
 		for _, o := range p.postingsOf(t.term) {
 			position, size := p.positions[o.doc], &p.lengths[o.doc]
@@ -156,16 +170,20 @@ func (s *search) accumulate(t weightedTerm, scores, named []float32) {
 	}
 }
 
-// score fills s.scores. An item that has no term of the query scores zero.
-func (s *search) score(query string) {
+// termsOf returns the terms of a query, each weighted by how often it comes.
+func (s *search) termsOf(query string) []weightedTerm {
 	var terms bag
 	s.stemmer.eachTerm(query, func(t term) { terms.add(t, 1) })
-	if len(terms.terms) == 0 {
+	return terms.terms
+}
+
+// score fills s.scores. An item that has none of the terms scores zero.
+func (s *search) score(terms []weightedTerm) {
+	if len(terms) == 0 {
 		return
 	}
-	s.measure()
 	named := s.clearScratch()
-	for _, t := range terms.terms {
+	for _, t := range terms {
 		t.weight *= (querySaturation + 1) / (querySaturation + t.weight)
 		s.accumulate(t, s.scores, named)
 	}

@@ -8,7 +8,7 @@ import (
 
 // Search returns the positions of the best limit items for query, best first, and how many
 // items match in all. Equal results stand in the order of their positions. A blank query
-// matches nothing.
+// matches nothing. A short query may have slips.
 //
 // keep, unless nil, is asked once about each position. An item that it rejects has no effect:
 // the result is that of an index without it.
@@ -17,13 +17,37 @@ func (ix *Index[T]) Search(query string, limit int, keep func(i int) bool) (posi
 	if ix == nil || n.text == "" {
 		return nil, 0
 	}
-	s := searches.Get().(*search)
-	defer s.release()
-	s.begin(ix.parts, len(ix.items), limit, keep)
-	s.score(query)
-	s.offerPhrases(n)
+	ix.withSearch(limit, keep, func(s *search) {
+		s.find(query, n)
+		positions, total = s.best.positions(), s.total
+	})
+	return positions, total
+}
+
+// withSearch calls use with a new search. It calls it again if a stored segment failed.
+func (ix *Index[T]) withSearch(limit int, keep func(int) bool, use func(*search)) {
+	ix.consult(func(parts []part) {
+		s := searches.Get().(*search)
+		defer s.release()
+		s.begin(parts, len(ix.items), limit, keep)
+		use(s)
+	})
+}
+
+// find offers every result.
+func (s *search) find(query string, n needle) {
+	terms := s.termsOf(query)
+	if s.isMistyped(terms, n) {
+		corrected := s.correct(n.text)
+		s.score(s.termsOf(corrected))
+		s.offerNearNames(n.text)
+		s.offerPhrases(needleOf(corrected))
+	} else {
+		s.score(terms)
+		s.offerPhrases(n)
+		s.raiseNearNames(n.text)
+	}
 	s.offerScored()
-	return s.best.positions(), s.total
 }
 
 // A search is the working state of one query. Its slices are indexed by position.
@@ -52,6 +76,7 @@ func (s *search) begin(parts []part, items, limit int, keep func(int) bool) {
 		keepsAll = keepsAll && open[i]
 	}
 	s.keepsAll = keepsAll
+	s.measure()
 }
 
 func (s *search) clearScratch() []float32 {

@@ -36,15 +36,15 @@ func isFolded(name string) bool {
 
 const (
 	maxSuggestions = 3
-	// maxTypedBytes is the size of the longest name that a skill can have.
-	maxTypedBytes = 1024
+	// MaxTypedBytes is the size of the longest name that a skill can have.
+	MaxTypedBytes = 1024
 )
 
 // NearNames returns up to three of the names that look like a mistyped or
 // shortened name, nearest first.
 func NearNames(typed string, names iter.Seq[string]) []string {
 	typed = FoldName(typed)
-	if typed == "" || len(typed) > maxTypedBytes {
+	if typed == "" || len(typed) > MaxTypedBytes {
 		return nil
 	}
 	type suggestion struct {

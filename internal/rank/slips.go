@@ -1,0 +1,141 @@
+package rank
+
+import (
+	"iter"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/skilldriver/skilldriver/internal/text"
+)
+
+const (
+	// shortestCorrected is in letters. Most shorter words are a slip away from several others.
+	shortestCorrected = 4
+	// A query with more terms than mostCorrectedTerms is a task. Its other words carry it,
+	// and its unknown ones are file names and identifiers.
+	mostCorrectedTerms = 12
+	mostCorrections    = 4
+	// nearNamePlace is where a name stands that is a slip away from a query of real words.
+	nearNamePlace = 3
+)
+
+// isMistyped reports whether a short query has a word that no item has, and is not a fragment of a label.
+func (s *search) isMistyped(terms []weightedTerm, n needle) bool {
+	if len(terms) > mostCorrectedTerms {
+		return false
+	}
+	hasUnknown := slices.ContainsFunc(terms, func(t weightedTerm) bool { return !s.knows(t.term) })
+	return hasUnknown && !s.hasPhrase(n)
+}
+
+func (s *search) knows(t term) bool {
+	for i := range s.parts {
+		if s.docsWith(i, t) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *search) hasPhrase(n needle) bool {
+	for _, p := range s.parts {
+		for doc := range p.phrases.candidates(n) {
+			if s.isOpen(p.positions[doc]) && p.phrases.contains(doc, n.text) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// correct replaces the unknown words of a folded query by the commonest words that are a slip away.
+func (s *search) correct(query string) string {
+	var corrected strings.Builder
+	rest, tries := query, 0
+	for word := range spacedWords(query) {
+		before, after, _ := strings.Cut(rest, word)
+		if tries < mostCorrections && s.needsCorrection(word) {
+			tries++
+			if near := s.nearWords(word, 1, 1); len(near) > 0 {
+				word = near[0]
+			}
+		}
+		corrected.WriteString(before + word)
+		rest = after
+	}
+	return corrected.String() + rest
+}
+
+func (s *search) needsCorrection(word string) bool {
+	if !isSpelt(word) || utf8.RuneCountInString(word) < shortestCorrected {
+		return false
+	}
+	t, counts := s.stemmer.term(word)
+	return counts && !s.knows(t)
+}
+
+// nearNames yields the open items whose name is a slip away from the whole query.
+func (s *search) nearNames(query string) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		if len(query) > text.MaxTypedBytes || utf8.RuneCountInString(query) < shortestSpelt {
+			return
+		}
+		// A slip leaves one of the halves around the middle character as it is.
+		characters := []rune(query)
+		middle := len(characters) / 2
+		halves := []needle{needleOf(string(characters[:middle])), needleOf(string(characters[middle+1:]))}
+		for _, p := range s.parts {
+			for doc := range p.phrases.candidates(halves...) {
+				position := p.positions[doc]
+				if isSlip(query, p.phrases.field(doc, nameField)) && s.isOpen(position) && !yield(position) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// isSlip is false where only digits differ: another number is another version or item.
+func isSlip(typed, name string) bool {
+	if max(len(typed)-len(name), len(name)-len(typed)) > utf8.UTFMax {
+		return false
+	}
+	inTyped, inName, isSlip := text.Slip(typed, name)
+	return isSlip && strings.TrimFunc(inTyped+inName, unicode.IsDigit) != ""
+}
+
+// offerNearNames puts first the names that a mistyped query was meant to be.
+func (s *search) offerNearNames(query string) {
+	for position := range s.nearNames(query) {
+		s.offer(hit{nearName, s.scores[position], position})
+	}
+}
+
+// raiseNearNames allows for a slip that made another real word. The query may as well be right,
+// so the results that have it whole, and the best two of the others, keep their places.
+func (s *search) raiseNearNames(query string) {
+	if s.total >= nearNamePlace || utf8.RuneCountInString(query) < shortestCorrected {
+		return
+	}
+	near := slices.Collect(s.nearNames(query))
+	if len(near) == 0 {
+		return
+	}
+	ahead := best{limit: nearNamePlace - 1 - s.total}
+	for position, score := range s.scores {
+		if score > 0 && s.open[position] {
+			ahead.offer(hit{score: score, position: int32(position)})
+		}
+	}
+	ahead.trim()
+	raised := float32(math.MaxFloat32)
+	if len(ahead.hits) > 0 {
+		raised = math.Nextafter32(ahead.hits[len(ahead.hits)-1].score, 0)
+	}
+	for _, position := range near {
+		s.scores[position] = max(s.scores[position], raised)
+	}
+}
