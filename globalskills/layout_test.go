@@ -180,11 +180,13 @@ func TestMediaInANamedDirectoryAreNotRequested(t *testing.T) {
 		Files: gittest.Files{
 			"skills/a/SKILL.md": ok("a") + "Films are in ../../assets/, and the logo is ../../assets/logo.png.",
 			"assets/film.mp4":   "film", "assets/dump": "dump", "assets/logo.png": "logo", "assets/Notes.MD": "notes",
+			"assets/fit.do": "regress",
 		},
 		Executables: gittest.Files{"assets/cut": "#!/bin/sh\n"},
 	})
 	got := w.fetch("acme/kit:a").has("a", "too_large").says("assets", "left out")
 	got.reads("../../assets/logo.png", "logo").reads("../../assets/Notes.MD", "notes").reads("../../assets/cut", "#!/bin/sh\n")
+	got.reads("../../assets/fit.do", "regress")
 	if w.requested("assets/film.mp4") || w.requested("assets/dump") {
 		t.Error("media were requested")
 	}

@@ -198,8 +198,20 @@ func (w *walker) dropMedia(g *group) bool {
 	return len(g.files) < count
 }
 
-// textExtensions are those of prose, code and settings. Lock files depend on them: see [Options.LockV1].
-const textExtensions = " .md .mdx .markdown .txt .rst .adoc .tex .html .css .scss .svg .xml .xsd .json .jsonc" +
+// mediaExtensions are those of pictures, sound, films, fonts, documents, archives,
+// programs, data and models. The digests in lock files depend on them.
+const mediaExtensions = " .png .jpg .jpeg .gif .webp .avif .heic .bmp .tif .tiff .ico .icns .psd .ai .eps .raw .dng" +
+	" .exr .hdr .mp3 .wav .flac .ogg .opus .m4a .aac .aif .aiff .mp4 .m4v .mov .avi .mkv .webm .wmv .flv .mpg .mpeg" +
+	" .ttf .ttc .otf .woff .woff2 .eot .pdf .doc .docx .xls .xlsx .ppt .pptx .odt .ods .odp .epub .key .sketch .fig" +
+	" .blend .fbx .glb .gltf .obj .stl .ply .usdz .zip .skill .tar .gz .tgz .bz2 .xz .zst .lz4 .7z .rar .iso .img" +
+	" .dmg .pkg .deb .rpm .apk .msi .jar .war .whl .pack .exe .dll .so .dylib .a .o .lib .wasm .class .pyc .bin" +
+	" .dat .data .dump .bak .log .map .csv .tsv .jsonl .ndjson .geojson .parquet .arrow .feather .avro .orc .db" +
+	" .sqlite .sqlite3 .duckdb .h5 .hdf5 .h5ad .nc .mat .npy .npz .pkl .pickle .joblib .rds .rda .rdata .dta .sav" +
+	" .sas7bdat .shp .dbf .gpkg .nii .dcm .fits .fa .fasta .fastq .bam .vcf .pcap .pt .pth .ckpt .safetensors" +
+	" .onnx .gguf .pb .tflite "
+
+// textExtensionsV1 are those of prose, code and settings, for [Options.LockV1].
+const textExtensionsV1 = " .md .mdx .markdown .txt .rst .adoc .tex .html .css .scss .svg .xml .xsd .json .jsonc" +
 	" .yaml .yml .toml .ini .cfg .conf .tmpl .tpl .template .j2 .jinja .hbs .example .sh .bash .zsh .ps1 .bat .cmd" +
 	" .py .js .mjs .cjs .jsx .ts .mts .tsx .vue .svelte .go .mod .rb .rs .java .kt .swift .c .h .cc .cpp .hpp .cs" +
 	" .php .pl .lua .r .sql .graphql .proto .tf .hcl .mk "
@@ -207,7 +219,10 @@ const textExtensions = " .md .mdx .markdown .txt .rst .adoc .tex .html .css .scs
 func (w *walker) passesForText(file File) bool {
 	name := strings.ToLower(path.Base(file.Path))
 	if extension := path.Ext(name); extension != "" && extension != name {
-		return strings.Contains(textExtensions, " "+extension+" ")
+		if w.options.LockV1 {
+			return strings.Contains(textExtensionsV1, " "+extension+" ")
+		}
+		return !strings.Contains(mediaExtensions, " "+extension+" ")
 	}
 	if name[0] == '.' || isCustomaryText(name) {
 		return true
