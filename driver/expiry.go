@@ -11,8 +11,8 @@ import (
 func (s *state) nextExpiry() <-chan time.Time {
 	var times []time.Time
 	for _, f := range s.fetches {
-		if f.isServed() && !f.result.Expires().IsZero() {
-			times = append(times, f.result.Expires())
+		if f.result != nil && !f.served().Expires().IsZero() {
+			times = append(times, f.served().Expires())
 		}
 	}
 	if len(times) == 0 {
@@ -26,7 +26,7 @@ func (s *state) nextExpiry() <-chan time.Time {
 func (r *Run) expire(s *state) {
 	for _, f := range s.fetches {
 		if at := f.result.Expires(); !at.IsZero() && !time.Now().Before(at) {
-			f.expired.Store(true)
+			f.unexpired.Store(f.result.WithoutExpired(time.Now()))
 		}
 	}
 	r.reconcile(r.life, nil)
@@ -39,7 +39,7 @@ func (r *Run) refetchExpired(ctx context.Context, previous *state) (*state, erro
 	next := *previous
 	next.fetches = slices.Clone(previous.fetches)
 	for i, f := range next.fetches {
-		if f.expired.Load() {
+		if f.unexpired.Load() != nil {
 			next.fetches[i] = &fetch{Request: f.Request, ofEnvironment: f.ofEnvironment}
 		}
 	}

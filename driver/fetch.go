@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,13 +24,17 @@ type fetch struct {
 	ofEnvironment bool
 	// result is nil while the fetch is under way. Run.mu guards it until then.
 	result *globalskills.Result
-	// expired is set once the result is a stale copy that has outlived MaxStale.
-	expired atomic.Bool
+	// unexpired is what is left of the result, once a stale copy in it has outlived MaxStale.
+	unexpired atomic.Pointer[globalskills.Result]
 	// completing is set once the download of the remaining files has begun.
 	completing atomic.Bool
 }
 
-func (f *fetch) isServed() bool { return f.result != nil && !f.expired.Load() }
+// served returns what the fetch offers now, or nil while it is under way.
+func (f *fetch) served() *globalskills.Result { return cmp.Or(f.unexpired.Load(), f.result) }
+
+// isServed reports whether the fetch has a result, and none of it has expired.
+func (f *fetch) isServed() bool { return f.result != nil && f.unexpired.Load() == nil }
 
 // matches returns what the fetch has for each of its specs.
 func (f *fetch) matches() []match {
@@ -37,13 +42,8 @@ func (f *fetch) matches() []match {
 		return nil
 	}
 	var matches []match
-	for _, found := range f.result.Specs {
-		if f.expired.Load() {
-			err := skills.Errorf(skills.CodeFetchFailed, "the cached copy is now older than the limit (--max-stale)")
-			matches = append(matches, unmatched(found.Spec, err))
-		} else {
-			matches = append(matches, matchOf(found))
-		}
+	for _, found := range f.served().Specs {
+		matches = append(matches, matchOf(found))
 	}
 	return matches
 }

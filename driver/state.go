@@ -86,8 +86,8 @@ func (s *state) layers() []layer {
 	var layers []layer
 	addFetches := func(ofEnvironment bool) {
 		for _, f := range s.fetches {
-			if f.isServed() && f.ofEnvironment == ofEnvironment {
-				layers = append(layers, layer{source: f.result.Set})
+			if f.result != nil && f.ofEnvironment == ofEnvironment {
+				layers = append(layers, layer{source: f.served().Set})
 			}
 		}
 	}

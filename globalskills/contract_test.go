@@ -299,7 +299,11 @@ func TestALockedRefreshAsksTheHost(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, sc *scene) {
 		sc.cfg.Lock = sc.lock(sc.spec("deploy"))
 		first := sc.refresh(Fresh).Set
-		sc.refresh(Fresh).took(1)
+		requests := 1
+		if _, isSite := sc.backend.(siteBackend); isSite {
+			requests++ // for the skill's own address
+		}
+		sc.refresh(Fresh).took(requests)
 		sc.setDown(true)
 		if sc.refresh(Fresh).has("deploy", "").Set != first {
 			t.Error("an outage changed the set")

@@ -6,9 +6,10 @@ import (
 	"github.com/skilldriver/skilldriver/skills"
 )
 
-// withoutDenied drops the skills that were downloaded from where the source policy now forbids.
+// withoutDenied drops the skills that were downloaded from where the source policy now forbids,
+// and those that their own hosts have withdrawn.
 func (j *job) withoutDenied(t *target, list []*skills.Skill) (kept []*skills.Skill, problems []skills.Problem) {
-	if j.Host.Sources == nil {
+	if j.Host.Sources == nil && len(j.withdrawn) == 0 {
 		return list, nil
 	}
 	urls := map[string]string{}
@@ -17,8 +18,8 @@ func (j *job) withoutDenied(t *target, list []*skills.Skill) (kept []*skills.Ski
 		maps.Copy(urls, match.URLs)
 	}
 	for _, skill := range list {
-		var err error
-		if from := urls[skill.Path]; from != "" {
+		err := j.withdrawalOf(skill.Path)
+		if from := urls[skill.Path]; from != "" && err == nil {
 			err = j.Host.CheckURL(from)
 		}
 		if err == nil {

@@ -166,12 +166,17 @@ func (h *host) standingRefusal(ctx context.Context) source.Reply {
 	case h.remembered != nil:
 		return *h.remembered
 	}
+	h.remembered = new(h.refusalIn(ctx, h.verdicts))
+	return *h.remembered
+}
+
+// refusalIn returns the refusal that binds the credential by these verdicts, or else the zero Reply.
+func (h *host) refusalIn(ctx context.Context, verdicts freshness.Verdicts) source.Reply {
 	ctx, cancel := context.WithTimeout(ctx, h.cfg.Timeout) // a token function may hang
 	defer cancel()
-	h.remembered = &source.Reply{}
-	verdict, reason := h.verdicts.Standing(func() string { return h.fetcher.Credential(ctx) })
-	if verdict == freshness.Refused {
-		h.remembered = &source.Reply{Outcome: verdict, Err: errors.New(reason)}
+	verdict, reason := verdicts.Standing(func() string { return h.fetcher.Credential(ctx) })
+	if verdict != freshness.Refused {
+		return source.Reply{}
 	}
-	return *h.remembered
+	return source.Reply{Outcome: verdict, Err: errors.New(reason)}
 }

@@ -32,6 +32,8 @@ type job struct {
 	host    *host
 	targets []*target
 	history history
+	// withdrawn holds the verdicts on the members of an index that may not be served, by name.
+	withdrawn map[string]source.Reply
 	// plugins are the jobs for the sources that this one's marketplace refers to.
 	plugins []*pluginJob
 	// copies are all that were opened, served or not.
@@ -105,6 +107,7 @@ func (j *job) run(ctx context.Context) *Result {
 	default:
 		j.gatherLatest(ctx)
 	}
+	j.withdrawn = j.withdrawnMembers(ctx)
 	return j.serve(ctx)
 }
 

@@ -38,8 +38,15 @@ func (j *job) gatherLocked(ctx context.Context) {
 			j.loadCached(ctx, g.revision, withoutCopy(g.targets), nil)
 		}
 	}
+	if len(groups) > 0 {
+		j.recheckLocked(ctx)
+	}
+}
+
+// recheckLocked asks the host of a source that the cache has served, where a refusal may have come or gone.
+func (j *job) recheckLocked(ctx context.Context) {
 	switch {
-	case j.host.asked() || len(groups) == 0:
+	case j.host.asked():
 	case j.host.standingRefusal(ctx).Err != nil:
 		j.host.checkAccess(ctx, false) // only the host can lift it
 	case j.refreshing:

@@ -408,3 +408,19 @@ func FuzzPluginLocator(f *testing.F) {
 		}
 	})
 }
+
+func TestAPluginExpiresWithoutItsMarketplace(t *testing.T) {
+	w, _ := marketWorld(t)
+	specs := []string{kit + ":ops/rotate", kit + ":own"}
+	w.cfg.MaxStale = time.Hour
+	w.fetch(specs...)
+	w.SetFault(gittest.Status(http.StatusNotImplemented).For(opsRepo))
+	got := w.fetch(specs...).has("rotate own", "stale")
+	left := got.WithoutExpired(got.Expires())
+	if all := left.Set.All(); len(all) != 1 || all[0] != got.Specs[1].Skills[0] {
+		t.Errorf("left are %v, want only own", all)
+	}
+	if left.Specs[0].Status != Expired || !left.Expires().IsZero() {
+		t.Errorf("the plugin is %v, and the next expiry at %v", left.Specs[0].Status, left.Expires())
+	}
+}

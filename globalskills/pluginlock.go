@@ -44,12 +44,8 @@ func (j *job) gatherLockedWithPlugins(ctx context.Context) {
 	j.targets = slices.DeleteFunc(slices.Clone(all), func(t *target) bool { return t.referral != nil })
 	j.gatherLocked(ctx)
 	j.targets = all
-	if j.plugins == nil || j.host.asked() {
-		return
-	}
-	// The marketplace's refusal binds its plugins too.
-	if isRefused := j.host.standingRefusal(ctx).Err != nil; isRefused || j.refreshing {
-		j.host.checkAccess(ctx, !isRefused)
+	if j.plugins != nil { // the marketplace's refusal binds its plugins too
+		j.recheckLocked(ctx)
 	}
 }
 

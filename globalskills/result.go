@@ -28,6 +28,7 @@ type Result struct {
 	copies         []*revisionCopy
 	history        history
 	unsavedVerdict source.Reply
+	withdrawn      map[string]source.Reply
 	// plugins are the results of the plugins' sources, by [Request.Key]. Their copies are among these.
 	plugins map[string]*Result
 }
@@ -116,6 +117,22 @@ func (r *Result) Expires() (first time.Time) {
 		}
 	}
 	return first
+}
+
+// WithoutExpired returns what is left of r at a time: a spec whose stale copy has passed
+// [Config.MaxStale] has an error in place of its skills. It shares r's files, and needs no Close.
+func (r *Result) WithoutExpired(now time.Time) *Result {
+	left, all := &Result{Commit: r.Commit}, newCollector(r.Set)
+	for _, found := range r.Specs {
+		if !found.Expires.IsZero() && !now.Before(found.Expires) {
+			err := errors.New("the cached copy is now older than the limit (--max-stale)")
+			problem := skills.ProblemOf(err, skills.CodeFetchFailed, skills.SeverityError)
+			found = newSpecResult(found.Spec, Expired, nil, []skills.Problem{problem})
+		}
+		left.Specs = append(left.Specs, all.add(found))
+	}
+	left.Set = all.set()
+	return left
 }
 
 // Close lets the skills' files be pruned from the cache. It can be repeated.

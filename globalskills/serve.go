@@ -15,7 +15,7 @@ import (
 // serve decides on each target, and loads the skills of those that are served.
 // The result takes over their copies.
 func (j *job) serve(ctx context.Context) *Result {
-	result := &Result{history: j.history, unsavedVerdict: j.host.unsavedVerdict}
+	result := &Result{history: j.history, unsavedVerdict: j.host.unsavedVerdict, withdrawn: j.withdrawn}
 	statuses, reasons := make([]Status, len(j.targets)), make([]skills.Problem, len(j.targets))
 	scans := map[*revisionCopy]*scannedCopy{}
 	for i, t := range j.targets {

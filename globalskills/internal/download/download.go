@@ -7,6 +7,9 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
@@ -67,4 +70,23 @@ func (s Store) Write(ctx context.Context, id string, content *io.SectionReader) 
 		err = entry.Refill(ctx, fill)
 	}
 	return errors.Join(err, entry.Close())
+}
+
+// CheckEach calls check for several names at once, and returns the replies by name.
+func CheckEach(names []string, check func(name string) source.Reply) map[string]source.Reply {
+	replies := make(map[string]source.Reply, len(names))
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(webclient.MaxParallel)
+	for _, name := range names {
+		group.Go(func() error {
+			reply := check(name)
+			mu.Lock()
+			defer mu.Unlock()
+			replies[name] = reply
+			return nil
+		})
+	}
+	_ = group.Wait() // each reply has its own error
+	return replies
 }

@@ -31,6 +31,8 @@ type member struct {
 	isNamed   bool
 	selectors []string
 
+	// home is the URL of the repository that it came from.
+	home     string
 	delivery *source.Delivery
 	err      error
 }
@@ -98,6 +100,7 @@ func (p *pull) loadMember(ctx context.Context, m *member) (*source.Delivery, err
 	if err != nil {
 		return nil, err
 	}
+	m.home = urlOf(repo.ref)
 	manifest, err := p.manifest(ctx, repo, m.Digest)
 	if err != nil {
 		return nil, err
@@ -140,7 +143,7 @@ func (p *pull) homeOf(ctx context.Context, m *member) (*repository, error) {
 // deliver adds what a selector came to in its members.
 func (p *pull) deliver(delivery *source.Delivery, members []*member, selector string) {
 	spec := skills.Spec{URL: urlOf(p.ref), Skill: selector}
-	var match source.Match
+	match := source.Match{URLs: map[string]string{}}
 	var lacking []*member
 	found := map[string]source.Skill{}
 	for rank, m := range members {
@@ -156,7 +159,7 @@ func (p *pull) deliver(delivery *source.Delivery, members []*member, selector st
 			for _, main := range own.Paths {
 				skill := m.delivery.Skills[main]
 				skill.Rank = rank
-				found[main] = skill
+				found[main], match.URLs[main] = skill, m.home
 			}
 		}
 	}

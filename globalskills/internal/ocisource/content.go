@@ -60,10 +60,10 @@ var errDamaged = errors.New("wrong digest")
 
 // resolve asks what a tag or digest names. It returns the manifest too, unless it expects the cache to have it:
 // Docker Hub counts no HEAD request as a pull.
-func (r *repository) resolve(ctx context.Context, expectsCached bool, silence time.Duration) (
+func (r *repository) resolve(ctx context.Context, reference string, expectsCached bool, silence time.Duration) (
 	id digest.Digest, manifest []byte, err error,
 ) {
-	ask := request{http.MethodHead, manifests, r.ref.Reference, silence}
+	ask := request{http.MethodHead, manifests, reference, silence}
 	if expectsCached {
 		err = r.do(ctx, ask, func(resp *http.Response) error {
 			id = digest.Digest(resp.Header.Get(digestHeader))

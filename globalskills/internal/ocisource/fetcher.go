@@ -1,8 +1,10 @@
 package ocisource
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +20,8 @@ import (
 // A fetcher implements [source.Fetcher].
 type fetcher struct {
 	*repository
+	// latestID is what the tag names, if Latest was told.
+	latestID digest.Digest
 	// resolved is the manifest that Latest was sent, if any.
 	resolved   []byte
 	resolvedID digest.Digest
@@ -39,7 +43,8 @@ func (f *fetcher) Credential(ctx context.Context) string { return f.logins.to(ct
 func (f *fetcher) Latest(ctx context.Context, known []source.Revision, silence time.Duration) (
 	source.Revision, source.Reply,
 ) {
-	id, manifest, err := f.resolve(ctx, len(known) > 0, silence)
+	id, manifest, err := f.resolve(ctx, f.ref.Reference, len(known) > 0, silence)
+	f.latestID = id
 	if err == nil && manifest != nil {
 		f.resolvedID, f.resolved = id, manifest
 	}
@@ -48,11 +53,36 @@ func (f *fetcher) Latest(ctx context.Context, known []source.Revision, silence t
 
 // CheckAccess asks for the spec's own tag or digest. A registry that says that it has none has granted access.
 func (f *fetcher) CheckAccess(ctx context.Context, silence time.Duration) source.Reply {
-	_, _, err := f.resolve(ctx, true, silence)
+	_, _, err := f.resolve(ctx, f.ref.Reference, true, silence)
 	if errors.Is(err, webclient.ErrNotFound) {
 		err = nil
 	}
 	return download.ReplyOf(err)
+}
+
+// CheckMembers implements [source.Index]. An artifact that is no collection has none.
+func (f *fetcher) CheckMembers(
+	ctx context.Context, revision source.Revision, names []string, silence time.Duration,
+) map[string]source.Reply {
+	p := newPull(ctx, f, source.Query{Silence: silence})
+	defer p.release()
+	// The revision of a delivery that lacks a member is no manifest's.
+	index, err := p.manifest(ctx, f.repository, cmp.Or(f.latestID, digest.Digest(revision.ID)))
+	if err != nil {
+		return nil
+	}
+	members := membersOf(index.Manifests)
+	return download.CheckEach(names, func(name string) source.Reply {
+		at := slices.IndexFunc(members, func(m *member) bool { return m.dir == name })
+		if at < 0 {
+			return source.Reply{}
+		}
+		home, err := p.homeOf(ctx, members[at])
+		if err == nil {
+			_, _, err = home.resolve(ctx, members[at].Digest.String(), true, silence)
+		}
+		return download.ReplyOf(err)
+	})
 }
 
 func (f *fetcher) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {

@@ -86,6 +86,14 @@ type Fetcher interface {
 	Close()
 }
 
+// An Index is a [Fetcher] whose source lists members that have addresses of their own, so that a
+// host can withdraw one of them. A member is named by the directory at the root that holds its files.
+type Index interface {
+	// CheckMembers is CheckAccess for members of a revision. The host has granted access to the
+	// index. The result lacks the names that it could not ask about.
+	CheckMembers(ctx context.Context, revision Revision, names []string, silence time.Duration) map[string]Reply
+}
+
 // A Reply is what came of asking a host. The zero Reply means that the host was not asked.
 type Reply struct {
 	Outcome freshness.Outcome

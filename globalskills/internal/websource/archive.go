@@ -92,15 +92,8 @@ func lastingURL(resp *http.Response) string {
 	return weburl.Public(req.URL)
 }
 
-// CheckAccess hangs up after the headers. A signed URL would refuse a HEAD.
 func (f *archiveFetcher) CheckAccess(ctx context.Context, silence time.Duration) source.Reply {
-	request := webclient.Request{URL: f.home, MaxBytes: maxArchiveBytes}
-	return download.ReplyOf(f.get(ctx, f.client.WithSilence(silence), request, func(resp *http.Response) error {
-		if head, _ := io.ReadAll(io.LimitReader(resp.Body, 64)); archive.IsWebPage(head) {
-			return webPage(f.home, resp)
-		}
-		return nil
-	}))
+	return f.probe(ctx, f.client.WithSilence(silence), f.home)
 }
 
 func (f *archiveFetcher) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {

@@ -1,7 +1,6 @@
 package websource
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -146,7 +145,7 @@ func (b *batch) downloadArtifact(e entry) (*artifact, error) {
 }
 
 func (b *batch) downloadAt(client *webclient.Client, e entry) (*artifact, error) {
-	u, err := parseURL(nil, cmp.Or(e.signedURL, e.URL))
+	u, err := parseURL(nil, e.mainURL())
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package websource
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -66,6 +67,14 @@ type entry struct {
 }
 
 func (e entry) main() string { return e.Name + "/" + skills.MainFile }
+
+// mainURL is that of the download which has the entry's SKILL.md.
+func (e entry) mainURL() string {
+	if at := slices.IndexFunc(e.Files, isMainFile); at >= 0 {
+		return e.URL + escapePath(e.Files[at])
+	}
+	return cmp.Or(e.signedURL, e.URL)
+}
 
 // find returns the entry of a name, or the zero entry. It accepts a nil index.
 func (x *index) find(name string) entry {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/internal/weburl"
@@ -60,6 +62,18 @@ func (r *remote) get(
 			err, weburl.Origin(request.URL))
 	}
 	return err
+}
+
+// probe asks for a file, and hangs up after its first bytes. A signed URL would refuse a HEAD.
+func (r *remote) probe(ctx context.Context, client *webclient.Client, u *url.URL) source.Reply {
+	const headBytes = 4 << 10
+	request := webclient.Request{URL: u, MaxBytes: maxArchiveBytes}
+	return download.ReplyOf(r.get(ctx, client, request, func(resp *http.Response) error {
+		if head, _ := io.ReadAll(io.LimitReader(resp.Body, headBytes)); archive.IsWebPage(head) {
+			return webPage(u, resp)
+		}
+		return nil
+	}))
 }
 
 // errWebPage means that a host answers with a page of HTML, as many do for any URL.

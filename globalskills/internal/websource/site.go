@@ -82,8 +82,27 @@ func (f *siteFetcher) askAhead(ctx context.Context, silence time.Duration) {
 }
 
 func (f *siteFetcher) CheckAccess(ctx context.Context, silence time.Duration) source.Reply {
-	_, err := f.findIndex(ctx, silence, true)
+	var err error
+	f.index, err = f.findIndex(ctx, silence, true)
 	return download.ReplyOf(err)
+}
+
+// CheckMembers implements [source.Index]. It goes by today's index, since only that has valid signatures.
+func (f *siteFetcher) CheckMembers(
+	ctx context.Context, _ source.Revision, names []string, silence time.Duration,
+) map[string]source.Reply {
+	if f.index == nil {
+		return nil
+	}
+	page, _ := url.Parse(f.index.URL) // it has answered
+	client := f.client.From(page).WithSilence(silence)
+	return download.CheckEach(names, func(name string) source.Reply {
+		u, err := parseURL(nil, f.index.find(name).mainURL())
+		if err != nil {
+			return source.Reply{}
+		}
+		return f.probe(ctx, client, u)
+	})
 }
 
 // findIndex returns the newer index if the site has one. Unless that is expected, it asks for both side by side.

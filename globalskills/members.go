@@ -1,0 +1,155 @@
+package globalskills
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/freshness"
+	"github.com/skilldriver/skilldriver/skills"
+)
+
+// A memberCheck finds the members of a [source.Index] that their hosts have withdrawn.
+//
+// They follow the rule for a locked source. A start does not ask for what it has
+// by digest, but a refresh does. What a host then says binds later starts, which
+// ask again, since only the host can lift it.
+type memberCheck struct {
+	*job
+	// disputed holds each member that was ever withdrawn, so that a start need not read the verdicts
+	// on all. Its value is the host's words while the member is gone, and else "".
+	disputed map[string]string
+}
+
+func memberOf(main string) string {
+	name, _, _ := strings.Cut(main, "/")
+	return name
+}
+
+// withdrawnMembers returns the verdict on each member of the targets that may not be served, by name.
+func (j *job) withdrawnMembers(ctx context.Context) map[string]source.Reply {
+	if _, isIndex := j.host.fetcher.(source.Index); !isIndex {
+		return nil
+	}
+	check := memberCheck{job: j}
+	record, _ := j.Cache.ReadRecord(check.recordKey())
+	if json.Unmarshal(record, &check.disputed) != nil && !j.refreshing {
+		return nil
+	}
+	withdrawn := map[string]source.Reply{}
+	for revision, names := range j.membersByRevision() {
+		maps.Copy(withdrawn, check.judge(ctx, revision, names))
+	}
+	return withdrawn
+}
+
+func (j *job) membersByRevision() map[source.Revision][]string {
+	members := map[source.Revision][]string{}
+	for _, t := range j.targets {
+		if t.copy == nil {
+			continue
+		}
+		paths, _ := t.matches()
+		for _, main := range paths {
+			members[t.copy.revision] = append(members[t.copy.revision], memberOf(main))
+		}
+	}
+	return members
+}
+
+func (c memberCheck) judge(ctx context.Context, revision source.Revision, names []string) map[string]source.Reply {
+	withdrawn := map[string]source.Reply{}
+	toAsk := map[string]source.Reply{} // with the verdict that stands
+	for _, name := range names {
+		if earlier := c.standing(ctx, name); c.refreshing || !c.serves(earlier) {
+			toAsk[name] = earlier
+		}
+	}
+	replies := c.ask(ctx, revision, slices.Collect(maps.Keys(toAsk)))
+	for name, verdict := range toAsk {
+		if reply := replies[name]; reply.Outcome != freshness.Outage {
+			verdict = reply
+			c.remember(ctx, name, reply)
+		}
+		if !c.serves(verdict) {
+			withdrawn[name] = verdict
+		}
+	}
+	return withdrawn
+}
+
+// serves applies the outage rule. The index vouches for the age of its members.
+func (c memberCheck) serves(verdict source.Reply) bool {
+	past := freshness.History{HasCopy: true, Locked: c.Lock != nil}
+	return freshness.Policy{}.Decide(verdict.Outcome, past, time.Now()).Serves()
+}
+
+func (c memberCheck) ask(ctx context.Context, revision source.Revision, names []string) map[string]source.Reply {
+	if len(names) == 0 {
+		return nil
+	}
+	c.host.checkAccess(ctx, true)
+	if !c.host.granted() {
+		return nil
+	}
+	ctx, cancel := c.host.withDeadline(ctx)
+	defer cancel()
+	return c.host.fetcher.(source.Index).CheckMembers(ctx, revision, names, c.timeouts.quickSilence)
+}
+
+func (c memberCheck) recordKey() string { return c.location.Key + " disputed members v1" }
+
+func (c memberCheck) verdicts(name string) freshness.Verdicts {
+	return freshness.Verdicts{Store: c.Cache, Source: c.location.Key + " member " + name}
+}
+
+// standing returns the refusal or removal that still stands for a member, or else the zero Reply.
+func (c memberCheck) standing(ctx context.Context, name string) source.Reply {
+	earlier, wasWithdrawn := c.previous.withdrawn[name]
+	gone, isDisputed := c.disputed[name]
+	if wasWithdrawn || !isDisputed {
+		return earlier
+	}
+	if refusal := c.host.refusalIn(ctx, c.verdicts(name)); refusal.Err != nil || gone == "" {
+		return refusal
+	}
+	return source.Reply{Outcome: freshness.Gone, Err: errors.New(gone)}
+}
+
+func (c memberCheck) remember(ctx context.Context, name string, verdict source.Reply) {
+	wasGone, isDisputed := c.disputed[name]
+	if verdict.Outcome == freshness.Answered && !isDisputed {
+		return
+	}
+	err := c.verdicts(name).Record(c.host.fetcher.Credential(ctx), verdict.Outcome, verdict.Err)
+	var gone string
+	if verdict.Outcome == freshness.Gone {
+		gone = verdict.Err.Error()
+	}
+	if !isDisputed || gone != wasGone {
+		err = errors.Join(err, c.Cache.UpdateRecord(c.recordKey(), func(old []byte) ([]byte, error) {
+			var disputed map[string]string
+			if json.Unmarshal(old, &disputed) != nil || disputed == nil {
+				disputed = map[string]string{}
+			}
+			disputed[name] = gone
+			return json.Marshal(disputed)
+		}))
+	}
+	c.cacheFault = cmp.Or(c.cacheFault, err)
+}
+
+// withdrawalOf returns why the skill at main is withheld although its source is served, or nil.
+func (j *job) withdrawalOf(main string) error {
+	verdict := j.withdrawn[memberOf(main)]
+	if verdict.Outcome == freshness.Gone {
+		return skills.Errorf(skills.CodeFetchFailed, "%w", verdict.Err)
+	}
+	return errorOf(verdict)
+}

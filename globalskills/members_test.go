@@ -1,0 +1,96 @@
+package globalskills
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/skilldriver/skilldriver/internal/gittest"
+	"github.com/skilldriver/skilldriver/internal/ocitest"
+	"github.com/skilldriver/skilldriver/internal/sitetest"
+)
+
+// An indexBackend publishes deploy and lone in an index. It returns the spec of both, and a
+// call that has the host answer for deploy with a status, or as usual for 0.
+type indexBackend func(w *world) (spec string, answer func(status int))
+
+func siteIndex(w *world) (string, func(int)) {
+	site, list := sitetest.Start(w.t, gittest.Options{}), threeSkills("A")
+	delete(list, "other")
+	site.Publish(sitetest.V2, list)
+	return site.URL, func(status int) {
+		site.SetFault(nil)
+		if status != 0 {
+			site.SetFault(sitetest.At("/deploy/", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+				w.WriteHeader(status)
+			}))
+		}
+	}
+}
+
+func ociIndex(w *world) (string, func(int)) {
+	o := asRegistry(w)
+	o.withMembers("deploy", "lone")
+	return o.at(":v1"), func(status int) {
+		o.serve(func(w http.ResponseWriter, r *http.Request) {
+			if status != 0 && strings.Contains(r.URL.Path, "/acme/deploy/") {
+				ocitest.Fail(w, status, "MANIFEST_UNKNOWN")
+			} else {
+				o.Memory.ServeHTTP(w, r)
+			}
+		})
+	}
+}
+
+func (w *world) refreshAnew(spec string) outcome {
+	w.t.Helper()
+	result := Refresh(w.t.Context(), w.cfg, w.requests(spec)[0], nil)
+	w.t.Cleanup(func() { _ = result.Close() })
+	return outcome{Result: result, t: w.t}
+}
+
+func TestARefreshNoticesAWithdrawnMember(t *testing.T) {
+	for name, publish := range map[string]indexBackend{"site": siteIndex, "oci": ociIndex} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, gittest.Options{})
+			spec, answer := publish(w)
+			w.fetch(spec).has("deploy lone", "")
+			w.refreshAnew(spec).has("deploy lone", "")
+			answer(http.StatusNotImplemented)
+			w.refreshAnew(spec).has("deploy lone", "")
+
+			for status, code := range map[int]string{http.StatusForbidden: "repo_denied", http.StatusNotFound: "fetch_failed"} {
+				answer(status)
+				w.refreshAnew(spec).has("lone", code)
+				w.fetch(spec).has("lone", code)
+				answer(http.StatusNotImplemented)
+				w.fetch(spec).has("lone", code)
+				w.cfg.Host.Offline = true
+				w.fetch(spec).has("lone", code+" stale")
+				w.cfg.Host.Offline = false
+				answer(0)
+				w.fetch(spec).has("deploy lone", "")
+			}
+
+			w.cfg.Lock = w.lockPlugins(spec)
+			w.fetch(spec).has("deploy lone", "")
+			answer(http.StatusNotFound)
+			w.refreshAnew(spec).has("deploy lone", "")
+			answer(http.StatusForbidden)
+			w.refreshAnew(spec).has("lone", "repo_denied")
+			w.fetch(spec).has("lone", "repo_denied")
+			answer(0)
+			w.fetch(spec).has("deploy lone", "")
+		})
+	}
+}
+
+func TestThePolicyJudgesACachedMemberOfACollection(t *testing.T) {
+	t.Parallel()
+	o := newOCIWorld(t)
+	o.withMembers("deploy", "lone")
+	o.fetch(o.at(":v1")).has("deploy lone", "")
+	o.cfg.Host.Sources = sourcePolicy(t, o.host+"/"+kit, o.host+"/acme/lone")
+	o.fetch(o.at(":v1")).has("lone", "source_denied")
+}
