@@ -24,7 +24,7 @@ func asRegistry(w *world) *ociWorld {
 	_, host, _ := strings.Cut(w.URL, "://")
 	o := &ociWorld{world: w, Memory: &ocitest.Memory{}, host: host, dockerDir: w.t.TempDir()}
 	w.cfg.Host.Env = append(w.cfg.Host.Env, "DOCKER_CONFIG="+o.dockerDir)
-	o.serve(o.Memory.ServeHTTP)
+	o.serve(o.ServeHTTP)
 	return o
 }
 
@@ -85,7 +85,7 @@ func newOCIBackend(w *world) backend {
 			ocitest.Fail(rw, http.StatusForbidden, "DENIED")
 		default:
 			b.asked.Add(1)
-			b.Memory.ServeHTTP(rw, r)
+			b.ServeHTTP(rw, r)
 		}
 	})
 	return b

@@ -49,7 +49,7 @@ func (o *ociWorld) askForToken(realm string) {
 			w.Header().Set("WWW-Authenticate", fmt.Sprintf(challenge, realm, kit))
 			ocitest.Fail(w, http.StatusUnauthorized, "UNAUTHORIZED")
 		default:
-			o.Memory.ServeHTTP(w, r)
+			o.ServeHTTP(w, r)
 		}
 	})
 }
@@ -113,7 +113,7 @@ func TestThePolicyJudgesTokenServicesAndBlobStores(t *testing.T) {
 	o.askForToken(other.URL + "/token")
 	deniedAndAllowed()
 
-	other.serve(other.Memory.ServeHTTP)
+	other.serve(other.ServeHTTP)
 	o.redirectBlobs(func(path string) string { return other.URL + path })
 	deniedAndAllowed()
 	if sent := other.Requests("")[0].Header.Get("Authorization"); sent != "" {
@@ -134,7 +134,7 @@ func (o *ociWorld) redirectBlobs(to func(path string) string) {
 		case strings.Contains(r.URL.Path, "/blobs/"):
 			http.Redirect(w, r, to(r.URL.Path)+"?signature=s3cret", http.StatusTemporaryRedirect)
 		default:
-			o.Memory.ServeHTTP(w, r)
+			o.ServeHTTP(w, r)
 		}
 	})
 }
@@ -172,7 +172,7 @@ func TestWhatARegistrysErrorsMean(t *testing.T) {
 		{http.StatusNotFound, "NAME_UNKNOWN", Denied},
 		{http.StatusNotFound, "MANIFEST_UNKNOWN", Removed},
 	} {
-		o.serve(o.Memory.ServeHTTP)
+		o.serve(o.ServeHTTP)
 		o.fetch(o.at(":v1")).has("deploy", "")
 		o.serve(func(w http.ResponseWriter, _ *http.Request) { ocitest.Fail(w, c.status, c.code) })
 		if got := o.fetch(o.at(":v1")).Specs[0]; got.Status != c.want {
@@ -209,7 +209,7 @@ func TestDockersCredentialHelpers(t *testing.T) {
 	o.configure(fmt.Sprintf(`{"credsStore": "that-nobody-has", "credHelpers": {%q: "vault"}}`, o.host))
 	o.fetch(o.at(":v1")).has("deploy", "")
 
-	o.serve(o.Memory.ServeHTTP)
+	o.serve(o.ServeHTTP)
 	o.withMembers("deploy", "review")
 	o.fetch(o.at(":v1")).has("deploy review", "")
 	if log, _ := os.ReadFile(filepath.Join(dir, "docker-credential-vault.log")); strings.Count(string(log), "asked") != 3 {
