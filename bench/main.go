@@ -50,6 +50,7 @@ var groups = []group{
 	{"postgres", postgresMethod, racePostgres},
 	{"fleet", fleetMethod, raceFleet},
 	{"revisions", revisionsMethod, raceRevisions},
+	{"commands", commandsMethod, raceCommands},
 }
 
 type options struct {
@@ -89,7 +90,7 @@ func parseOptions(args []string, stderr io.Writer) (options, error) {
 	flags.IntVar(&opts.runs, "runs", 0, "how often each contender runs (default 5, or 3 above scale 1); quick ones run up to 200 times as often")
 	flags.Float64Var(&opts.scale, "scale", 1, "the size of the inputs: 10 is ten times the usual, and 0.002 only checks the answers")
 	flags.DurationVar(&opts.patience, "patience", 20*time.Second, "repeat a contender no more once it has taken this long; a tenth of it for the minor ones")
-	flags.StringVar(&opts.skillsDir, "skills", "", "use the real skills in this `DIR` for the groups local and mcp")
+	flags.StringVar(&opts.skillsDir, "skills", "", "use the real skills in this `DIR` for the groups local, handover, mcp and commands")
 	flags.StringVar(&opts.npm, "npm-skills", "skills", "the `PROGRAM` of the npm package skills; its rows are left out if it is empty or not on PATH")
 	flags.StringVar(&opts.jsonOut, "json", "", "also write the results to this `FILE`")
 	if err := flags.Parse(args); err != nil {
