@@ -295,15 +295,19 @@ func TestAnySourceCanBeLocked(t *testing.T) {
 	})
 }
 
+// refreshRequests is what a refresh takes if nothing has changed.
+func (sc *scene) refreshRequests() int {
+	if _, isSite := sc.backend.(siteBackend); isSite {
+		return 2 // the index, and the skill's own address
+	}
+	return 1
+}
+
 func TestALockedRefreshAsksTheHost(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, sc *scene) {
 		sc.cfg.Lock = sc.lock(sc.spec("deploy"))
 		first := sc.refresh(Fresh).Set
-		requests := 1
-		if _, isSite := sc.backend.(siteBackend); isSite {
-			requests++ // for the skill's own address
-		}
-		sc.refresh(Fresh).took(requests)
+		sc.refresh(Fresh).took(sc.refreshRequests())
 		sc.setDown(true)
 		if sc.refresh(Fresh).has("deploy", "").Set != first {
 			t.Error("an outage changed the set")
@@ -320,7 +324,7 @@ func TestARefreshNeedsNoCache(t *testing.T) {
 			onEveryBackend(t, func(t *testing.T, sc *scene) {
 				sc.cfg.Cache = dir
 				first := sc.refresh(Fresh).Set
-				if sc.refresh(Fresh).took(1).reads("a", "A").Set != first {
+				if sc.refresh(Fresh).took(sc.refreshRequests()).reads("a", "A").Set != first {
 					t.Error("the set changed for no reason")
 				}
 				sc.setDown(true)

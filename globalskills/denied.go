@@ -1,8 +1,6 @@
 package globalskills
 
 import (
-	"maps"
-
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -12,11 +10,7 @@ func (j *job) withoutDenied(t *target, list []*skills.Skill) (kept []*skills.Ski
 	if j.Host.Sources == nil && len(j.withdrawn) == 0 {
 		return list, nil
 	}
-	urls := map[string]string{}
-	for _, selector := range t.selectors(t.copy.revision) {
-		match, _ := t.copy.storage().Match(selector)
-		maps.Copy(urls, match.URLs)
-	}
+	urls := t.downloadURLs()
 	for _, skill := range list {
 		err := j.withdrawalOf(skill.Path)
 		if from := urls[skill.Path]; from != "" && err == nil {

@@ -32,6 +32,16 @@ func memberOf(main string) string {
 	return name
 }
 
+// downloadURLs returns where each of a target's skills came from, by path, if it has an address of its own.
+func (t *target) downloadURLs() map[string]string {
+	urls := map[string]string{}
+	for _, selector := range t.selectors(t.copy.revision) {
+		match, _ := t.copy.storage().Match(selector)
+		maps.Copy(urls, match.URLs)
+	}
+	return urls
+}
+
 // withdrawnMembers returns the verdict on each member of the targets that may not be served, by name.
 func (j *job) withdrawnMembers(ctx context.Context) map[string]source.Reply {
 	if _, isIndex := j.host.fetcher.(source.Index); !isIndex {
@@ -55,8 +65,7 @@ func (j *job) membersByRevision() map[source.Revision][]string {
 		if t.copy == nil {
 			continue
 		}
-		paths, _ := t.matches()
-		for _, main := range paths {
+		for main := range t.downloadURLs() {
 			members[t.copy.revision] = append(members[t.copy.revision], memberOf(main))
 		}
 	}

@@ -60,7 +60,7 @@ func (f *fetcher) CheckAccess(ctx context.Context, silence time.Duration) source
 	return download.ReplyOf(err)
 }
 
-// CheckMembers implements [source.Index]. An artifact that is no collection has none.
+// CheckMembers implements [source.Index].
 func (f *fetcher) CheckMembers(
 	ctx context.Context, revision source.Revision, names []string, silence time.Duration,
 ) map[string]source.Reply {
