@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -52,7 +51,7 @@ func Prepare(ctx context.Context, cfg Config) (Prepared, error) {
 	}
 	err = cfg.Cache().Share()
 	if err == nil && cfg.Catalog != "" {
-		err = os.Chmod(cfg.Catalog, 0o644)
+		err = catalog.Share(cfg.Catalog)
 	}
 	prepared.Shared = err == nil
 	return prepared, err

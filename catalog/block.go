@@ -14,11 +14,11 @@ import (
 const blockSize = 256
 
 // record is what a block holds of one skill. The column entries has each
-// record's body and summary, and the column openings its opening.
+// record's body and summary.
 type record struct {
-	key              string
-	body             int64
-	summary, opening string
+	key     string
+	body    int64
+	summary string
 }
 
 func sortRecords(records []*record) {
@@ -31,33 +31,31 @@ func (t *tx) insertBlocks(generation int64, records []*record) {
 		return
 	}
 	blocks := (len(records) + blockSize - 1) / blockSize
-	var entries, openings []byte
+	var entries []byte
 	for chunk := range slices.Chunk(records, (len(records)+blocks-1)/blocks) {
-		entries, openings = entries[:0], openings[:0]
+		entries = entries[:0]
 		for _, r := range chunk {
 			entries = appendText(binary.AppendUvarint(entries, uint64(r.body)), r.summary)
-			openings = appendText(openings, r.opening)
 		}
-		t.exec(`INSERT INTO blocks (generation, first_key, size, entries, openings) VALUES (?, ?, ?, ?, ?)`,
-			generation, []byte(chunk[0].key), len(chunk), entries, openings)
+		t.exec(`INSERT INTO blocks (generation, first_key, size, entries) VALUES (?, ?, ?, ?)`,
+			generation, []byte(chunk[0].key), len(chunk), entries)
 	}
 }
 
 // takeBlock removes a block and returns its records by key.
 func (t *tx) takeBlock(id int64) map[string]*record {
 	records := map[string]*record{}
-	var entries, openings unpacker
-	t.get([]any{&entries.rest, &openings.rest}, `SELECT entries, openings FROM blocks WHERE id = ?`, id)
+	var entries unpacker
+	t.get([]any{&entries.rest}, `SELECT entries FROM blocks WHERE id = ?`, id)
 	t.exec(`DELETE FROM blocks WHERE id = ?`, id)
 	for entries.rest != "" {
-		r := &record{body: int64(entries.number()), summary: entries.text(), opening: openings.text()}
+		r := &record{body: int64(entries.number()), summary: entries.text()}
 		var skill skills.Skill
 		extra := entries.summary(r.summary, &skill)
 		r.key = sortKey(&skill, extra.precedence)
 		records[r.key] = r
 	}
 	t.fail(entries.err)
-	t.fail(openings.err)
 	return records
 }
 

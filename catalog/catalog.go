@@ -5,6 +5,9 @@
 // search and get them. Sync alone writes them, and it runs only when asked to,
 // by [Catalog.Tick], [Catalog.Run] or [Catalog.Prepare].
 //
+// The search index lies in a directory beside the file, whose name ends in ".index".
+// It is made again if it is missing or damaged.
+//
 // Every query, and every read of a skill's content, asks the database which
 // subscriptions are active. A revocation by the feed, by [Catalog.Revoke] or by
 // another process therefore takes effect on the next call.
@@ -116,6 +119,7 @@ type Catalog struct {
 
 	loading sync.Mutex
 	loaded  atomic.Pointer[snapshot]
+	index   *storedIndex
 
 	steering        atomic.Pointer[steering]
 	loadingSteering sync.Mutex
@@ -150,6 +154,7 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 	}
 	db.SetMaxIdleConns(maxParallelSyncs)
 	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1)}
+	c.index = newStoredIndex(c)
 	c.whoamiAsked = make(chan struct{})
 	c.markWhoamiAsked = sync.OnceFunc(func() { close(c.whoamiAsked) })
 	c.steering.Store(&steering{})
@@ -230,5 +235,6 @@ func (c *Catalog) Close() error {
 	if client, ok := c.cfg.Client.(interface{ CloseIdleConnections() }); ok {
 		client.CloseIdleConnections()
 	}
+	c.index.close()
 	return errors.Join(c.db.Close(), c.original.close())
 }

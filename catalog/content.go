@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"math"
 	"slices"
 	"strings"
-	"sync"
-	"weak"
 
+	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/rank"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -17,17 +16,15 @@ import (
 // content reads a skill from the file. Every read checks visibility in the same
 // transaction, so a Skill that a caller kept gives nothing after a revocation.
 type content struct {
-	openings *blockOpenings
-	skill    *skills.Skill
-	body     int64
-	// position is the skill's place in the block of openings.
-	position int
+	c     *Catalog
+	skill *skills.Skill
+	body  int64
 }
 
 // read calls do with the id of the skill's body. That is the body which was
 // listed while an active subscription has it, and else the skill's newest.
 func (s *content) read(ctx context.Context, do func(t *tx, body int64)) error {
-	c := s.openings.c
+	c := s.c
 	return c.read(ctx, func(t *tx) {
 		p, err := c.readPlan(ctx, t)
 		if err != nil {
@@ -105,44 +102,43 @@ func (s *content) openStored(ctx context.Context, path string) (io.ReadCloser, e
 }
 
 func (s *content) SearchText(ctx context.Context) string {
-	return s.opening(ctx, searchedBytes(s.openings.c.loaded.Load().distinct))
+	return s.WithText(ctx, labelsOf(s.skill)).Body
 }
 
-// searchedBytes returns how many bytes of each body are searched among count skills.
-func searchedBytes(count int) int {
-	switch {
-	case count > maxBodiesRead:
-		return openingSize
-	case count > maxFullySearched:
-		return searchedSize / count
-	}
-	return math.MaxInt
+// WithText implements [rank.Keeper].
+func (s *content) WithText(ctx context.Context, labels rank.Doc) rank.Doc {
+	return withText(labels, s.listedText(ctx))
 }
 
-// opening returns the first size bytes of the body.
-func (s *content) opening(ctx context.Context, size int) string {
-	if size == openingSize {
-		if openings := s.openings.read(ctx); s.position < len(openings) {
-			return openings[s.position]
-		}
+// Locate implements [rank.Keeper]. A program may have given the content to a skill with other labels.
+func (s *content) Locate(labels rank.Doc) rank.Place {
+	own := s.skill
+	if labels.Name != own.Name || labels.Description != own.Description || !slices.Equal(labels.Tags, own.Tags) {
+		return rank.Place{}
 	}
-	text := s.listedText(ctx)
-	if doc, err := skills.Parse([]byte(text), s.skill.Name); err == nil {
-		text = doc.Body
+	return s.c.index.locate(s.body)
+}
+
+func labelsOf(s *skills.Skill) rank.Doc {
+	return rank.Doc{Name: s.Name, Description: s.Description, Tags: s.Tags}
+}
+
+// withText adds to a skill's labels what is searched of its stored text. A change
+// to the result for the same text needs a new version of rank's stored format.
+func withText(labels rank.Doc, text string) rank.Doc {
+	if doc, err := document.Parse(text, labels.Name); err == nil {
+		labels.WhenToUse, labels.Body = doc.WhenToUse, doc.Body
 	}
-	if len(text) <= size {
-		return text
-	}
-	return openingOf(text, size)
+	return labels
 }
 
 const selectText = `SELECT generation, content FROM bodies WHERE id = ?`
 
 // listedText returns the text that was listed, or nothing if that is replaced,
 // hidden or unreadable: the skill is then still found by its name and
-// description. It runs for every skill, so it spares a transaction.
+// description. It may run for every skill, so it spares a transaction.
 func (s *content) listedText(ctx context.Context) (text string) {
-	c := s.openings.c
+	c := s.c
 	var generation int64
 	row := c.selectText.QueryRowContext(context.WithoutCancel(ctx), s.body)
 	if err := row.Scan(&generation, &text); err != nil {
@@ -152,38 +148,4 @@ func (s *content) listedText(ctx context.Context) (text string) {
 		return ""
 	}
 	return text
-}
-
-// blockOpenings reads the openings of the block from which a skill was first loaded.
-type blockOpenings struct {
-	c  *Catalog
-	id int64
-
-	mu sync.Mutex
-	// cached is needed only while the search index is built.
-	cached weak.Pointer[[]string]
-}
-
-// read returns nothing once the block is replaced or not visible.
-func (b *blockOpenings) read(ctx context.Context) []string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if kept := b.cached.Value(); kept != nil {
-		return *kept
-	}
-	var u unpacker
-	_ = b.c.read(ctx, func(t *tx) { // the caller then reads the skill by itself
-		var generation int64
-		t.get([]any{&generation, &u.rest}, `SELECT generation, CAST(openings AS TEXT) FROM blocks WHERE id = ?`, b.id)
-		p, err := b.c.readPlan(ctx, t)
-		if err != nil || !p.serves(generation) {
-			u.rest = ""
-		}
-	})
-	openings := make([]string, 0, blockSize)
-	for u.rest != "" {
-		openings = append(openings, u.text())
-	}
-	b.cached = weak.Make(&openings)
-	return openings
 }

@@ -30,7 +30,7 @@ type incoming struct {
 // meant it becomes a problem, and takes its earlier version with it.
 func checkSkill(from *feed.Skill) incoming {
 	in := incoming{id: from.ID, record: &record{}}
-	skill, doc, err := describe(from)
+	skill, err := describe(from)
 	if err == nil {
 		err = checkFiles(from)
 	}
@@ -41,7 +41,6 @@ func checkSkill(from *feed.Skill) incoming {
 	} else {
 		in.valid, in.content, in.files = true, from.Content, allFiles(from)
 		in.layout = layoutOf(from)
-		in.record.opening = openingOf(doc.Body, openingSize)
 		if err := in.addFlow(from, skill); err != nil {
 			extra.fault = faultOf(from, "is served without its steps", err)
 		}
@@ -59,20 +58,20 @@ func faultOf(from *feed.Skill, outcome string, err error) fault {
 
 // describe takes a skill's metadata from the feed, and what that lacks from the
 // skill's own frontmatter.
-func describe(from *feed.Skill) (*skills.Skill, *skills.Document, error) {
+func describe(from *feed.Skill) (*skills.Skill, error) {
 	if !slices.Contains([]skills.Kind{"", skills.KindKnowledge, skills.KindFlowTemplate}, skills.Kind(from.Kind)) {
-		return nil, nil, fmt.Errorf("its kind is %.64q, and this program knows only knowledge and flow_template",
+		return nil, fmt.Errorf("its kind is %.64q, and this program knows only knowledge and flow_template",
 			from.Kind)
 	}
 	if strings.ContainsFunc(from.ID, unicode.IsControl) {
-		return nil, nil, errors.New("its id holds a control character")
+		return nil, errors.New("its id holds a control character")
 	}
 	name := strings.Join(strings.Fields(from.Name), " ")
 	doc := &skills.Document{Name: from.ID, Raw: from.Content}
 	if strings.TrimSpace(from.Content) != "" {
 		var err error
 		if doc, err = skills.Parse([]byte(from.Content), cmp.Or(name, from.ID)); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
 	skill := &skills.Skill{
@@ -89,7 +88,7 @@ func describe(from *feed.Skill) (*skills.Skill, *skills.Document, error) {
 	if len(skill.Tags) == 0 {
 		skill.Tags = doc.Tags
 	}
-	return skill, doc, checkSizes(skill, doc)
+	return skill, checkSizes(skill, doc)
 }
 
 // checkSizes applies the limits of a SKILL.md to the one that readers will get.
@@ -107,17 +106,6 @@ func checkSizes(skill *skills.Skill, doc *skills.Document) error {
 	}
 	_, err := skills.Parse([]byte(skills.Compose(skill.Name, skill.Description, skill.Tags, doc.Raw)), skill.Name)
 	return err
-}
-
-// openingOf returns the start of a body, without a word that the limit cuts.
-func openingOf(body string, size int) string {
-	if len(body) > size {
-		body = body[:size]
-		if end := strings.LastIndexAny(body, " \n"); end > size/2 {
-			body = body[:end]
-		}
-	}
-	return strings.Clone(strings.ToValidUTF8(body, ""))
 }
 
 // checkFiles refuses files that could not be written below one directory.

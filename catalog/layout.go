@@ -71,7 +71,7 @@ func (s *content) Kept(ctx context.Context) (*skills.Listing, error) {
 	listed := listedBody{content: s}
 	err := s.read(ctx, func(t *tx, body int64) {
 		files, l = s.storedFiles(t, body), t.layout(body)
-		p, err := s.openings.c.readPlan(ctx, t)
+		p, err := s.c.readPlan(ctx, t)
 		t.fail(err)
 		listed.id, listed.plan = body, p
 	})
@@ -107,7 +107,7 @@ const selectFile = `SELECT data FROM files WHERE body = ? AND path = ?`
 
 // open spares a transaction for each file of a copy: while the plan stays the same, so does the body.
 func (b listedBody) open(ctx context.Context, path string) (io.ReadCloser, error) {
-	c := b.content.openings.c
+	c := b.content.c
 	var data []byte
 	if c.selectFile.QueryRowContext(context.WithoutCancel(ctx), b.id, path).Scan(&data) == nil {
 		if now, err := c.readPlan(ctx, nil); err == nil && now.equal(b.plan) {

@@ -19,16 +19,6 @@ const (
 	maxRetryAfter = time.Hour
 )
 
-// Limits on what is searched. Up to maxFullySearched skills, whole bodies are
-// indexed. Up to maxBodiesRead, each body's opening gets an equal share of
-// searchedSize. Past that only the first openingSize bytes are, which the blocks hold.
-const (
-	maxFullySearched = 10_000
-	maxBodiesRead    = 30_000
-	searchedSize     = 60 << 20
-	openingSize      = 256
-)
-
 const (
 	maxParallelSyncs = 4
 	maxWebhookSize   = 1 << 20

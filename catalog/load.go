@@ -72,7 +72,6 @@ func (c *Catalog) loadBlock(t *tx, subscription string, id int64, reusable map[i
 	// As text, the driver copies it once and not twice.
 	t.get([]any{&size, &u.rest}, `SELECT size, CAST(entries AS TEXT) FROM blocks WHERE id = ?`, id)
 	block := &loadedBlock{skills: make([]*skills.Skill, 0, size)}
-	openings := &blockOpenings{c: c, id: id}
 	// A first load allocates by the block. After a delta each new skill is
 	// allocated alone, or it would keep a whole second block alive.
 	var slab []loadedSkill
@@ -96,7 +95,7 @@ func (c *Catalog) loadBlock(t *tx, subscription string, id int64, reusable map[i
 		if same := reusable[body]; same != nil {
 			block.skills = append(block.skills, same)
 		} else if body != 0 {
-			loaded.content = content{openings: openings, skill: &loaded.skill, body: body, position: position}
+			loaded.content = content{c: c, skill: &loaded.skill, body: body}
 			loaded.skill.Subscription, loaded.skill.Content = subscription, &loaded.content
 			block.skills = append(block.skills, &loaded.skill)
 		}

@@ -127,9 +127,6 @@ func (m *machine) Check(t *rapid.T) {
 	if len(got) != count {
 		t.Fatalf("%d skills, want %d", len(got), count)
 	}
-	if distinct := m.c.loaded.Load().distinct; distinct != len(want) {
-		t.Fatalf("%d different skills, want %d", distinct, len(want))
-	}
 	byNameThenSubscription := func(a, b *skills.Skill) int {
 		place := func(s *skills.Skill) int { return slices.Index(modelSubscriptions, s.Subscription) }
 		return cmp.Or(compareNames(a, b), place(a)-place(b))

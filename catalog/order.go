@@ -21,22 +21,21 @@ func sortKey(s *skills.Skill, precedence uint64) string {
 }
 
 // combine makes one list of the subscriptions' lists, which are sorted by name and given in
-// order of precedence. It also returns the number of different ids.
-func combine(lists [][]*skills.Skill) (all []*skills.Skill, distinct int) {
+// order of precedence.
+func combine(lists [][]*skills.Skill) (all []*skills.Skill) {
 	if len(lists) == 0 {
-		return nil, 0
+		return nil
 	}
-	newest, distinct := newestOfShared(lists)
+	newest := newestOfShared(lists)
 	for _, list := range lists {
 		all = mergeByName(all, inNewestForm(list, newest))
 	}
-	return all, distinct
+	return all
 }
 
 // newestOfShared returns, by id, the most recently updated form of each skill that several lists
-// have, and the number of different ids. It indexes all lists but the longest, since an agent's own
-// subscription is mostly tiny.
-func newestOfShared(lists [][]*skills.Skill) (newest map[string]*skills.Skill, distinct int) {
+// have. It indexes all lists but the longest, since an agent's own subscription is mostly tiny.
+func newestOfShared(lists [][]*skills.Skill) (newest map[string]*skills.Skill) {
 	longest := 0
 	for i, list := range lists {
 		if len(list) > len(lists[longest]) {
@@ -45,31 +44,30 @@ func newestOfShared(lists [][]*skills.Skill) (newest map[string]*skills.Skill, d
 	}
 	others := slices.Concat(slices.Delete(slices.Clone(lists), longest, longest+1)...)
 	if len(others) == 0 {
-		return nil, len(lists[longest])
+		return nil
 	}
 	occurrences := make(map[string]int, len(others))
 	for _, skill := range others {
 		occurrences[skill.ID]++
 	}
-	distinct = len(occurrences)
+	anyShared := len(occurrences) < len(others)
 	for _, skill := range lists[longest] {
 		if occurrences[skill.ID] > 0 {
 			occurrences[skill.ID]++
-		} else {
-			distinct++
+			anyShared = true
 		}
 	}
-	newest = map[string]*skills.Skill{}
-	if distinct == len(others)+len(lists[longest]) {
-		return newest, distinct
+	if !anyShared {
+		return nil
 	}
+	newest = map[string]*skills.Skill{}
 	for _, skill := range slices.Concat(lists...) {
 		best := newest[skill.ID]
 		if occurrences[skill.ID] > 1 && (best == nil || skill.UpdatedAt.After(best.UpdatedAt)) {
 			newest[skill.ID] = skill
 		}
 	}
-	return newest, distinct
+	return newest
 }
 
 // inNewestForm returns one subscription's list with each outdated skill replaced by its newest form.

@@ -33,6 +33,7 @@ func (c *Catalog) Run(ctx context.Context) error {
 	})
 	if !c.cfg.Offline {
 		watching.Go(func() { c.reportWhenDue(ctx) })
+		watching.Go(func() { c.index.updateWhenDue(ctx) })
 		c.poll(ctx)
 	}
 	watching.Wait()
@@ -61,6 +62,7 @@ func (c *Catalog) poll(ctx context.Context) {
 		}
 		if slices.Contains(slices.Collect(maps.Values(results)), nil) {
 			signal(c.usage.due)
+			signal(c.index.due)
 		}
 		next.keepOnly(c.held(c.me.Load()))
 		if len(results) > 0 {

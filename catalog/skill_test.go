@@ -142,34 +142,6 @@ func TestBrokenFlowKeepsItsTextAndSaysWhy(t *testing.T) {
 	}
 }
 
-func TestSearchReadsWholeBodiesUntilTheCatalogIsLarge(t *testing.T) {
-	t.Parallel()
-	w := worldIn(t, t.TempDir(), 5000)
-	w.put("team", "fruit=medlar "+strings.Repeat("and so on ", 100)+"sloe "+strings.Repeat("and so on ", 1000)+"quince")
-	c := w.tick(w.open("token", "team"))
-	found := func(query string) int {
-		_, total := skills.NewManager(c).View(t.Context(), skills.Filter{}).Search(t.Context(), query, 1)
-		return total
-	}
-	if found("quince") != 1 {
-		t.Error("the end of a body is not searched")
-	}
-	fruit := w.set(c).All()[0].Content.(*content)
-	for count, want := range map[int]string{
-		maxFullySearched: "true true true", maxFullySearched + 1: "true true false",
-		maxBodiesRead: "true true false", maxBodiesRead + 1: "true false false",
-	} {
-		text := fruit.opening(t.Context(), searchedBytes(count))
-		if got := fmt.Sprint(strings.Contains(text, "medlar"), strings.Contains(text, "sloe"), strings.Contains(text, "quince")); got != want {
-			t.Errorf("among %d skills the words that are searched are %s, want %s", count, got, want)
-		}
-	}
-	w.must(c.Revoke(t.Context(), "team"))
-	if text := fruit.opening(t.Context(), searchedBytes(1)); text != "" {
-		t.Errorf("after a revocation the text is %.20q", text)
-	}
-}
-
 // checkIncoming holds for whatever a feed sends: what is listed can be read.
 func checkIncoming(t *testing.T, in incoming) {
 	var u unpacker

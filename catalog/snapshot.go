@@ -13,8 +13,6 @@ type snapshot struct {
 	plan   *plan
 	copies []*loadedCopy
 	set    *skills.Set
-	// distinct counts the skills, and one that is in several subscriptions once.
-	distinct int
 }
 
 // Skills implements [skills.Source]. It returns the skills of the subscriptions
@@ -73,9 +71,7 @@ func (c *Catalog) loadSnapshot(t *tx, last *snapshot) *snapshot {
 		lists = append(lists, loaded.skills)
 		problems = append(problems, loaded.problems...)
 	}
-	var all []*skills.Skill
-	all, next.distinct = combine(lists)
-	next.set = skills.NewSet(all, problems)
+	next.set = skills.NewSet(combine(lists), problems)
 	return next
 }
 

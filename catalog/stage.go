@@ -22,7 +22,7 @@ const (
 const heldMetadataSize = 16 << 20
 
 const (
-	insertBody = `INSERT INTO bodies (generation, entry, opening, content) VALUES (?, CAST(? AS BLOB), ?, ?)`
+	insertBody = `INSERT INTO bodies (generation, entry, opening, content) VALUES (?, CAST(? AS BLOB), '', ?)`
 	insertFile = `INSERT INTO files VALUES (?, ?, ?, coalesce(?, x''))`
 	putSkill   = `REPLACE INTO skills VALUES (?, ?, CAST(? AS BLOB), ?)`
 )
@@ -111,7 +111,7 @@ func (s *stage) storeSome(t *tx, b *batch) {
 
 func (s *stage) store(t *tx, in incoming) {
 	if in.valid {
-		in.record.body, _ = t.exec(insertBody, s.generation, in.record.summary, in.record.opening, in.content)
+		in.record.body, _ = t.exec(insertBody, s.generation, in.record.summary, in.content)
 		s.lastBody = in.record.body
 		s.size += int64(t.insertLayout(in.record.body, in.layout))
 	}
@@ -119,10 +119,10 @@ func (s *stage) store(t *tx, in incoming) {
 		t.exec(insertFile, in.record.body, file.Path, file.Executable, file.Data)
 		s.size += int64(len(file.Path) + len(file.Data))
 	}
-	s.metadataSize += int64(len(in.record.summary) + len(in.record.opening))
+	s.metadataSize += int64(len(in.record.summary))
 	s.size += int64(len(in.record.summary) + len(in.content))
 	if s.full && in.valid && s.metadataSize > heldMetadataSize {
-		in.record.summary, in.record.opening = "", ""
+		in.record.summary = ""
 	}
 	s.put(t, in.id, in.record)
 }
@@ -135,8 +135,8 @@ func (s *stage) put(t *tx, id string, r *record) {
 	s.metadataSize += int64(len(id))
 }
 
-// index writes the metadata of a full fetch, whose generation is not live yet.
-func (s *stage) index(ctx context.Context) error {
+// list writes the metadata of a full fetch, whose generation is not live yet.
+func (s *stage) list(ctx context.Context) error {
 	maps.DeleteFunc(s.changes, func(_ string, r *record) bool { return r == nil })
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(s.changes)), 4*batchRows) {
 		err := s.c.write(ctx, func(t *tx) {
@@ -164,7 +164,7 @@ func (t *tx) withMetadata(records []*record) []*record {
 	for i, held := range records {
 		r := *held
 		if r.summary == "" {
-			t.get([]any{&r.summary, &r.opening}, `SELECT entry, opening FROM bodies WHERE id = ?`, r.body)
+			t.get([]any{&r.summary}, `SELECT entry FROM bodies WHERE id = ?`, r.body)
 		}
 		whole[i] = &r
 	}
@@ -174,12 +174,15 @@ func (t *tx) withMetadata(records []*record) []*record {
 // merge applies a delta to its live generation.
 func (s *stage) merge(t *tx) {
 	edits := map[string]*record{}
+	removesSkill := false
 	for id, r := range s.changes {
 		var old record
 		const selectOld = `SELECT sort_key, body FROM skills WHERE generation = ? AND id = ?`
 		if t.get([]any{&old.key, &old.body}, selectOld, s.generation, id) {
 			t.exec(`DELETE FROM bodies WHERE id = ?`, old.body)
+			t.outdate(s.generation, old.body)
 			edits[old.key] = nil
+			removesSkill = removesSkill || r == nil || r.body == 0
 		}
 		if r == nil {
 			t.exec(`DELETE FROM skills WHERE generation = ? AND id = ?`, s.generation, id)
@@ -189,4 +192,7 @@ func (s *stage) merge(t *tx) {
 		edits[r.key] = r
 	}
 	t.editBlocks(s.generation, edits)
+	if removesSkill {
+		t.expireOutdated(s.generation)
+	}
 }

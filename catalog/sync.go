@@ -181,7 +181,7 @@ func (s *syncer) apply(ctx context.Context, first *feed.Page, full bool) error {
 	}
 	end, err := s.download(ctx, first, staged)
 	if err == nil && full {
-		err = staged.index(ctx)
+		err = staged.list(ctx)
 	}
 	if err != nil {
 		return err

@@ -279,9 +279,8 @@ func TestAFullFetchReadsBackTheMetadataThatItDoesNotHold(t *testing.T) {
 	c := w.tick(w.open("token", "team"))
 	w.wantBodies(c, count)
 	for _, skill := range w.set(c).All() {
-		held := skill.Content.(*content)
-		if skill.Description != description || held.openings.read(t.Context())[held.position] != "body"+skill.Name {
-			t.Fatalf("%s has lost its description or its opening", skill.ID)
+		if skill.Description != description {
+			t.Fatalf("%s has lost its description", skill.ID)
 		}
 	}
 }

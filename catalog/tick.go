@@ -18,14 +18,15 @@ type syncResults map[string]error
 // whoamiKey holds the result of whoami in a syncResults, while the caller holds no subscription.
 const whoamiKey = ""
 
-// Tick syncs every held subscription once, side by side. One that fails keeps
-// its skills, has its error recorded, and does not stop the others. The error
-// joins the failures, each with [skills.CodeSyncFailed].
+// Tick syncs every held subscription once, side by side, and then updates the
+// search index. One that fails keeps its skills, has its error recorded, and does not
+// stop the others. The error joins the failures, each with [skills.CodeSyncFailed].
 func (c *Catalog) Tick(ctx context.Context) error {
 	if c.cfg.Offline {
 		return skills.Errorf(skills.CodeSyncFailed, "the catalog is offline or has no registry, so it cannot sync")
 	}
 	results := c.syncDue(ctx, always)
+	c.index.update(ctx, maxLockWait)
 	var failures []error
 	for _, id := range slices.Sorted(maps.Keys(results)) {
 		switch err := results[id]; {
@@ -82,5 +83,6 @@ func (c *Catalog) syncDue(ctx context.Context, isDue func(id string) bool) syncR
 		c.unsavedFailure.Store(new(unsaved.Error()))
 	}
 	c.announce(ctx)
+	c.index.tidy(ctx)
 	return results
 }

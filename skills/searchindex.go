@@ -21,9 +21,28 @@ func (m *Manager) reindex(ctx context.Context, listing *mergedList) searchIndex 
 			items, starts = append(items, entries[i].skill), append(starts, int32(i))
 		}
 	}
-	index := m.index.Load().Update(items, func(s *Skill) rank.Doc {
-		return rank.Doc{Name: s.Name, Description: s.Description, Tags: s.Tags, Body: s.Content.SearchText(ctx)}
-	})
+	index := m.index.Load().UpdateStored(items, func(s *Skill) rank.Doc { return s.searchDoc(ctx) }, (*Skill).locate)
 	m.index.Store(index)
 	return searchIndex{index, append(starts, int32(len(entries)))}
+}
+
+func (s *Skill) labels() rank.Doc {
+	return rank.Doc{Name: s.Name, Description: s.Description, WhenToUse: s.WhenToUse, Tags: s.Tags}
+}
+
+func (s *Skill) searchDoc(ctx context.Context) rank.Doc {
+	doc := s.labels()
+	if keeper, ok := s.Content.(rank.Keeper); ok {
+		return keeper.WithText(ctx, doc)
+	}
+	doc.Body = s.Content.SearchText(ctx)
+	return doc
+}
+
+// locate returns the skill's place in its source's stored index, if there is one.
+func (s *Skill) locate() rank.Place {
+	if keeper, ok := s.Content.(rank.Keeper); ok {
+		return keeper.Locate(s.labels())
+	}
+	return rank.Place{}
 }

@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -62,10 +63,13 @@ func (s *Stored) Find(key int64) (Place, bool) {
 	return Place{s, doc}, true
 }
 
-// A Locator is the content of an item that a stored segment may hold.
-type Locator interface {
-	// Locate returns the place of the item, given its document without the body.
+// A Keeper is the content of an item that a stored segment may hold. Its
+// methods are given the item's name, description and tags.
+type Keeper interface {
+	// Locate returns the place of the item, or none.
 	Locate(labels Doc) Place
+	// WithText returns the whole document, as a segment would hold it.
+	WithText(ctx context.Context, labels Doc) Doc
 }
 
 // Retire makes each index look for the segment's documents elsewhere. The file may then be closed.
