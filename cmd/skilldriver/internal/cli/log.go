@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"io"
 	"log/slog"
+	"os"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/skills"
@@ -12,8 +14,27 @@ import (
 // of the log, so that every line parses: notes, the output of setup commands, and the last error.
 type jsonLog struct{ *slog.Logger }
 
+// queueLog makes sure that a standard error which nobody reads stops nothing. Set the log's level afterwards.
+func (a *app) queueLog() {
+	a.queue = newLogQueue(os.Stderr, func(out io.Writer, lines int) {
+		var handler slog.Handler = slog.NewTextHandler(out, nil)
+		if a.json {
+			handler = slog.NewJSONHandler(out, nil)
+		}
+		slog.New(handler).Warn("standard error was not read, so some of the log is lost", "lines", lines)
+	})
+	a.stderr = a.queue
+}
+
+func (a *app) flushLog() {
+	if a.queue != nil {
+		a.queue.flush()
+	}
+}
+
 // logAsServer logs from level Info up, and with --json as JSON.
 func (a *app) logAsServer() {
+	a.queueLog()
 	a.setLogLevel(slog.LevelInfo)
 	if !a.json {
 		return

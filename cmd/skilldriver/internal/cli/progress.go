@@ -20,8 +20,6 @@ const progressDelay = 150 * time.Millisecond
 // progress draws a bar for each slow step of a start, if standard error is a
 // terminal. As a writer it takes the output of setup commands.
 type progress struct {
-	out io.Writer
-
 	// writing guards commands: a setup command may leave a process that writes beside the next.
 	writing  sync.Mutex
 	commands io.Writer
@@ -39,7 +37,6 @@ type progress struct {
 
 func newProgress(out io.Writer, verbose bool) *progress {
 	p := &progress{
-		out:      out,
 		commands: terminal.NewWriter(out),
 		off:      verbose || !canRedraw(out),
 		latest:   map[int]driver.Event{},
@@ -52,8 +49,8 @@ func newProgress(out io.Writer, verbose bool) *progress {
 }
 
 func canRedraw(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	_, isJSON := out.(jsonLog)
+	return !isJSON && term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
 func (p *progress) reveal() {
@@ -62,7 +59,7 @@ func (p *progress) reveal() {
 	if p.off {
 		return
 	}
-	p.screen = mpb.New(mpb.WithOutput(p.out), mpb.WithWidth(24), mpb.WithRefreshRate(80*time.Millisecond))
+	p.screen = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(24), mpb.WithRefreshRate(80*time.Millisecond))
 	for index := range len(p.latest) {
 		p.draw(p.latest[index])
 	}

@@ -9,8 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -26,6 +24,8 @@ type app struct {
 	// stdout and stderr are unfiltered. Text for people goes through print,
 	// note or log, which make control characters visible.
 	stdout, stderr io.Writer
+	// queue lies behind stderr in a command that keeps running.
+	queue *logQueue
 
 	json, verbose bool
 	flags         []*pflag.Flag  // one for each setting
@@ -37,9 +37,13 @@ type app struct {
 
 // Main runs the command line of this process and returns its exit status.
 func Main(version string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := catchSignals()
 	defer stop()
-	a := &app{version: version, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, given: settings.Layer{}}
+	a := &app{
+		version: version, given: settings.Layer{}, stdin: os.Stdin,
+		stdout: &stoppableWriter{out: os.Stdout, stop: ctx}, stderr: &stoppableWriter{out: os.Stderr, stop: ctx},
+	}
+	defer a.flushLog()
 	a.flags = settingFlags(a.given)
 	cmd, err := a.rootCommand().ExecuteContextC(ctx)
 	if err == nil {
@@ -47,6 +51,9 @@ func Main(version string) int {
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
+	}
+	if isClosedStream(err) {
+		return 1 // as after `list | head`, where a message would only be noise
 	}
 	cause := context.Cause(ctx)
 	interrupted := cause != nil && (errors.Is(err, context.Canceled) || errors.Is(err, cause))

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"io"
+	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -60,6 +62,8 @@ them. An edit to a local skill reaches its source, and other edits are kept.`,
 
 func (a *app) runHarness(ctx context.Context, name string, options []skilldriver.HandoverOption, args []string) error {
 	proc.HideEnvironment()
+	a.queueLog()
+	a.setLogLevel(slog.LevelWarn)
 	agent, hideProgress, err := a.beginAgent(ctx)
 	if err != nil {
 		return err
@@ -77,7 +81,8 @@ func (a *app) runHarness(ctx context.Context, name string, options []skilldriver
 	}
 	defer a.closeOrWarn(handover)
 	child := handover.Command(args[0], args[1:]...)
-	child.Stdin, child.Stdout, child.Stderr = a.stdin, a.stdout, a.stderr
+	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
+	a.flushLog() // before the command draws on the terminal
 	return a.runChild(ctx, child)
 }
 

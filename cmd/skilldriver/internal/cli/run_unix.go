@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"slices"
@@ -33,6 +34,11 @@ func fromTerminal(sig os.Signal) bool {
 	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
 	ours, _ := unix.Getpgid(0)
 	return err == nil && foreground == ours
+}
+
+// isClosedPipe also knows the error of a socket, which Node.js gives its children in place of a pipe.
+func isClosedPipe(err error) bool {
+	return errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET)
 }
 
 func statusOf(state *os.ProcessState) exitStatus {

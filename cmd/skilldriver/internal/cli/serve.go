@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/spf13/cobra"
 )
@@ -42,6 +43,9 @@ func (a *app) serve(ctx context.Context) error {
 	if address := agent.Addr(); address != nil {
 		a.note("Serving MCP at http://%s/mcp", address)
 	}
-	err = agent.Serve(ctx, a.stdin, a.stdout)
+	err = agent.Serve(ctx, a.stdin, os.Stdout) // it stops without waiting for a write
+	if isClosedStream(err) {
+		err = nil // the client has left
+	}
 	return errors.Join(err, agent.Close())
 }
