@@ -32,8 +32,8 @@ const (
 // extraEnv. The end of ctx, or the timeout, ends a command and its children.
 //
 // A command may leave processes in the background, such as a database. They run,
-// and may write to cfg.Output, until stop is called. After an error they have
-// ended already. stop is never nil, and can be repeated.
+// and may write to cfg.Output, until stop is called or this program ends. After an
+// error they have ended already. stop is never nil, and can be repeated.
 func RunSetup(ctx context.Context, workDir string, cfg Config, extraEnv []string) (stop func(), err error) {
 	s := &setup{
 		dir: workDir, env: append([]string{"CI=true"}, extraEnv...),
@@ -58,9 +58,15 @@ type setup struct {
 	mu     sync.Mutex
 	output io.Writer
 
-	lingering []*exec.Cmd
+	lingering []lingering
 	pipes     []*os.File
 	copiers   sync.WaitGroup
+}
+
+// lingering is a command that has ended, and has left processes behind.
+type lingering struct {
+	cmd    *exec.Cmd
+	tether *proc.Tether
 }
 
 func (s *setup) run(ctx context.Context, line string) error {
@@ -75,11 +81,15 @@ func (s *setup) run(ctx context.Context, line string) error {
 	cmd := proc.Shell(ctx, line)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, pipe, pipe
 	cmd.Env = append(cmd.Env, s.env...)
+	tether := proc.NewTether(cmd)
 	err = proc.Run(cmd)
 	pipe.Close()
 	outputWait := drainWait
 	if cmd.Process != nil && proc.Lingers(cmd) {
-		s.lingering, outputWait = append(s.lingering, cmd), lingerWait
+		tether.Linger()
+		s.lingering, outputWait = append(s.lingering, lingering{cmd, tether}), lingerWait
+	} else {
+		tether.Release()
 	}
 	select {
 	case <-drained:
@@ -121,10 +131,13 @@ func (s *setup) Write(p []byte) (int, error) {
 
 func (s *setup) stop() {
 	var ending sync.WaitGroup
-	for _, cmd := range s.lingering {
-		if proc.Lingers(cmd) {
-			ending.Go(func() { proc.End(cmd) })
-		}
+	for _, left := range s.lingering {
+		ending.Go(func() {
+			if proc.Lingers(left.cmd) {
+				proc.End(left.cmd)
+			}
+			left.tether.Release()
+		})
 	}
 	ending.Wait()
 	for _, pipe := range s.pipes {

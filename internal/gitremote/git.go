@@ -80,7 +80,7 @@ func (e *Endpoint) tryGit(ctx context.Context, call Call) (out string, mayMend b
 	way, header := e.gitLoginFor(ctx)
 	knewRedirect := e.wasRedirected()
 	cmd := gitCommand(ctx, e.networkEnv(call.Dir), e.withLogin(call, way, header))
-	proc.Tether(cmd) // git's transport helpers do not end with git
+	defer proc.NewTether(cmd).Release() // git's transport helpers do not end with git
 	var stderr proc.Tail
 	out, err = output(ctx, cmd, &stderr, basicLogin(e.login))
 	if err == nil && e.IsHTTP() && giterr.EmptyRepository.In(stderr.String()) {

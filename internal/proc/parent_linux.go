@@ -18,18 +18,6 @@ func EndWithParent(cmd *exec.Cmd) {
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM
 }
 
-// Tether makes a [Command] take its descendants with it when this
-// program is killed during [Run]. The kernel tells only the child, so that
-// becomes a shell which tells the group.
-func Tether(cmd *exec.Cmd) {
-	const shell = "/bin/sh"
-	// A background command reads /dev/null unless it is given another input.
-	const script = `trap 'trap "" TERM; kill 0; wait; exit 143' TERM; exec 3<&0; "$@" <&3 3<&- & wait $!`
-	if _, err := os.Stat(shell); err == nil {
-		cmd.Path, cmd.Args = shell, append([]string{shell, "-c", script, "sh", cmd.Path}, cmd.Args[1:]...)
-	}
-}
-
 // onlyZombies reports whether all of a process group have ended, and only wait
 // to be reaped, which the first process of a container often never does.
 func onlyZombies(group int) bool {

@@ -9,9 +9,6 @@ import (
 // EndWithParent does nothing: only Linux can do it.
 func EndWithParent(*exec.Cmd) {}
 
-// Tether does nothing, like [EndWithParent].
-func Tether(*exec.Cmd) {}
-
 func onlyZombies(int) bool { return false }
 
 // HideEnvironment does nothing: only Linux can do it.
