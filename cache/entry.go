@@ -23,7 +23,7 @@ type Entry struct {
 	held     []*filelock.Lock // of versions
 	content  fs.FileInfo      // as of opening, to notice that another process replaced it
 	private  bool             // made by Temp
-	outside  string           // the stand-in in the system's temporary directory
+	outside  *tempdir.Dir     // the stand-in in the system's temporary directory
 	uncached error
 }
 
@@ -87,8 +87,8 @@ func (d *Dir) Temp(ctx context.Context) (*Entry, error) {
 
 // Path returns the entry's directory.
 func (e *Entry) Path() string {
-	if e.outside != "" {
-		return e.outside
+	if e.outside != nil {
+		return standInPath(e.outside)
 	}
 	return e.slot.path(dataName)
 }
@@ -101,8 +101,8 @@ func (e *Entry) Uncached() error { return e.uncached }
 // updates or refills it. Readers are not kept out and a crash can interrupt it,
 // so each step of update must leave the entry usable, as git's steps do.
 func (e *Entry) Update(ctx context.Context, update func(dir string) error) error {
-	if e.outside != "" {
-		return update(e.outside)
+	if e.outside != nil {
+		return update(e.Path())
 	}
 	return e.write(ctx, func() error { return update(e.Path()) })
 }
@@ -110,7 +110,7 @@ func (e *Entry) Update(ctx context.Context, update func(dir string) error) error
 // Refill replaces a damaged entry as Fill would make it, unless another process
 // has replaced it since it was opened. Ask for Path again afterwards.
 func (e *Entry) Refill(ctx context.Context, fill func(dir string) error) error {
-	if e.outside != "" {
+	if e.outside != nil {
 		return e.fillOutside(fill)
 	}
 	return e.fallBack(ctx, e.replace(ctx, fill), fill)
@@ -121,10 +121,7 @@ func (e *Entry) Close() error {
 	if e == nil {
 		return nil
 	}
-	var errs []error
-	if e.outside != "" {
-		errs = append(errs, tempdir.RemoveAll(e.outside))
-	}
+	errs := []error{e.outside.Close()}
 	for _, version := range e.held {
 		errs = append(errs, version.Release())
 	}
@@ -227,14 +224,20 @@ func (e *Entry) fallBack(ctx context.Context, err error, fill func(dir string) e
 }
 
 func (e *Entry) fillOutside(fill func(dir string) error) error {
-	dir, err := os.MkdirTemp("", "skilldriver-")
+	dir, err := tempdir.Make()
 	if err != nil {
 		return fmt.Errorf("%w; nor can the temporary directory: %w", e.uncached, err)
 	}
-	if err := fill(dir); err != nil {
-		return errors.Join(err, tempdir.RemoveAll(dir))
+	if err = os.Mkdir(standInPath(dir), 0o700); err == nil {
+		err = fill(standInPath(dir))
+	}
+	if err != nil {
+		return errors.Join(err, dir.Close())
 	}
 	old := e.outside
 	e.outside = dir
-	return tempdir.RemoveAll(old)
+	return old.Close()
 }
+
+// standInPath lies one level down, since a sweep looks for the records of skills' copies at the top.
+func standInPath(dir *tempdir.Dir) string { return filepath.Join(dir.Path(), dataName) }

@@ -19,7 +19,7 @@ import (
 // files is called only if the version is new to the entry. It lists names at the top of
 // the entry, which need not exist yet, in the order in which they are to be removed.
 func (e *Entry) Hold(ctx context.Context, version string, files func() []string) (err error) {
-	if e.outside != "" {
+	if e.outside != nil {
 		return nil
 	}
 	list := filepath.Join(e.slot.path(versionsName), fileName(version))

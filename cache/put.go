@@ -12,13 +12,13 @@ import (
 func (e *Entry) Put(name string, content []byte) error {
 	target := filepath.Join(e.Path(), name)
 	scratch := target + "." + scratchPrefix + rand.Text()
-	if e.outside == "" {
+	if e.outside == nil {
 		scratch = e.slot.scratch() // where a prune finds it after a crash
 	}
 	if err := writeByRename(target, scratch, content); err != nil {
 		return fmt.Errorf("the cache cannot be written: %w", err)
 	}
-	if e.outside == "" && !e.private {
+	if e.outside == nil && !e.private {
 		e.dir.grew.Store(true)
 	}
 	return nil

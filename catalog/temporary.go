@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/filewrite"
+	"github.com/skilldriver/skilldriver/internal/tempdir"
 )
 
 // OpenOrCopy is [Open], but it also works without a cache directory, or on a disk that is
@@ -36,13 +37,13 @@ func OpenOrCopy(ctx context.Context, cfg Config) (*Catalog, error) {
 
 // openCopy opens a copy of the file at cfg.Path. The copy starts empty if there is none.
 func openCopy(ctx context.Context, cfg Config) (*Catalog, error) {
-	dir, err := os.MkdirTemp("", "skilldriver-catalog-")
+	dir, err := tempdir.Make()
 	if err != nil {
 		return nil, err
 	}
-	from := &original{path: cfg.Path, copyDir: dir}
+	from := &original{path: cfg.Path, copyDir: dir.Path(), temp: dir}
 	from.copied = from.mark()
-	cfg.Path = filepath.Join(dir, "catalog.db")
+	cfg.Path = filepath.Join(from.copyDir, "catalog.db")
 	var c *Catalog
 	err = from.copyTo(cfg.Path)
 	if err == nil {
@@ -58,6 +59,7 @@ func openCopy(ctx context.Context, cfg Config) (*Catalog, error) {
 // original is the file of which a catalog is a temporary copy.
 type original struct {
 	path, copyDir string
+	temp          *tempdir.Dir // holds copyDir
 	copied        fileMark
 
 	mu sync.Mutex
@@ -125,5 +127,5 @@ func (o *original) close() (err error) {
 	if o.opened != nil {
 		err = o.opened.Close()
 	}
-	return errors.Join(err, os.RemoveAll(o.copyDir))
+	return errors.Join(err, o.temp.Close())
 }

@@ -63,7 +63,7 @@ func tryMake() (*Dir, error) {
 // Path returns the directory's absolute path.
 func (d *Dir) Path() string { return filepath.Join(d.top, contentName) }
 
-// Close removes the directory. It can be called on nil.
+// Close removes the directory. It can be called again, and on nil.
 func (d *Dir) Close() error {
 	if d == nil {
 		return nil
@@ -72,6 +72,7 @@ func (d *Dir) Close() error {
 	err := RemoveAll(d.Path())
 	if d.lock != nil {
 		err = errors.Join(err, d.lock.Remove())
+		d.lock = nil
 	}
 	_ = os.Remove(d.top) // a sweep may have been faster
 	return err
