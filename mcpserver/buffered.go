@@ -24,6 +24,9 @@ func (r *bufferedResponse) Write(p []byte) (int, error) { return r.body.Write(p)
 // Flush is here because mcp-go drops notifications when it cannot flush.
 func (r *bufferedResponse) Flush() {}
 
+// CanStream implements mcp-go's HTTPResponseWriter.
+func (r *bufferedResponse) CanStream() bool { return true }
+
 // split cuts the body where the answer starts.
 func (r *bufferedResponse) split() (events, answer []byte) {
 	const field = "\ndata: "

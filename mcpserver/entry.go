@@ -76,7 +76,7 @@ func newEntry(ctx context.Context, skill skills.Skill, root string) (skillEntry,
 		if file.Path == skills.MainFile {
 			file = ownFile(ctx, skill, file.Path) // as it was scanned
 		}
-		data, err := readAll(file)
+		data, err := readAll(ctx, file)
 		if err != nil {
 			return skillEntry{}, err
 		}

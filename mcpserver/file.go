@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -41,7 +42,7 @@ func (s *service) readSkillFile(ctx context.Context, args readArgs) (*mcp.CallTo
 	if err != nil {
 		return nil, err
 	}
-	data, err := readAll(file)
+	data, err := readAll(ctx, file)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +128,7 @@ func ownFiles(ctx context.Context, skill skills.Skill) (files []skillfs.File, er
 // readOwn reads one of the files in the skill's directory.
 func readOwn(ctx context.Context, skill skills.Skill, name string) ([]byte, error) {
 	if file, found := quickFind(ctx, skill, name); found {
-		return readAll(file)
+		return readAll(ctx, file)
 	}
 	files, err := ownFiles(ctx, skill)
 	if err != nil {
@@ -136,7 +137,7 @@ func readOwn(ctx context.Context, skill skills.Skill, name string) ([]byte, erro
 	var names []string
 	for _, file := range files {
 		if skillfs.SamePath(file.Path, name) {
-			return readAll(file)
+			return readAll(ctx, file)
 		}
 		names = append(names, file.Path)
 	}
@@ -153,15 +154,34 @@ func errNoFile(skill skills.Skill, name string, names []string) error {
 		"the skill %s has no file %q%s", skill.ID, skills.Shorten(name, 300), hint)
 }
 
-func readAll(file skillfs.File) ([]byte, error) {
+func readAll(ctx context.Context, file skillfs.File) ([]byte, error) {
+	if file.Size > largeSize {
+		if err := awaitTurn(ctx); err != nil {
+			return nil, err
+		}
+	}
 	content, err := file.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer content.Close()
-	data, err := io.ReadAll(io.LimitReader(content, skills.MaxSkillSize+1))
+	data, err := io.ReadAll(io.LimitReader(content, largeSize+1))
+	if err == nil && len(data) > largeSize {
+		data, err = readRest(ctx, data, content, file.Size)
+	}
 	if len(data) > skills.MaxSkillSize {
 		return nil, skills.Errorf(skills.CodeTooLarge, "%q is larger than %d MiB", file.Path, skills.MaxSkillSize>>20)
 	}
 	return data, err
+}
+
+// readRest reads on in a file that is large, even if its size was not known.
+func readRest(ctx context.Context, start []byte, content io.Reader, size int64) ([]byte, error) {
+	if err := awaitTurn(ctx); err != nil {
+		return nil, err
+	}
+	data := bytes.NewBuffer(start)
+	data.Grow(int(min(size, skills.MaxSkillSize)))
+	_, err := data.ReadFrom(io.LimitReader(content, int64(skills.MaxSkillSize+1-len(start))))
+	return data.Bytes(), err
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"golang.org/x/sync/semaphore"
 )
 
 // HTTPConfig says who may call over HTTP. Exactly one of Token, Authenticate
@@ -52,14 +53,27 @@ type endpoint struct {
 	life   context.Context
 	inner  *server.StreamableHTTPServer
 	client *localClient
+
+	sessions   *sessions
+	requests   *semaphore.Weighted
+	largeReads largeReads
+	// arriving has the bodies that are not yet whole, and unsent the large answers.
+	arriving, unsent, streams quota
 }
 
 func (s *Server) endpoint(life context.Context, cfg HTTPConfig) (*endpoint, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	inner := server.NewStreamableHTTPServer(s.host,
-		server.WithStateful(true),
+	e := &endpoint{
+		server: s, cfg: cfg, life: life, client: &localClient{dir: cfg.ClientDir},
+		requests: semaphore.NewWeighted(maxRequests), largeReads: newLargeReads(),
+		arriving: quota{limit: maxArrivingBytes}, unsent: quota{limit: maxUnsentBytes},
+		streams: quota{limit: maxStreams},
+	}
+	e.sessions = &sessions{idle: quota{limit: maxSessions}, end: e.endSession, byID: map[string]*session{}}
+	e.inner = server.NewStreamableHTTPServer(s.host,
+		server.WithSessionIdManager(e.sessions),
 		server.WithSessionIdleTTL(sessionIdle),
 		// Pings keep a session alive while its client holds a stream open.
 		server.WithHeartbeatInterval(sessionIdle/6),
@@ -68,8 +82,8 @@ func (s *Server) endpoint(life context.Context, cfg HTTPConfig) (*endpoint, erro
 		server.WithStreamableHTTPLogger(s.log),
 	)
 	// With no http.Server of its own, Shutdown only ends the sessions, and cannot fail.
-	context.AfterFunc(life, func() { _ = inner.Shutdown(context.Background()) })
-	return &endpoint{server: s, cfg: cfg, life: life, inner: inner, client: &localClient{dir: cfg.ClientDir}}, nil
+	context.AfterFunc(life, func() { _ = e.inner.Shutdown(context.Background()) })
+	return e, nil
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -77,35 +91,65 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	request, ok := readBody(w, r)
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, localClientKey{}, e.client))
+	defer cancel(nil)
+	ctx, endTurn := e.largeReads.begin(ctx)
+	x := &exchange{ResponseWriter: w, unsent: &e.unsent, cancel: cancel, spooled: endTurn}
+	defer x.finish()
+	defer endTurn()
+	_ = x.setWriteDeadline(time.Time{}) // each write has its own
+	r = r.WithContext(ctx)
+	body, ok := e.readBody(x, r)
 	if !ok {
 		return
 	}
-	if refusal := refuseVersion(request, r.Header.Get(mcp.HeaderProtocolVersion)); refusal != nil {
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusBadRequest)
-		_ = json.NewEncoder(w).Encode(refusal) // fails only if the client has gone
-		return
+	request := peek(body)
+	refusal := refuseVersion(request, r.Header.Get(mcp.HeaderProtocolVersion))
+	switch {
+	case refusal != nil:
+		x.Header().Set("Content-Type", "application/json")
+		x.WriteHeader(http.StatusBadRequest)
+		_ = json.NewEncoder(x).Encode(refusal) // fails only if the client has gone
+	case e.life.Err() != nil:
+		unavailable(x, "the server is stopping")
+	case r.Method == http.MethodGet || request.Method == string(mcp.MethodSubscriptionsListen):
+		defer e.streams.hold(weight(body), x.evict).release()
+		e.serveStream(x, r, request)
+	case e.requests.TryAcquire(int64(weight(body))):
+		defer e.requests.Release(int64(weight(body)))
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		e.serveMessage(x, r.WithContext(ctx), request)
+	default:
+		unavailable(x, "the server has too many requests")
 	}
-	session := r.Header.Get(server.HeaderKeySessionID)
-	opensStream := r.Method == http.MethodGet && session == ""
-	opensSession := opensStream || request.Method == string(mcp.MethodInitialize)
-	tooManySessions := opensSession && e.server.sessions.Load() >= maxSessions
-	if e.life.Err() != nil || tooManySessions {
-		w.Header().Set("Retry-After", "5")
-		http.Error(w, "the server is stopping or has too many sessions; try again later", http.StatusServiceUnavailable)
-		return
+}
+
+func unavailable(w http.ResponseWriter, reason string) {
+	w.Header().Set("Retry-After", "5")
+	http.Error(w, reason+"; try again later", http.StatusServiceUnavailable)
+}
+
+// serveStream serves a request that lasts until its client leaves.
+func (e *endpoint) serveStream(w http.ResponseWriter, r *http.Request, request envelope) {
+	id := r.Header.Get(server.HeaderKeySessionID)
+	// mcp-go would make a session for any id. It refuses a GET of the newer protocol itself.
+	if r.Method == http.MethodGet && id != "" && !mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)) {
+		closeStream, err := e.sessions.openStream(id)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusNotFound)
+			return
+		}
+		defer closeStream()
 	}
-	var cancel context.CancelFunc
-	if r.Method == http.MethodGet || request.Method == string(mcp.MethodSubscriptionsListen) {
-		ctx, cancel = endWith(ctx, e.life)
-	} else {
-		ctx, cancel = context.WithTimeout(ctx, requestTimeout)
-		// Not every writer has deadlines.
-		_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(requestTimeout))
-	}
+	ctx, cancel := endWith(r.Context(), e.life)
 	defer cancel()
-	ctx = context.WithValue(ctx, localClientKey{}, e.client)
+	e.serveMessage(w, r.WithContext(ctx), request)
+}
+
+// serveMessage answers a request, unless its client cancels it.
+func (e *endpoint) serveMessage(w http.ResponseWriter, r *http.Request, request envelope) {
+	ctx, session := r.Context(), r.Header.Get(server.HeaderKeySessionID)
 	// Without a session, a client cancels by closing the connection.
 	if owner := namedCaller(ctx) + " " + session; session != "" && request.ID == nil {
 		e.server.inFlight.notice(owner, request)
@@ -136,22 +180,20 @@ func (e *endpoint) answer(w http.ResponseWriter, r *http.Request, request envelo
 	}
 }
 
-// readBody reads a POST within the limits, and leaves its body to be read again.
-func readBody(w http.ResponseWriter, r *http.Request) (request envelope, ok bool) {
-	if r.Method != http.MethodPost {
-		return envelope{}, true
-	}
-	deadlines := http.NewResponseController(w)
-	_ = deadlines.SetReadDeadline(time.Now().Add(readTimeout)) // not every writer has deadlines
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessageSize))
+// readBody reads a request within the limits, and leaves its body to be read again.
+func (e *endpoint) readBody(x *exchange, r *http.Request) (body []byte, ok bool) {
+	x.setReadDeadline(time.Now().Add(readTimeout))
+	held := e.arriving.hold(messageUnit, x.evict)
+	defer held.release()
+	body, err := io.ReadAll(chargedReader{http.MaxBytesReader(x.ResponseWriter, r.Body, maxMessageSize), held})
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		http.Error(w, errLongMessage.Error(), http.StatusRequestEntityTooLarge)
-		return envelope{}, false
+		http.Error(x, errLongMessage.Error(), http.StatusRequestEntityTooLarge)
+		return nil, false
 	} else if err != nil {
-		http.Error(w, fmt.Sprintf("the body did not arrive whole within %v", readTimeout), http.StatusBadRequest)
-		return envelope{}, false
+		http.Error(x, fmt.Sprintf("the body did not arrive whole within %v", readTimeout), http.StatusBadRequest)
+		return nil, false
 	}
-	_ = deadlines.SetReadDeadline(time.Time{})
+	x.setReadDeadline(time.Time{})
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	return peek(body), true
+	return body, true
 }

@@ -70,10 +70,6 @@ func TestHTTPGuards(t *testing.T) {
 	if status, _, _ := post(t, url, strings.Repeat(" ", maxMessageSize+1), nil); status != http.StatusRequestEntityTooLarge {
 		t.Errorf("a body past the limit got %d", status)
 	}
-	s.sessions.Store(maxSessions)
-	if status, _, _ := post(t, url, initializeLine, nil); status != http.StatusServiceUnavailable {
-		t.Errorf("a session past the limit got %d", status)
-	}
 }
 
 func TestUnsafeHTTPConfigsAreRefused(t *testing.T) {

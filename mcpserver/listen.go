@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 )
 
 // Listen opens addr for [Server.Serve], once it is sure that cfg is safe there.
@@ -58,8 +59,13 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, cfg HTTPConfi
 		Handler:           routes,
 		ReadHeaderTimeout: readTimeout,
 		IdleTimeout:       connectionIdle,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-		BaseContext:       func(net.Listener) context.Context { return lasting },
+		MaxHeaderBytes:    maxHeaderBytes,
+		// The endpoint sets deadlines of its own, once it has admitted a request.
+		ReadTimeout:  readTimeout,
+		WriteTimeout: writeTimeout,
+		ConnState:    limitIdle(maxIdleConnections),
+		ErrorLog:     slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		BaseContext:  func(net.Listener) context.Context { return lasting },
 	}
 	defer web.Close()
 	failed := make(chan error, 1)
@@ -75,6 +81,20 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, cfg HTTPConfi
 		s.log.Warn("requests were still running when the server stopped")
 	}
 	return nil
+}
+
+// limitIdle returns a ConnState hook that bounds the connections which have yet to send a request's headers.
+func limitIdle(limit int) func(net.Conn, http.ConnState) {
+	idle := &quota{limit: limit}
+	var shares sync.Map
+	return func(conn net.Conn, state http.ConnState) {
+		if held, found := shares.LoadAndDelete(conn); found {
+			held.(*share).release()
+		}
+		if state == http.StateNew || state == http.StateIdle {
+			shares.Store(conn, idle.hold(1, func() { conn.Close() }))
+		}
+	}
 }
 
 // Health is an [http.HandlerFunc] that needs no token. It answers 200 with

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"sync"
-	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -17,7 +16,6 @@ const serverName = "skilldriver"
 type Server struct {
 	*service
 	version  string
-	sessions atomic.Int64
 	inFlight inFlight
 
 	// life ends at Close.
@@ -59,8 +57,6 @@ func (s *Server) hooks() *server.Hooks {
 	hooks.AddAfterDiscover(func(ctx context.Context, _ any, _ *mcp.DiscoverRequest, result *mcp.DiscoverResult) {
 		result.Instructions = s.instructions(ctx)
 	})
-	hooks.AddOnRegisterSession(func(context.Context, server.ClientSession) { s.sessions.Add(1) })
-	hooks.AddOnUnregisterSession(func(context.Context, server.ClientSession) { s.sessions.Add(-1) })
 	return hooks
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+	"golang.org/x/sync/semaphore"
 )
 
 // ServeStdio serves one client, a message a line, until in ends, ctx is done or
@@ -39,7 +40,8 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 	ctx = context.WithValue(ctx, localClientKey{}, &localClient{dir: dir})
 	c := &connection{
 		server: s, out: json.NewEncoder(out),
-		slots: make(chan struct{}, maxInFlight), ended: make(chan error, 1),
+		requests: semaphore.NewWeighted(maxInFlight), listens: semaphore.NewWeighted(maxListens),
+		largeReads: newLargeReads(), ended: make(chan error, 1),
 	}
 	go func() { c.end(c.read(s.host.WithContext(ctx, session), in)) }()
 	go c.notify(ctx, session.ClientNotifications())
@@ -53,10 +55,11 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 
 // connection is one client on stdio.
 type connection struct {
-	server   *Server
-	slots    chan struct{}
-	ended    chan error
-	inFlight inFlight
+	server            *Server
+	requests, listens *semaphore.Weighted
+	largeReads        largeReads
+	ended             chan error
+	inFlight          inFlight
 	// initialized is set once the client has sent initialize, which only those of
 	// protocols from before 2026-07-28 do.
 	initialized atomic.Bool
@@ -94,21 +97,15 @@ func (c *connection) read(ctx context.Context, in io.Reader) error {
 			if request.ID != nil {
 				c.initialized.Store(true)
 			}
-		default:
-			scope, answer := ctx, c.server.dispatch
-			if request.Method == string(mcp.MethodSubscriptionsListen) {
-				scope, answer = listening, c.listener(ctx)
+		case request.Method != string(mcp.MethodSubscriptionsListen):
+			if c.requests.Acquire(ctx, int64(weight(line))) == nil {
+				answering.Go(c.task(ctx, ctx, c.server.dispatch, c.requests, request, line))
 			}
-			scope, end := c.inFlight.begin(scope, "", request)
-			c.slots <- struct{}{}
-			answering.Go(func() {
-				response := answer(scope, request, line)
-				end()
-				if !wasCancelled(scope) {
-					c.write(ctx, response)
-				}
-				<-c.slots
-			})
+		case c.listens.TryAcquire(int64(weight(line))): // a wait would keep their cancellations from being read
+			answering.Go(c.task(ctx, listening, c.listener(ctx), c.listens, request, line))
+		default:
+			refusal := fmt.Sprintf("%d subscriptions are open; cancel one first", maxListens)
+			c.write(ctx, mcp.NewJSONRPCError(request.requestID(), mcp.INVALID_REQUEST, refusal, nil))
 		}
 		if errors.Is(err, io.EOF) {
 			break
@@ -119,10 +116,30 @@ func (c *connection) read(ctx context.Context, in io.Reader) error {
 	return nil
 }
 
+type dispatchFunc func(context.Context, envelope, []byte) mcp.JSONRPCMessage
+
+// task returns the work of answering a request within scope, after which its weight goes back to room.
+// The request can be cancelled from now on.
+func (c *connection) task(
+	connected, scope context.Context, answer dispatchFunc, room *semaphore.Weighted, request envelope, line []byte,
+) func() {
+	scope, end := c.inFlight.begin(scope, "", request)
+	scope, endTurn := c.largeReads.begin(scope)
+	return func() {
+		defer room.Release(int64(weight(line)))
+		defer endTurn()
+		response := answer(scope, request, line)
+		end()
+		if !wasCancelled(scope) {
+			c.write(connected, response)
+		}
+	}
+}
+
 // listener returns a dispatch for subscriptions/listen, which writes for as long
 // as connected lasts. Each listen has a session of its own, since mcp-go keeps
 // only the last subscription of a session.
-func (c *connection) listener(connected context.Context) func(context.Context, envelope, []byte) mcp.JSONRPCMessage {
+func (c *connection) listener(connected context.Context) dispatchFunc {
 	return func(ctx context.Context, request envelope, line []byte) mcp.JSONRPCMessage {
 		host, session := c.server.host, server.NewInProcessSession(server.GenerateInProcessSessionID(), nil)
 		session.Initialize()
