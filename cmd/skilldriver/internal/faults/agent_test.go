@@ -18,6 +18,7 @@ import (
 type agent struct {
 	server  *process
 	in      io.WriteCloser
+	pipe    io.ReadCloser // under out
 	out     *json.Decoder
 	calls   int
 	highest editions
@@ -25,21 +26,22 @@ type agent struct {
 
 type editions map[source]edition
 
-func (m machine) connect(flags string) (a *agent, err error) {
-	a = &agent{server: m.command("serve" + flags), highest: editions{}}
+func (m machine) connect(flags string) (*agent, error) { return connectTo(m.command("serve" + flags)) }
+
+func connectTo(server *process) (a *agent, err error) {
+	a = &agent{server: server, highest: editions{}}
 	a.server.Stdout = nil
-	out, err := a.server.StdoutPipe()
-	if err != nil {
+	if a.pipe, err = a.server.StdoutPipe(); err != nil {
 		return nil, err
 	}
 	if a.in, err = a.server.StdinPipe(); err != nil {
 		return nil, err
 	}
-	a.out = json.NewDecoder(bufio.NewReader(out))
+	a.out = json.NewDecoder(bufio.NewReader(a.pipe))
 	if err := a.server.start(); err != nil {
 		return nil, err
 	}
-	if _, err = a.request("initialize", `{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"faults","version":"1"}}`); err != nil {
+	if _, err = a.request("initialize", initializeParams); err != nil {
 		return nil, errors.Join(err, a.close())
 	}
 	return a, nil

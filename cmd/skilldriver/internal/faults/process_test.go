@@ -41,7 +41,7 @@ func (m machine) command(line string) *process {
 }
 
 func (m machine) program(args ...string) *process {
-	ctx, cancel := context.WithTimeout(m.t.Context(), time.Duration(rounds(1, 10))*patience)
+	ctx, cancel := context.WithTimeout(m.t.Context(), time.Duration(rounds(1, 10))*patience+*soak)
 	m.t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, args[0], args[1:]...)}
 	p.Dir, p.Stdout, p.Stderr, p.WaitDelay = m.work, &p.stdout, &p.stderr, patience
