@@ -43,8 +43,10 @@ func spacedWords(folded string) iter.Seq[string] {
 // isSpelt reports whether word can be mistyped or be a correction. One with a digit is an identifier.
 func isSpelt(word string) bool {
 	letters := utf8.RuneCountInString(word)
-	return shortestSpelt <= letters && letters <= longestSpelt && !strings.ContainsFunc(word, unicode.IsDigit)
+	return shortestSpelt <= letters && letters <= longestSpelt && !hasDigit(word)
 }
+
+func hasDigit(s string) bool { return strings.ContainsFunc(s, unicode.IsDigit) }
 
 func newLexicon(labels []column) lexicon {
 	type shapedWord struct {

@@ -174,7 +174,9 @@ func (p *phrases) hasWord(doc int, word string) bool {
 type tier uint8
 
 const (
-	wordsOnly tier = iota
+	wordsOnly    tier = iota
+	possibleName      // a slip away from a query that may be right
+	bestByWords       // stays ahead of such a name
 	inDescription
 	inTag
 	inName

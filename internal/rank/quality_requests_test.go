@@ -20,7 +20,7 @@ func TestRequests(t *testing.T) {
 	docs, queries := readRequests(t, checkout)
 	docs = append(docs, readData[Doc](t, "search.pool.jsonl.gz")...)
 	t.Logf("%d requests, %d skills", len(queries), len(docs))
-	compareWithBM25F(t, docs, indexOf(docs), queries, 1)
+	compareWithBM25F(t, docs, indexOf(docs), queries, 1.01)
 }
 
 // readRequests returns the skills of a checkout, and those requests that do not name their skill.

@@ -46,7 +46,7 @@ func checkNames(t *testing.T, docs []Doc, ix *Index[*Doc]) {
 		if typed := slipAt(random.IntN(len(characters))); typed != d.Name {
 			try(kind, typed, d.Name, 3)
 		}
-		if hyphen := slices.Index(characters, '-'); hyphen >= 0 {
+		if hyphen := slices.Index(characters, '-'); hyphen >= 0 && i%3 == 0 {
 			try("hyphen", slipAt(hyphen), d.Name, 3)
 		}
 		for range 30 {

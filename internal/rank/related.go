@@ -13,23 +13,11 @@ const (
 
 // favourRelated is pseudo-relevance feedback. A task often needs several skills, of which
 // the query describes only one well, so results that read like the best ones move up.
-// It adds no result.
-func (s *search) favourRelated() {
-	top := best{limit: leaders}
-	matches := 0
-	for position, score := range s.scores {
-		if score > 0 {
-			matches++
-			top.offer(hit{score: score, position: int32(position)})
-		}
-	}
-	if matches <= leaders {
-		return
-	}
-	top.trim()
+// It adds no result, and the best one stays the best.
+func (s *search) favourRelated(top []hit) {
 	related := s.clearScratch()
-	for _, t := range s.topic(top.hits) {
-		s.accumulate(t, related, nil)
+	for _, t := range s.topic(top) {
+		s.addLabels(t.term, s.worthOf(t), related, nil)
 	}
 	var most float32
 	for _, score := range related {
@@ -40,7 +28,8 @@ func (s *search) favourRelated() {
 	if most == 0 {
 		return
 	}
-	scale := relatedWeight * top.hits[0].score / most
+	related[top[0].position] = most
+	scale := relatedWeight * top[0].score / most
 	for position, score := range s.scores {
 		if score > 0 {
 			s.scores[position] += scale * related[position]

@@ -1,16 +1,11 @@
 package rank
 
-import (
-	"math"
-	"sort"
-)
-
-// The score is BM25F with its usual constants, and three additions that docs/search.md explains.
+// The score is BM25F with its usual constants, and additions that docs/search.md explains.
 const (
-	saturation      = 1.2 // BM25's k1: how soon more occurrences in a document stop counting
-	querySaturation = 2   // k3: the same for occurrences in the query
-	labelWeight     = 0.5 // of a second BM25 score over name, tags and description alone
-	nameBonus       = 0.5 // share added to the score when the query has every word of the name
+	saturation      = 1.2  // BM25's k1: how soon more occurrences in a document stop counting
+	querySaturation = 2    // k3: the same for occurrences in the query
+	partWeight      = 0.25 // of two more BM25 scores: over the labels alone, and over the body alone
+	nameBonus       = 0.5  // share added to the score when the query has every word of the name
 )
 
 var (
@@ -20,177 +15,87 @@ var (
 	lengthEffect = [fieldCount]float32{nameField: 0.75, tagsField: 0.75, descriptionField: 0.75, bodyField: 1}
 )
 
-// A weightedTerm is a term of a query.
-type weightedTerm struct {
-	term   term
-	weight float32
-}
-
-// A bag counts terms, and keeps them in the order in which they first came.
-type bag struct {
-	terms []weightedTerm
-	index map[term]int
-}
-
-func (b *bag) add(t term, weight float32) {
-	i, known := b.index[t]
-	if !known {
-		if b.index == nil {
-			b.index = map[term]int{}
-		}
-		i, b.index[t] = len(b.terms), len(b.terms)
-		b.terms = append(b.terms, weightedTerm{term: t})
-	}
-	b.terms[i].weight += weight
-}
-
-// statistics describes the items that a search may see.
-type statistics struct {
-	docs    int
-	perTerm [fieldCount]float32 // what one term adds to a field's length, as BM25 normalises it
-	whole   []bool              // of each part: the search may see all its documents
-}
-
-func (s *search) measure() {
-	var sum [fieldCount]uint64
-	s.docs, s.whole = 0, s.whole[:0]
-	for _, p := range s.parts {
-		closed := 0
-		for f := range fieldCount {
-			sum[f] += p.sum[f]
-		}
-		if !s.keepsAll || p.live < len(p.positions) {
-			closed = s.subtractClosed(p, &sum)
-		}
-		s.docs += len(p.positions) - closed
-		s.whole = append(s.whole, closed == 0)
-	}
-	for f := range fieldCount {
-		s.perTerm[f] = lengthEffect[f] * float32(s.docs) / float32(max(1, sum[f]))
-	}
-}
-
-// subtractClosed takes the documents that the search may not see out of sum, and counts them.
-func (s *search) subtractClosed(p part, sum *[fieldCount]uint64) (closed int) {
-	for doc, position := range p.positions {
-		if !s.isOpen(position) {
-			closed++
-			for f, length := range p.lengths[doc] {
-				sum[f] -= uint64(length)
-			}
-		}
-	}
-	return closed
-}
-
-// rarity returns the inverse document frequency of t over all fields.
-func (s *search) rarity(t term) float32 {
-	docs := 0
-	for i := range s.parts {
-		docs += s.docsWith(i, t)
-	}
-	return s.idf(docs)
-}
-
-// rarityInLabels returns the inverse document frequency of t over labels alone.
-func (s *search) rarityInLabels(t term) float32 {
-	docs := 0
-	for i, p := range s.parts {
-		docs += s.countOpen(i, p.labelPostingsOf(t))
-	}
-	return s.idf(docs)
-}
-
-// docsWith counts the open documents of part i that have t.
-func (s *search) docsWith(i int, t term) int {
-	if s.whole[i] {
-		return s.parts[i].docsWith(t)
-	}
-	return s.countOpen(i, s.parts[i].postingsOf(t))
-}
-
-// countOpen counts the postings of part i whose documents are open.
-func (s *search) countOpen(i int, postings []posting) int {
-	if s.whole[i] {
-		return len(postings)
-	}
-	docs, positions := 0, s.parts[i].positions
-	for _, o := range postings {
-		if s.isOpen(positions[o.doc]) {
-			docs++
-		}
-	}
-	return docs
-}
-
-func (p part) labelPostingsOf(t term) []posting {
-	postings := p.postingsOf(t)
-	return postings[:sort.Search(len(postings), func(i int) bool { return !postings[i].inLabels() })]
-}
-
-func (st *statistics) idf(docs int) float32 {
-	return float32(math.Log(float64(st.docs+1) / (float64(docs) + 0.5)))
-}
-
-// density is the count of a posting in one field, adjusted for the length of the field.
-func (st *statistics) density(o posting, size *lengths, f field) float32 {
-	count := o.count(f)
-	if count == 0 {
-		return 0
-	}
-	return float32(count) / (1 - lengthEffect[f] + st.perTerm[f]*float32(size[f]))
-}
-
 func saturate(density float32) float32 { return density / (saturation + density) }
 
-// accumulate adds what t earns each item to scores.
+// worth is the most that a term can earn by each of its rarities.
+type worth struct{ anywhere, inLabels float32 }
+
+func (s *search) worthOf(t weightedTerm) worth {
+	return worth{t.weight * s.rarity(t.term), t.weight * s.rarityInLabels(t.term)}
+}
+
+// earned returns the score of a posting that is in a label.
+func (st *statistics) earned(o posting, size *lengths, w worth) float32 {
+	body := st.density(o, size, bodyField)
+	var label float32
+	weighted := fieldWeight[bodyField] * body
+	for f := range bodyField {
+		d := st.density(o, size, f)
+		label, weighted = label+d, weighted+fieldWeight[f]*d
+	}
+	return w.anywhere*saturate(weighted) + partWeight*(w.inLabels*saturate(label)+w.anywhere*saturate(body))
+}
+
+// addLabels adds to scores what t earns the items that have it in a label.
 // It also adds to named, unless that is nil, the share of each name that t makes up.
-func (s *search) accumulate(t weightedTerm, scores, named []float32) {
-	anywhere, inLabels := t.weight*s.rarity(t.term), t.weight*s.rarityInLabels(t.term)*labelWeight
+func (s *search) addLabels(t term, w worth, scores, named []float32) {
 	for _, p := range s.parts {
-		for _, o := range p.postingsOf(t.term) {
+		for _, o := range p.labelPostingsOf(t) {
 			position, size := p.positions[o.doc], &p.lengths[o.doc]
 			if !s.isOpen(position) {
 				continue
 			}
-			weighted := fieldWeight[bodyField] * s.density(o, size, bodyField)
-			if o.inLabels() {
-				var label float32
-				for f := range bodyField {
-					d := s.density(o, size, f)
-					label, weighted = label+d, weighted+fieldWeight[f]*d
-				}
-				scores[position] += inLabels * saturate(label)
-				if count := o.count(nameField); count > 0 && named != nil {
-					named[position] += float32(count) / float32(size[nameField])
-				}
+			scores[position] += s.earned(o, size, w)
+			if count := o.count(nameField); count > 0 && named != nil {
+				named[position] += float32(count) / float32(size[nameField])
 			}
-			scores[position] += anywhere * saturate(weighted)
 		}
 	}
 }
 
-// termsOf returns the terms of a query, each weighted by how often it comes.
-func (s *search) termsOf(query string) []weightedTerm {
-	var terms bag
-	s.stemmer.eachTerm(query, func(t term) { terms.add(t, 1) })
-	return terms.terms
+// addBodies adds what t earns the items that have it only in the body. Most postings are
+// such, so this is earned without the labels, and with both fractions over one divisor.
+func (s *search) addBodies(t term, w worth) {
+	scores, open, weight := s.scores, s.open, fieldWeight[bodyField]
+	for _, p := range s.parts {
+		postings := p.postingsOf(t)
+		for _, o := range postings[countInLabels(postings):] {
+			position := p.positions[o.doc]
+			if position == gone || !open[position] {
+				continue
+			}
+			count, half := float32(o.counts), saturation*s.norm(&p.lengths[o.doc], bodyField)
+			joint, alone := half+weight*count, half+count
+			scores[position] += w.anywhere * count * (weight*alone + partWeight*joint) / (joint * alone)
+		}
+	}
 }
 
-// score fills s.scores. An item that has none of the terms scores zero.
-func (s *search) score(terms []weightedTerm) {
-	if len(terms) == 0 {
+// score fills s.scores. An item that has no term of the query scores zero.
+func (s *search) score(q *query) {
+	if len(q.terms) == 0 {
 		return
 	}
-	named := s.clearScratch()
-	for _, t := range terms {
+	named, rarities := s.clearScratch(), make([]float32, len(q.terms))
+	for i, t := range q.terms {
 		t.weight *= (querySaturation + 1) / (querySaturation + t.weight)
-		s.accumulate(t, s.scores, named)
+		w := s.worthOf(t)
+		s.addLabels(t.term, w, s.scores, named)
+		s.addBodies(t.term, w)
+		rarities[i] = w.anywhere / t.weight
 	}
-	for position, share := range named {
-		if share > 0 {
-			s.scores[position] *= 1 + nameBonus*share
+	top, matches := best{limit: rereadHits}, 0
+	for position, score := range s.scores {
+		if score > 0 {
+			matches++
+			s.scores[position] *= 1 + nameBonus*named[position]
+			top.offer(hit{score: s.scores[position], position: int32(position)})
 		}
 	}
-	s.favourRelated()
+	top.trim()
+	s.favourPairs(q, rarities, top.hits)
+	if matches > leaders {
+		top.trim()
+		s.favourRelated(top.hits[:leaders])
+	}
 }

@@ -36,14 +36,14 @@ func (ix *Index[T]) withSearch(limit int, keep func(int) bool, use func(*search)
 
 // find offers every result.
 func (s *search) find(query string, n needle) {
-	terms := s.termsOf(query)
-	if s.isMistyped(terms, n) {
+	q := s.stemmer.query(query)
+	if s.isMistyped(q.terms, n) {
 		corrected := s.correct(n.text)
-		s.score(s.termsOf(corrected))
+		s.score(s.stemmer.query(corrected))
 		s.offerNearNames(n.text)
 		s.offerPhrases(needleOf(corrected))
 	} else {
-		s.score(terms)
+		s.score(q)
 		s.offerPhrases(n)
 		s.raiseNearNames(n.text)
 	}
@@ -57,7 +57,7 @@ type search struct {
 	keepsAll bool
 	scores   []float32
 	scratch  []float32
-	stemmer  stemmer
+	stemmer  termCache
 	statistics
 	best  best
 	total int

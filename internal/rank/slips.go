@@ -2,7 +2,6 @@ package rank
 
 import (
 	"iter"
-	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -98,13 +97,17 @@ func (s *search) nearNames(query string) iter.Seq[int32] {
 	}
 }
 
-// isSlip is false where only digits differ: another number is another version or item.
+// isSlip is false where only a number differs, since that is another version or item.
 func isSlip(typed, name string) bool {
 	if max(len(typed)-len(name), len(name)-len(typed)) > utf8.UTFMax {
 		return false
 	}
 	inTyped, inName, isSlip := text.Slip(typed, name)
-	return isSlip && strings.TrimFunc(inTyped+inName, unicode.IsDigit) != ""
+	if !isSlip {
+		return false
+	}
+	onlyDigitsDiffer := strings.TrimFunc(inTyped+inName, unicode.IsDigit) == ""
+	return !onlyDigitsDiffer || !hasDigit(typed) || !hasDigit(name)
 }
 
 // offerNearNames puts first the names that a mistyped query was meant to be.
@@ -117,7 +120,7 @@ func (s *search) offerNearNames(query string) {
 // raiseNearNames allows for a slip that made another real word. The query may as well be right,
 // so the results that have it whole, and the best two of the others, keep their places.
 func (s *search) raiseNearNames(query string) {
-	if s.total >= nearNamePlace || utf8.RuneCountInString(query) < shortestCorrected {
+	if s.total >= nearNamePlace {
 		return
 	}
 	near := slices.Collect(s.nearNames(query))
@@ -131,11 +134,12 @@ func (s *search) raiseNearNames(query string) {
 		}
 	}
 	ahead.trim()
-	raised := float32(math.MaxFloat32)
-	if len(ahead.hits) > 0 {
-		raised = math.Nextafter32(ahead.hits[len(ahead.hits)-1].score, 0)
+	for _, h := range ahead.hits {
+		s.offer(hit{bestByWords, h.score, h.position})
 	}
 	for _, position := range near {
-		s.scores[position] = max(s.scores[position], raised)
+		if s.open[position] {
+			s.offer(hit{possibleName, s.scores[position], position})
+		}
 	}
 }

@@ -30,14 +30,6 @@ func (s *stemmer) term(word string) (term, bool) {
 	return term(hashMore(hashSeed, s.stem(word))), true
 }
 
-func (s *stemmer) eachTerm(text string, emit func(term)) {
-	eachWord(text, func(_ uint64, word string) {
-		if t, ok := s.term(word); ok {
-			emit(t)
-		}
-	})
-}
-
 func (s *stemmer) stem(word string) string {
 	last, _ := utf8.DecodeLastRuneInString(word)
 	var stem func(*snowballstem.Env) bool
@@ -72,4 +64,31 @@ func isStopWord(word string) bool {
 		return true
 	}
 	return false
+}
+
+// A termCache is the stemmer of a search, which reads the labels of its best results and meets the same words again.
+type termCache struct {
+	stemmer
+	recent [2048]struct {
+		hash uint64
+		term term // zero for a stop word
+	}
+}
+
+// termOf is term for a word whose hash is known.
+func (c *termCache) termOf(hash uint64, word string) (term, bool) {
+	slot := &c.recent[hash%uint64(len(c.recent))]
+	if slot.hash != hash {
+		slot.hash = hash
+		slot.term, _ = c.term(word)
+	}
+	return slot.term, slot.term != 0
+}
+
+func (c *termCache) eachTerm(text string, emit func(term)) {
+	eachWord(text, func(hash uint64, word string) {
+		if t, ok := c.termOf(hash, word); ok {
+			emit(t)
+		}
+	})
 }
