@@ -23,8 +23,7 @@ func (j *job) gatherLocked(ctx context.Context) {
 				"the lock file does not have this spec; run `skilldriver lock` to add it")
 			continue
 		}
-		revision := source.Revision{ID: t.pins[0].Commit, Ref: t.pins[0].Ref}
-		revision.Ref = t.specAt(revision).Ref
+		revision := t.lockedRevision()
 		at := slices.IndexFunc(groups, func(g *pinGroup) bool { return g.admits(revision, t) })
 		if at < 0 {
 			at = len(groups)
@@ -52,6 +51,11 @@ func (j *job) recheckLocked(ctx context.Context) {
 	case j.refreshing:
 		j.host.checkAccess(ctx, true)
 	}
+}
+
+func (t *target) lockedRevision() source.Revision {
+	pin := t.pins[0]
+	return source.Revision{ID: pin.Commit, Ref: t.specAt(source.Revision{Ref: pin.Ref}).Ref}
 }
 
 // A pinGroup is the targets that one query can serve: they have one revision, and one locator for each path.

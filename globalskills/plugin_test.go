@@ -424,3 +424,21 @@ func TestAPluginExpiresWithoutItsMarketplace(t *testing.T) {
 		t.Errorf("the plugin is %v, and the next expiry at %v", left.Specs[0].Status, left.Expires())
 	}
 }
+
+func TestALockKeepsNoSignatureOfAPlugin(t *testing.T) {
+	w, _ := marketWorld(t)
+	site := sitetest.Start(t, gittest.Options{})
+	site.Put("/ops.zip", sitetest.Zip(gittest.Commit{Files: gittest.Files{rotateAt: ok("rotate"), "README": ""}}))
+	site.SetFault(gittest.Status(http.StatusForbidden).When(func(r *http.Request) bool {
+		return r.URL.Query().Get("sig") != "hush"
+	}))
+	w.list(fmt.Sprintf(`{"name": "ops", "source": {"source": "archive", "url": %q}}`, site.URL+"/ops.zip?v=2&sig=hush"))
+	if locator := w.lockPlugins(kit + ":ops/*").Skills()[0].Locator; strings.Contains(locator, "hush") {
+		t.Errorf("the locator is %s", locator)
+	}
+	w.emptyCache()
+	w.fetch(kit+":ops/*").has("rotate", "")
+	w.fetch(kit+":ops/*").has("rotate", "").took(0)
+	w.cfg.Host.Offline = true
+	w.fetch(kit+":ops/*").has("rotate", "")
+}

@@ -2,11 +2,13 @@ package globalskills
 
 import (
 	"context"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/plugin"
+	"github.com/skilldriver/skilldriver/internal/weburl"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -15,7 +17,32 @@ const digestPrefix = "sha256:"
 
 // pluginLocator is how a lock keeps a plugin's source: KIND+ADDRESS#REVISION.
 func pluginLocator(from plugin.Source, revision string) string {
-	return string(from.Kind) + "+" + from.Address + "#" + revision
+	return string(from.Kind) + "+" + lockedAddress(from) + "#" + revision
+}
+
+// omittedSignature stands in a lock for the secrets of a signed URL, since a lock is committed.
+const omittedSignature = "signature=omitted"
+
+func lockedAddress(from plugin.Source) string {
+	u, err := url.Parse(strings.TrimSpace(from.Address))
+	if err != nil || !weburl.IsSigned(u) {
+		return from.Address
+	}
+	public := weburl.Public(u)
+	if strings.Contains(public, "?") {
+		return public + "&" + omittedSignature
+	}
+	return public + "?" + omittedSignature
+}
+
+// restoreSignature reads a locked plugin's signed URL from the locked marketplace.
+// If that fails, the cache or a token may still give the plugin.
+func (j *job) restoreSignature(ctx context.Context, t *target) {
+	unlocked := &target{spec: t.spec}
+	j.load(ctx, t.lockedRevision(), []*target{unlocked}, false)
+	if listed := unlocked.referralInCopy(); listed != nil && lockedAddress(listed.Source) == t.referral.Source.Address {
+		t.referral.Source.Address = listed.Source.Address
+	}
 }
 
 // parsePluginLocator reports false for the locator of any other skill.
@@ -39,6 +66,9 @@ func (j *job) gatherLockedWithPlugins(ctx context.Context) {
 	all := j.targets
 	for _, t := range all {
 		t.referByLock()
+		if t.referral != nil && strings.HasSuffix(t.referral.Source.Address, omittedSignature) {
+			j.restoreSignature(ctx, t)
+		}
 	}
 	j.followExpected(ctx)
 	j.targets = slices.DeleteFunc(slices.Clone(all), func(t *target) bool { return t.referral != nil })
