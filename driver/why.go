@@ -125,7 +125,7 @@ func (r *Run) whyUnselected(ctx context.Context, s *state, request globalskills.
 	for _, asked := range request.Specs {
 		selected = append(selected, asked.Skill)
 	}
-	reason := fmt.Sprintf("it is filtered out: the specs select only %s from that repo", strings.Join(selected, ", "))
+	reason := fmt.Sprintf("it is filtered out: the specs select only %s from it", strings.Join(selected, ", "))
 	selectsAll := slices.Contains(selected, "*") && !probe.IsElsewhere()
 	if selectsAll {
 		reason = "* leaves out test data, dependencies and skills that set metadata.internal"

@@ -41,6 +41,7 @@ var siteSpecs = map[string]string{
 	"https://me:hush@e.com/kit.zip":            "!SKILLDRIVER_SITE_TOKENS",
 	"https://me:hush/hush@e.com:deploy":        "!SKILLDRIVER_SITE_TOKENS",
 	"https://e.com/kit.zip?sig=hush:../a":      "!inside",
+	"https://e.com/kit.zip#deploy":             "!URL:SKILL",
 	"https://e.com:":                           "!names no skill",
 	"https://:deploy":                          "!not valid",
 	"https://e.com/.well-known/security.txt:a": "!index.json",

@@ -115,6 +115,11 @@ func Parse(text string) (Spec, error) {
 	if strings.ContainsAny(skill, ":?") {
 		return Spec{}, errors.New("it is not clear where its URL ends; write URL:SKILL, and %3A for a colon in the URL")
 	}
+	// A fragment of a page's URL means nothing. That of an archive is meant as a skill or a checksum.
+	location, _, _ := strings.Cut(text[len(origin):], ":")
+	if KindOf(text) == Archive && strings.Contains(location, "#") {
+		return Spec{}, errors.New("an archive's URL takes no #; write URL:SKILL, and pin its content with a lock file")
+	}
 	u, err := url.Parse(origin + name)
 	if err != nil || u.Hostname() == "" || u.User != nil {
 		return Spec{}, errors.New("its URL is not valid")
