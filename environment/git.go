@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/gitconfig"
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitremote"
 )
@@ -64,9 +65,4 @@ func (j *job) retry(ctx context.Context, work func(context.Context) error) error
 }
 
 // environ is the environment that git starts from.
-func (j *job) environ() []string {
-	if j.Host.Env == nil {
-		return os.Environ()
-	}
-	return j.Host.Env
-}
+func (j *job) environ() []string { return gitconfig.Env(j.Host.Env).OrInherited() }

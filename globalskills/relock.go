@@ -4,8 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -29,15 +28,7 @@ func MakeLock(ctx context.Context, cfg Config, requests []Request) (*Lock, []ski
 // eachRequest calls do for several requests at once.
 func eachRequest(requests []Request, do func(i int)) {
 	const connections = 16
-	var group errgroup.Group
-	group.SetLimit(connections)
-	for i := range requests {
-		group.Go(func() error {
-			do(i)
-			return nil
-		})
-	}
-	_ = group.Wait() // no call fails
+	parallel.EachUpTo(connections, len(requests), do)
 }
 
 // Verify fetches the requests as a locked start with an empty cache would, and

@@ -75,7 +75,7 @@ func (a *FS) add(m member) (*node, error) {
 	if a.isLayer {
 		name = strings.TrimLeft(name, "/")
 	}
-	if isRooted(name) || slices.Contains(strings.Split(name, "/"), "..") {
+	if skillfs.IsRooted(name) || slices.Contains(strings.Split(name, "/"), "..") {
 		return nil, invalid("the entry %.200q leads outside the archive; pack the skill's folder from its parent",
 			m.name)
 	}
@@ -139,7 +139,7 @@ func linkTarget(m member, dir string) (string, error) {
 	if m.isHardLink {
 		fromRoot = path.Clean(target)
 	}
-	if isRooted(target) || !filepath.IsLocal(fromRoot) {
+	if skillfs.IsRooted(target) || !filepath.IsLocal(fromRoot) {
 		return "", invalid("the link %.200q points outside the archive; replace it with the file, or remove it", m.name)
 	}
 	return skillfs.Relative(fromRoot, dir), nil
@@ -147,11 +147,6 @@ func linkTarget(m member, dir string) (string, error) {
 
 // slashed undoes the backslashes of Windows and the decomposed accents of macOS.
 func slashed(name string) string { return norm.NFC.String(strings.ReplaceAll(name, `\`, "/")) }
-
-func isRooted(name string) bool {
-	hasDrive := len(name) > 1 && name[1] == ':'
-	return hasDrive || strings.HasPrefix(name, "/")
-}
 
 func (a *FS) find(op, name string) (*node, error) {
 	if n := a.nodes[path.Join(a.root, name)]; n != nil && fs.ValidPath(name) {

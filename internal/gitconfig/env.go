@@ -1,6 +1,7 @@
 package gitconfig
 
 import (
+	"os"
 	"os/user"
 	"path/filepath"
 	"runtime"
@@ -11,6 +12,14 @@ import (
 
 // Env is a list of NAME=value in which the last entry of a name wins.
 type Env []string
+
+// OrInherited returns the process's own environment in place of nil.
+func (e Env) OrInherited() Env {
+	if e == nil {
+		return os.Environ()
+	}
+	return e
+}
 
 // Lookup returns a variable's value.
 func (e Env) Lookup(name string) (value string, found bool) {

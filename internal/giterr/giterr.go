@@ -14,7 +14,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -22,6 +21,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/retryafter"
 )
 
 // The kinds of failure that package githost exports and describes.
@@ -131,10 +131,10 @@ func untrusted(cause error) error {
 
 // FromStatus classifies an HTTP status other than 200.
 func FromStatus(status int, header http.Header, cause error) error {
-	seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16)
-	f := &failure{kind: ErrUnreachable, cause: cause, wait: time.Duration(seconds) * time.Second}
+	f := &failure{kind: ErrUnreachable, cause: cause, wait: retryafter.Of(header)}
 	// GitHub answers 403 to a client that is over its rate limit.
-	throttled := status == http.StatusForbidden && (f.wait > 0 || header.Get("X-Ratelimit-Remaining") == "0")
+	isOverLimit := header.Get("Retry-After") != "" || header.Get("X-Ratelimit-Remaining") == "0"
+	throttled := status == http.StatusForbidden && isOverLimit
 	switch {
 	case throttled, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status >= 500:
 		f.transient = true

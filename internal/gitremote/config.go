@@ -8,7 +8,6 @@ package gitremote
 
 import (
 	"context"
-	"os"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
@@ -44,12 +43,7 @@ func (c Config) CheckRepo(repoURL string) error { return c.Sources.checkRepo(c, 
 // site, an OCI artifact, a redirect's target.
 func (c Config) CheckURL(rawURL string) error { return c.Sources.checkURL(c, rawURL) }
 
-func (c Config) env() gitconfig.Env {
-	if c.Env != nil {
-		return c.Env
-	}
-	return os.Environ()
-}
+func (c Config) env() gitconfig.Env { return gitconfig.Env(c.Env).OrInherited() }
 
 // HostTokens returns a [Config.Token] that gives each token only to its own origin.
 func HostTokens(base, baseToken, githubToken string) func(context.Context, Repo) (string, error) {

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/skilldriver/skilldriver/internal/tlsdial"
 )
 
 const (
@@ -16,19 +18,20 @@ const (
 )
 
 // newNetwork applies git's proxy and TLS settings.
-func newNetwork(e *Endpoint, dialer *tlsDialer) *http.Transport {
+func newNetwork(e *Endpoint, connect tlsdial.DialFunc) *http.Transport {
+	dialer := tlsdial.New(connect, e.readAuthorities)
 	version, _ := e.httpSetting("version")
 	return &http.Transport{
 		// net/http asks for the proxy before each dial.
 		Proxy: func(req *http.Request) (*url.URL, error) {
 			proxy, err := e.proxy(req)
 			if req.URL.Scheme == "https" || proxy != nil && proxy.Scheme == "https" {
-				dialer.needsAuthorities.Store(true)
+				dialer.ExpectTLS()
 			}
 			return proxy, err
 		},
-		DialContext:           dialer.dial,
-		TLSClientConfig:       dialer.tls,
+		DialContext:           dialer.Dial,
+		TLSClientConfig:       e.tlsConfig(dialer.Roots),
 		TLSHandshakeTimeout:   connectTimeout,
 		ResponseHeaderTimeout: stallTimeout,
 		IdleConnTimeout:       stallTimeout,

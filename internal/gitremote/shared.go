@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/tlsdial"
 	"github.com/skilldriver/skilldriver/internal/urlguard"
 )
 
@@ -40,8 +41,8 @@ type pool struct {
 	connected chan struct{} // closed when the first request has a connection, or has failed
 }
 
-func newPool(e *Endpoint, dial dialFunc) *pool {
-	return &pool{Transport: newNetwork(e, newDialer(e, dial)), connected: make(chan struct{})}
+func newPool(e *Endpoint, dial tlsdial.DialFunc) *pool {
+	return &pool{Transport: newNetwork(e, dial), connected: make(chan struct{})}
 }
 
 type helperAnswer struct {

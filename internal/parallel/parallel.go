@@ -8,7 +8,10 @@ import (
 )
 
 // Each calls do for 0 to n-1, in any order, and waits for all the calls.
-func Each(n int, do func(i int)) {
+func Each(n int, do func(i int)) { EachUpTo(runtime.GOMAXPROCS(0), n, do) }
+
+// EachUpTo is [Each] for calls that mostly wait, as for a host. At most limit run at once.
+func EachUpTo(limit, n int, do func(i int)) {
 	var next atomic.Int64
 	work := func() {
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
@@ -16,7 +19,7 @@ func Each(n int, do func(i int)) {
 		}
 	}
 	var helpers sync.WaitGroup
-	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
+	for range min(n, limit) - 1 {
 		helpers.Go(work)
 	}
 	work()

@@ -3,11 +3,11 @@ package plugin
 import (
 	"cmp"
 	"encoding/json"
-	"path"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // A Kind is a sort of place that a plugin is fetched from.
@@ -63,8 +63,7 @@ func (s sourceJSON) parse() (source Source, root string, err error) {
 	root = withSlashes(s.Path)
 	switch s.Kind {
 	case "local":
-		hasDrive := len(root) > 1 && root[1] == ':'
-		if path.IsAbs(root) || hasDrive || strings.HasPrefix(root, "~") {
+		if skillfs.IsRooted(root) || strings.HasPrefix(root, "~") {
 			err = errLocalPath()
 		}
 	case "github", "url", "git-subdir":

@@ -16,6 +16,12 @@ type Keeper interface {
 // IsOutside reports whether the path of a listed file lies outside the skill's directory.
 func IsOutside(name string) bool { return strings.HasPrefix(name, "../") }
 
+// IsRooted reports whether a path with slashes starts at a root or at a Windows drive.
+func IsRooted(name string) bool {
+	hasDrive := len(name) > 1 && name[1] == ':'
+	return hasDrive || strings.HasPrefix(name, "/")
+}
+
 // CheckOutside accepts the paths of a skill's own files and of those outside it,
 // if all can be written into one tree in which the skill's directory is dir.
 func CheckOutside(dir string, own, outside []string) error {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/internal/gitremote"
@@ -220,5 +221,14 @@ func TestOutcomes(t *testing.T) {
 	l.Token = func(context.Context, string) (string, error) { return "", errors.Join(ErrNotFound) }
 	if _, err := l.fetch(t, via("www")); Outcome(err) != freshness.Outage {
 		t.Errorf("a failing token function: %v", err)
+	}
+}
+
+func TestAThrottleIsNoRefusal(t *testing.T) {
+	for _, wait := range []string{"0", "60", "99999999999", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)} {
+		err := StatusError(&url.URL{}, http.StatusForbidden, http.Header{"Retry-After": {wait}})
+		if got := Outcome(err); got != freshness.Outage {
+			t.Errorf("403 with Retry-After %s is %v", wait, got)
+		}
 	}
 }

@@ -1,22 +1,17 @@
 package webclient
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
-	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/tlsdial"
 	"github.com/skilldriver/skilldriver/internal/urlguard"
 )
 
@@ -27,28 +22,22 @@ type network struct {
 	transport *http.Transport
 	guard     urlguard.Guard
 	tokens    sync.Map // a func() (string, error) for each origin
-
-	needsAuthorities atomic.Bool
-	loadAuthorities  func() error
 }
 
 func newNetwork(config Config) *network {
-	n := &network{Config: config, env: config.Host.Env, guard: urlguard.Guard{Network: config.Network}}
-	if n.env == nil {
-		n.env = os.Environ()
-	}
-	roots := x509.NewCertPool()
-	n.loadAuthorities = sync.OnceValue(func() error { return n.readAuthorities(roots) })
+	n := &network{Config: config, guard: urlguard.Guard{Network: config.Network}}
+	n.env = gitconfig.Env(config.Host.Env).OrInherited()
+	dialer := tlsdial.New(n.guard.Dial, n.readAuthorities)
 	n.transport = &http.Transport{
 		// net/http asks for the proxy before each dial.
 		Proxy: func(req *http.Request) (*url.URL, error) {
 			if req.URL.Scheme == "https" {
-				n.needsAuthorities.Store(true)
+				dialer.ExpectTLS()
 			}
 			return n.proxy(req.URL)
 		},
-		DialContext:         n.dial,
-		TLSClientConfig:     &tls.Config{RootCAs: roots},
+		DialContext:         dialer.Dial,
+		TLSClientConfig:     &tls.Config{RootCAs: dialer.Roots},
 		TLSHandshakeTimeout: defaultSilence,
 		IdleConnTimeout:     defaultSilence,
 		MaxIdleConnsPerHost: MaxParallel,
@@ -75,37 +64,14 @@ func (n *network) proxy(to *url.URL) (*url.URL, error) {
 	return settings.ProxyFunc()(to)
 }
 
-// dial reads the certificate authorities, which takes milliseconds, while it connects.
-func (n *network) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	var loading sync.WaitGroup
-	var loadErr error
-	if n.needsAuthorities.Load() {
-		loading.Go(func() { loadErr = n.loadAuthorities() })
-	}
-	conn, err := n.guard.Dial(ctx, network, address)
-	loading.Wait()
-	if err == nil && loadErr != nil {
-		conn.Close()
-		return nil, giterr.New(giterr.ErrUnreachable, loadErr)
-	}
-	return conn, err
-}
-
 // readAuthorities trusts the files that the environment names, beside the system's authorities.
 func (n *network) readAuthorities(pool *x509.CertPool) error {
-	if system, err := x509.SystemCertPool(); err == nil {
-		*pool = *system
-	}
 	for _, variable := range []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO"} {
 		file := n.env.Get(variable)
 		if file == "" {
 			continue
 		}
-		data, err := os.ReadFile(file)
-		if err == nil && !pool.AppendCertsFromPEM(data) {
-			err = errors.New(file + " holds no PEM certificate")
-		}
-		if err != nil {
+		if err := tlsdial.AddFile(pool, file); err != nil {
 			return fmt.Errorf("%s: %w", variable, err)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/retryafter"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -53,7 +53,7 @@ func (c *Client) failure(resp *http.Response) error {
 		Status:     resp.StatusCode,
 		Code:       skills.Code(c.redact(problem.Code)),
 		Detail:     c.redact(problem.Detail),
-		RetryAfter: parseRetryAfter(resp.Header.Get("Retry-After")),
+		RetryAfter: retryafter.Of(resp.Header),
 	}
 	if to, err := resp.Location(); err == nil && answer.Detail == "" {
 		answer.Detail = c.redact("it redirects to " + to.Scheme + "://" + to.Host)
@@ -63,16 +63,6 @@ func (c *Client) failure(resp *http.Response) error {
 		coded.Message = answer.Detail // the registry's own words say more than the status
 	}
 	return err
-}
-
-func parseRetryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if until, err := http.ParseTime(header); err == nil {
-		return time.Until(until)
-	}
-	return 0
 }
 
 func (c *Client) unreachable(err error) error {

@@ -9,12 +9,11 @@ import (
 	"path/filepath"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/filewrite"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/webclient"
 )
 
@@ -76,17 +75,11 @@ func (s Store) Write(ctx context.Context, id string, content *io.SectionReader) 
 func CheckEach(names []string, check func(name string) source.Reply) map[string]source.Reply {
 	replies := make(map[string]source.Reply, len(names))
 	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(webclient.MaxParallel)
-	for _, name := range names {
-		group.Go(func() error {
-			reply := check(name)
-			mu.Lock()
-			defer mu.Unlock()
-			replies[name] = reply
-			return nil
-		})
-	}
-	_ = group.Wait() // each reply has its own error
+	parallel.EachUpTo(webclient.MaxParallel, len(names), func(i int) {
+		reply := check(names[i])
+		mu.Lock()
+		defer mu.Unlock()
+		replies[names[i]] = reply
+	})
 	return replies
 }

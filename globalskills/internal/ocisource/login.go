@@ -45,11 +45,8 @@ type logins struct {
 	found map[string]login
 }
 
-func newLogins(env []string) *logins {
-	if env == nil {
-		env = os.Environ()
-	}
-	return &logins{env: env, found: map[string]login{}}
+func newLogins(env gitconfig.Env) *logins {
+	return &logins{env: env.OrInherited(), found: map[string]login{}}
 }
 
 func (l *logins) to(ctx context.Context, ref registry.Reference) login {

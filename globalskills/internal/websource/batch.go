@@ -8,13 +8,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/freshness"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -76,16 +75,11 @@ func (b *batch) close() {
 
 func (b *batch) obtainAll(entries []entry) []*siteSkill {
 	results := make([]*siteSkill, len(entries))
-	var group errgroup.Group
-	group.SetLimit(webclient.MaxParallel)
-	for i, e := range entries {
-		group.Go(func() error {
-			once, _ := b.results.LoadOrStore(e.key(), sync.OnceValue(func() *siteSkill { return b.obtain(e) }))
-			results[i] = once.(func() *siteSkill)()
-			return nil
-		})
-	}
-	_ = group.Wait() // each result has its own error
+	parallel.EachUpTo(webclient.MaxParallel, len(entries), func(i int) {
+		e := entries[i]
+		once, _ := b.results.LoadOrStore(e.key(), sync.OnceValue(func() *siteSkill { return b.obtain(e) }))
+		results[i] = once.(func() *siteSkill)()
+	})
 	return results
 }
 
