@@ -79,6 +79,12 @@ func (x *exchange) finish() {
 	_ = x.control(func(*http.ResponseController) { x.ended = io.ErrClosedPipe })
 }
 
+// Header waits for a large answer, since a ResponseWriter is not safe for concurrent use.
+func (x *exchange) Header() http.Header {
+	x.sending.Wait()
+	return x.ResponseWriter.Header()
+}
+
 func (x *exchange) Write(data []byte) (int, error) {
 	x.sending.Wait()
 	x.isSpooled = len(data) > largeSize && x.spool(data)

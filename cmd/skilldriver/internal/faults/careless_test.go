@@ -181,7 +181,7 @@ func TestNextStartSweepsAfterKills(t *testing.T) {
 		_, err = a.server.wait()
 		must(t, err)
 	}
-	if megabytesIn(w.temp) < 0.3 {
+	if diskUseOf(w.temp).megabytes < 0.3 {
 		t.Fatal("the killed server left too little for this test to mean anything")
 	}
 	w.run("list")

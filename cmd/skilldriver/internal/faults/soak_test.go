@@ -97,14 +97,14 @@ func (e *everySource) visit(s *httpServer) (calls int) {
 
 func TestCacheKeepsItsSizeWhileEverySourceChanges(t *testing.T) {
 	e := newEverySource(t)
-	s := e.serveHTTP(e.flags() + " --cache-max-size 7MB")
+	s := e.serveHTTP(e.flags() + " --cache-max-size 5MB")
 	for range rounds(2, 30) {
 		e.isServedBy(s)
 		e.change()
 		e.changeCollection()
 	}
 	e.isServedBy(s)
-	e.shrinksTo(7e6)
+	e.shrinksTo(5e6)
 	s.stop()
 	holdsOnly(t, e.temp)
 }
@@ -122,17 +122,23 @@ func (g *gauge) level(third int) float64 {
 	return slices.Sorted(slices.Values(g.samples[third*size:][:size]))[size/4]
 }
 
-func megabytesIn(dir string) (total float64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return nil // it has just been removed
-		}
-		if info, err := entry.Info(); err == nil {
-			total += float64(info.Size()) / 1e6
-		}
-		return nil
-	})
-	return total
+type diskUse struct{ megabytes, directories float64 }
+
+func diskUseOf(tops ...string) (use diskUse) {
+	for _, top := range tops {
+		_ = filepath.WalkDir(top, func(_ string, entry fs.DirEntry, err error) error {
+			if err != nil {
+				return nil // it has just been removed
+			}
+			if entry.IsDir() {
+				use.directories++
+			} else if info, err := entry.Info(); err == nil {
+				use.megabytes += float64(info.Size()) / 1e6
+			}
+			return nil
+		})
+	}
+	return use
 }
 
 func watchesOf(pid int) (count float64) {
@@ -149,7 +155,7 @@ func TestSoak(t *testing.T) {
 		t.Skip("it runs with -soak 10m -timeout 20m")
 	}
 	e := newEverySource(t)
-	s := e.serveHTTP(e.flags() + " --cache-max-size 10MB")
+	s := e.serveHTTP(e.flags() + " --cache-max-size 5MB")
 	go func() { _, _ = io.Copy(io.Discard, s.log) }()
 	e.isServedBy(s)
 	var gauges []*gauge
@@ -176,11 +182,15 @@ func TestSoak(t *testing.T) {
 		note("goroutines", metrics["go_goroutines"], 3)
 		note("children", float64(len(childrenOf(s.Process.Pid))), 0)
 		note("watches", watchesOf(s.Process.Pid), 3)
-		note("cache MB", megabytesIn(cache.Open(e.cache).StorePath()), 1)
-		note("catalog MB", megabytesIn(cache.Open(e.cache).CatalogPath()), 1)
-		note("other disk MB", megabytesIn(e.temp)+megabytesIn(e.work)+megabytesIn(e.home), 0.1)
+		store, catalog := diskUseOf(cache.Open(e.cache).StorePath()), diskUseOf(cache.Open(e.cache).CatalogPath())
+		other := diskUseOf(e.temp, e.work, e.home)
+		note("cache MB", store.megabytes, 1)
+		note("catalog MB", catalog.megabytes, 1)
+		note("other disk MB", other.megabytes, 0.1)
+		note("directories", store.directories+catalog.directories+other.directories, 50)
 	}
 	e.isServedBy(s)
+	e.shrinksTo(5e6)
 	t.Logf("%d sessions, %d calls, %d changes of each source, %d of the collection; the server used %.0f s of CPU",
 		visits, calls, visits/6, visits/24, s.metrics()["process_cpu_seconds_total"])
 	for _, g := range gauges {
