@@ -21,16 +21,17 @@ func sortKey(s *skills.Skill, precedence uint64) string {
 }
 
 // combine makes one list of the subscriptions' lists, which are sorted by name and given in
-// order of precedence.
-func combine(lists [][]*skills.Skill) (all []*skills.Skill) {
+// order of precedence. It also reports whether that gave any skill another name.
+func combine(lists [][]*skills.Skill) (all []*skills.Skill, anyRenamed bool) {
 	if len(lists) == 0 {
-		return nil
+		return nil, false
 	}
 	newest := newestOfShared(lists)
 	for _, list := range lists {
-		all = mergeByName(all, inNewestForm(list, newest))
+		list, renamed := inNewestForm(list, newest)
+		all, anyRenamed = mergeByName(all, list), anyRenamed || renamed
 	}
-	return all
+	return all, anyRenamed
 }
 
 // newestOfShared returns, by id, the most recently updated form of each skill that several lists
@@ -71,12 +72,11 @@ func newestOfShared(lists [][]*skills.Skill) (newest map[string]*skills.Skill) {
 }
 
 // inNewestForm returns one subscription's list with each outdated skill replaced by its newest form.
-func inNewestForm(list []*skills.Skill, newest map[string]*skills.Skill) []*skills.Skill {
+func inNewestForm(list []*skills.Skill, newest map[string]*skills.Skill) (_ []*skills.Skill, renamed bool) {
 	if len(newest) == 0 {
-		return list
+		return list, false
 	}
 	list = slices.Clone(list)
-	renamed := false
 	for i, skill := range list {
 		best := newest[skill.ID]
 		if best == nil || isSameForm(skill, best) {
@@ -85,12 +85,12 @@ func inNewestForm(list []*skills.Skill, newest map[string]*skills.Skill) []*skil
 		replacement := *best
 		replacement.Subscription = skill.Subscription
 		list[i] = &replacement
-		renamed = renamed || best.Name != skill.Name
+		renamed = renamed || compareNames(best, skill) != 0
 	}
 	if renamed {
 		slices.SortStableFunc(list, compareNames)
 	}
-	return list
+	return list, renamed
 }
 
 func isSameForm(a, b *skills.Skill) bool {

@@ -13,6 +13,8 @@ type snapshot struct {
 	plan   *plan
 	copies []*loadedCopy
 	set    *skills.Set
+	// renamed is true if a skill has different names in two subscriptions.
+	renamed bool
 }
 
 // Skills implements [skills.Source]. It returns the skills of the subscriptions
@@ -63,15 +65,14 @@ func (c *Catalog) loadSnapshot(t *tx, last *snapshot) *snapshot {
 		return last
 	}
 	next := &snapshot{plan: p}
-	var lists [][]*skills.Skill
 	problems := slices.Clone(p.problems)
 	for _, ref := range p.copies {
 		loaded := c.loadCopy(t, ref, last.copyOf(ref))
 		next.copies = append(next.copies, loaded)
-		lists = append(lists, loaded.skills)
 		problems = append(problems, loaded.problems...)
 	}
-	next.set = skills.NewSet(combine(lists), problems)
+	all, renamed := t.combineAfter(last, next.copies)
+	next.set, next.renamed = skills.NewSet(all, problems), renamed
 	return next
 }
 

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/skilldriver/skilldriver/internal/slicediff"
 )
 
 // Doc is the text of one item.
@@ -40,11 +42,12 @@ type Index[T comparable] struct {
 // Update returns an index of exactly items; ix stays usable. Items that ix has are taken to be
 // unchanged. doc is called once for each other item, from several goroutines.
 func (ix *Index[T]) Update(items []T, doc func(T) Doc) *Index[T] {
-	return ix.UpdateStored(items, doc, nil)
+	return ix.UpdateStored(slices.Clone(items), doc, nil)
 }
 
 // UpdateStored is Update, but calls doc only for the items that locate finds in no stored segment.
 // A search calls both again for the items of a segment that is retired or damaged.
+// The index keeps items, which the caller must not change.
 func (ix *Index[T]) UpdateStored(items []T, doc func(T) Doc, locate func(T) Place) *Index[T] {
 	if ix == nil {
 		ix = &Index[T]{}
@@ -53,7 +56,7 @@ func (ix *Index[T]) UpdateStored(items []T, doc func(T) Doc, locate func(T) Plac
 	ix.mu.Lock()
 	parts := move(ix.parts, moved)
 	ix.mu.Unlock()
-	next := &Index[T]{items: slices.Clone(items), doc: doc, locate: locate}
+	next := &Index[T]{items: items, doc: doc, locate: locate}
 	next.parts = next.complete(parts, added, locate)
 	return next
 }
@@ -69,21 +72,21 @@ func (ix *Index[T]) complete(parts []part, added []int32, locate func(T) Place) 
 }
 
 // match returns the new position of each old item (or gone), and the positions of new items.
-// Only what lies between the first and the last difference is hashed.
+// Only what has changed its place is hashed.
 func match[T comparable](old, items []T) (moved, added []int32) {
+	runs := slicediff.Common(old, items)
 	moved = make([]int32, len(old))
-	start, oldEnd, end := 0, len(old), len(items)
-	for ; start < min(oldEnd, end) && old[start] == items[start]; start++ {
-		moved[start] = int32(start)
+	for _, run := range runs {
+		for i := range run.Len {
+			moved[run.From+i] = int32(run.To + i)
+		}
 	}
-	for ; start < min(oldEnd, end) && old[oldEnd-1] == items[end-1]; oldEnd, end = oldEnd-1, end-1 {
-		moved[oldEnd-1] = int32(end - 1)
+	removed := slicediff.Removed(runs, len(old))
+	was := make(map[T]int, len(removed))
+	for _, i := range removed {
+		was[old[i]], moved[i] = i, gone
 	}
-	was := make(map[T]int32, oldEnd-start)
-	for i := start; i < oldEnd; i++ {
-		was[old[i]], moved[i] = int32(i), gone
-	}
-	for i := start; i < end; i++ {
+	for _, i := range slicediff.Added(runs, len(items)) {
 		if from, ok := was[items[i]]; ok && moved[from] == gone {
 			moved[from] = int32(i)
 		} else {
