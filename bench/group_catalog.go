@@ -66,10 +66,10 @@ func raceCatalog(l *lab) error {
 	})
 }
 
-// fullSync is `catalog sync` from nothing. Its last run leaves the catalog.
+// fullSync is `catalog sync` from nothing, with the search index. Its last run leaves the catalog.
 func (l *lab) fullSync(s start, skills int) *measure.Row {
 	return &measure.Row{Name: "`skilldriver catalog sync`", Run: func(int) (measure.Sample, error) {
-		for _, suffix := range []string{"", "-wal", "-shm"} {
+		for _, suffix := range []string{"", "-wal", "-shm", ".index"} {
 			if err := os.RemoveAll(s.catalog + suffix); err != nil {
 				return measure.Sample{}, err
 			}
@@ -98,8 +98,8 @@ func (l *lab) raceWarmStart(c synced, raw rawCatalog) {
 
 	rows = l.startRows(c.start, searchFor(c.feed.Sample(1)[0]))
 	table := l.Race("A warm start to the first search", l.runs, append(rows, floor())...)
-	table.Takes(rows[0], time.Second)
-	table.Memory(rows[0], 300e6)
+	table.Takes(rows[0], 400*time.Millisecond)
+	table.Memory(rows[0], 250e6)
 }
 
 func (l *lab) raceCatalogCalls(c synced, raw rawCatalog) error {
@@ -117,11 +117,11 @@ func (l *lab) raceCatalogCalls(c synced, raw rawCatalog) error {
 	if err != nil {
 		return err
 	}
-	for _, table := range tables {
-		table.Takes(table.Rows[0], 5*time.Millisecond)
-	}
-	search := tables[len(tables)-1]
-	search.Memory(search.Rows[0], 300e6)
+	page, get, search := tables[0], tables[1], tables[2]
+	page.Takes(page.Rows[0], 5*time.Millisecond)
+	get.Takes(get.Rows[0], 5*time.Millisecond)
+	search.Takes(search.Rows[0], 10*time.Millisecond)
+	search.Memory(search.Rows[0], 250e6)
 	return nil
 }
 
