@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"math"
 	"strings"
+	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
 
@@ -40,12 +41,13 @@ func errTooBig() error {
 }
 
 func (a *FS) addZip(file *io.SectionReader) error {
-	metered := &meteredFile{file: file, left: maxDirectoryBytes}
+	metered := &meteredFile{file: file}
+	metered.left.Store(maxDirectoryBytes)
 	archive, err := zip.NewReader(metered, file.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // add has the better message
 		return err
 	}
-	metered.left = math.MaxInt64
+	metered.left.Store(math.MaxInt64)
 	for _, f := range archive.File {
 		m, err := zipMember(f)
 		if err != nil {
@@ -170,12 +172,11 @@ func tarMember(h *tar.Header) member {
 // meteredFile fails once too much of it has been read.
 type meteredFile struct {
 	file io.ReaderAt
-	left int64
+	left atomic.Int64
 }
 
 func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
-	m.left -= int64(len(p))
-	if m.left < 0 {
+	if m.left.Add(-int64(len(p))) < 0 {
 		return 0, errTooBig()
 	}
 	return m.file.ReadAt(p, offset)
