@@ -40,7 +40,7 @@ const (
 	stateDir      = skills.PrivatePrefix + "state"
 	treePrefix    = stateDir + "/tree-"
 	scratchPrefix = stateDir + "/tmp-"
-	// sourceLinkPrefix starts our links to local skills. Its detour through stateDir marks them as ours.
+	// sourceLinkPrefix starts our links to local skills, and marks them as ours.
 	sourceLinkPrefix = scan.PublishedLinkPrefix
 	// exportManifest is not [skills.PublishedMarker], so that a skill that a
 	// setup command copies from an export into a project becomes the project's.

@@ -179,7 +179,9 @@ func (w *walk) followLink(dir, link visitedDir) {
 }
 
 // PublishedLinkPrefix starts the target of a link by which skilldriver hands a local skill to a harness.
-const PublishedLinkPrefix = skillfs.PrivatePrefix + "state/../"
+// It leads nowhere, and no person or tool would write it. It is short because ext4 needs
+// a disk block for a target of 60 bytes or more, which doubles the time to make and remove the link.
+const PublishedLinkPrefix = ".//./"
 
 func (w *walk) isPublishedLink(link visitedDir) bool {
 	target, _ := os.Readlink(w.ToOS(link.realPath)) // only a link on disk can be one
