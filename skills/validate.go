@@ -51,7 +51,8 @@ func Validate(ctx context.Context, target string, git Git) (*Validation, error) 
 	set := Scan(ctx, cfg)
 	list := distinctFiles(set.All())
 	found := make([][]Problem, len(list))
-	parallel.Each(len(list), func(i int) { found[i] = checkSkill(ctx, list[i], cfg.Dir) })
+	v := validator{dir: cfg.Dir, workTree: skillfs.WorkTrees()}
+	parallel.Each(len(list), func(i int) { found[i] = v.checkSkill(ctx, list[i]) })
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -147,33 +148,60 @@ func locateProblems(problems []Problem, dir string) []Problem {
 	return slices.Compact(located)
 }
 
-func checkSkill(ctx context.Context, skill *Skill, scanned string) []Problem {
+// A validator checks the skills of one scan.
+type validator struct {
+	// dir is the directory that was scanned.
+	dir      string
+	workTree func(dir string) string
+}
+
+func (v validator) checkSkill(ctx context.Context, skill *Skill) []Problem {
 	doc, err := skill.Content.Document(ctx)
 	if err != nil {
 		unreadable := ProblemOf(err, CodeInvalidSkill, SeverityError)
 		unreadable.Path = skill.Path
 		return []Problem{unreadable}
 	}
-	seenAs, _ := filepath.Abs(filepath.Join(scanned, path.Dir(skill.Path)))
+	seenAs, _ := filepath.Abs(filepath.Join(v.dir, path.Dir(skill.Path)))
 	problems := validate.Document(skill.Path, doc, filepath.Base(seenAs), filepath.Base(skill.Dir))
-	files, _ := skill.Content.Files(ctx) // The scan has reported why they cannot be listed.
-	for _, file := range files {
-		problems = append(problems, checkFile(ctx, skill, file.Path)...)
-	}
-	return append(problems, checkNamedFiles(ctx, skill, files)...)
-}
-
-func checkFile(ctx context.Context, skill *Skill, name string) (problems []Problem) {
-	shownAs := shownPath(skill, name)
-	file, err := skill.Content.Open(ctx, name)
-	if err == nil {
-		defer file.Close()
-		problems, err = validate.File(shownAs, io.LimitReader(file, MaxSkillSize))
-	}
+	listing, err := skill.Content.(scannedContent).List(ctx, skillfs.Options{})
 	if err != nil {
-		unchecked := ProblemOf(err, CodeFileNotFound, SeverityWarning)
-		unchecked.Path, unchecked.Message = shownAs, "not checked: "+unchecked.Message
-		return []Problem{unchecked}
+		return problems // The scan has reported why its files cannot be listed.
+	}
+	exists := v.existsFor(skill, listing.Files)
+	for _, file := range listing.Files {
+		found, err := checkFile(skill, doc, file, exists)
+		if err != nil {
+			unchecked := ProblemOf(err, CodeFileNotFound, SeverityWarning)
+			unchecked.Path, unchecked.Message = shownPath(skill, file.Path), "not checked: "+unchecked.Message
+			found = []Problem{unchecked}
+		}
+		problems = append(problems, found...)
 	}
 	return problems
+}
+
+func checkFile(skill *Skill, doc *Document, file skillfs.File, exists validate.Exists) (_ []Problem, err error) {
+	raw := doc.Raw
+	if file.Path != MainFile {
+		if raw, err = readListed(file); err != nil {
+			return nil, err
+		}
+	}
+	problems, err := validate.File(shownPath(skill, file.Path), raw)
+	return append(problems, checkNamedFiles(skill, file.Path, raw, exists)...), err
+}
+
+func readListed(file skillfs.File) (string, error) {
+	content, err := file.Open()
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	var raw strings.Builder
+	raw.Grow(int(file.Size))
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	_, err = io.CopyBuffer(&raw, io.LimitReader(content, MaxSkillSize), buffer[:])
+	return raw.String(), err
 }

@@ -107,12 +107,18 @@ func Exists(name string) bool {
 }
 
 // WorkTree returns the root of the git checkout that holds a directory, or "". Both are absolute OS paths.
-func WorkTree(dir string) string {
-	t := volumeTree(dir, nil)
-	if top := NewReader(t).workTreeOf(t.Root); top != "" {
-		return t.ToOS(top)
+func WorkTree(dir string) string { return WorkTrees()(dir) }
+
+// WorkTrees returns a [WorkTree] that looks into each directory once. It is safe for concurrent use.
+func WorkTrees() func(dir string) string {
+	var byVolume memo[*Reader]
+	return func(dir string) string {
+		r := byVolume.get(filepath.VolumeName(dir), func() *Reader { return NewReader(volumeTree(dir, nil)) })
+		if top := r.workTreeOf(r.FromOS(dir)); top != "" {
+			return r.ToOS(top)
+		}
+		return ""
 	}
-	return ""
 }
 
 // OnDisk reports whether the tree's files have OS paths.

@@ -16,7 +16,11 @@ import (
 // Decode returns the text of a file that is UTF-8, or UTF-16 with a byte-order
 // mark. The mark is dropped and every line ends in "\n".
 func Decode(raw string) (string, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), raw)
+	var err error
+	text := raw
+	if mayHaveMark := raw != "" && raw[0] >= 0xEF; mayHaveMark {
+		text, _, err = transform.String(unicode.BOMOverride(transform.Nop), raw)
+	}
 	if strings.Contains(text, "\r") {
 		text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	}

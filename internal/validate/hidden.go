@@ -75,7 +75,7 @@ func describeHidden(hidden []rune, column int) string {
 // hiddenIn returns the invisible characters of a line that its text has no need of,
 // and their columns.
 func hiddenIn(line string) (hidden []rune, columns []int) {
-	if !strings.ContainsFunc(line, isInvisible) {
+	if !strings.ContainsFunc(afterPlainASCII(line), isInvisible) {
 		return nil, nil
 	}
 	for _, flag := range regionFlags {
@@ -94,6 +94,16 @@ func hiddenIn(line string) (hidden []rune, columns []int) {
 		before = r
 	}
 	return hidden, columns
+}
+
+// afterPlainASCII skips, without decoding, the printable start of a line, which is mostly all of it.
+func afterPlainASCII(line string) string {
+	for i := range len(line) {
+		if line[i] < ' ' || line[i] > '~' {
+			return line[i:]
+		}
+	}
+	return ""
 }
 
 func isInvisible(r rune) bool {

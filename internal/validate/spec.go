@@ -45,11 +45,12 @@ func (c *fileCheck) checkDocument(doc *document.Document, dirNames ...string) {
 		}
 		c.report(severity, f.Line, "%s", f.Message)
 	}
-	if _, err := doc.Frontmatter(); err != nil {
+	fields := document.Fields(doc)
+	if _, err := yamlnode.JSON(fields.Mapping()); err != nil {
 		cause := problem.Of(err, problem.TooLarge, problem.SeverityError).Message
 		c.fail(document.HeaderLine(doc), "%s; simplify the frontmatter", cause)
 	}
-	c.checkFields(document.Fields(doc), dirNames)
+	c.checkFields(fields, dirNames)
 }
 
 func (c *fileCheck) checkFields(fields yamlnode.Fields, dirNames []string) {

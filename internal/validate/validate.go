@@ -5,7 +5,6 @@ package validate
 
 import (
 	"fmt"
-	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -23,12 +22,8 @@ func Document(path string, doc *document.Document, dirNames ...string) []problem
 }
 
 // File looks for invisible characters in the file at path, unless it is binary.
-func File(path string, file io.Reader) ([]problem.Problem, error) {
-	var raw strings.Builder
-	if _, err := io.Copy(&raw, file); err != nil {
-		return nil, err
-	}
-	content, err := text.Decode(raw.String())
+func File(path, raw string) ([]problem.Problem, error) {
+	content, err := text.Decode(raw)
 	if err != nil {
 		return nil, err
 	}
