@@ -6,6 +6,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/registry/internal/httpapi"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
@@ -65,16 +66,7 @@ func publishBatch(ctx context.Context, a *Admin, in publishInput, data *io.Secti
 	}
 	var result publishResult
 	var checked []*library.Publication
-	var offset int64
-	for _, sent := range in.Skills {
-		p, err := sent.check(io.NewSectionReader(data, offset, sent.size()))
-		offset += sent.size()
-		if err != nil {
-			result.Problems = append(result.Problems, publishProblem(sent.Listing, skills.SeverityError, err))
-			continue
-		}
-		checked = append(checked, p)
-	}
+	checked, result.Problems = checkSkills(in.Skills, data)
 	stored, err := written(ctx, a.publishingTo(in.Subscription), func(tx *store.Tx) ([]Published, error) {
 		return storeBatch(tx, in, checked)
 	})
@@ -82,6 +74,26 @@ func publishBatch(ctx context.Context, a *Admin, in publishInput, data *io.Secti
 		result.Skills = stored
 	}
 	return result, err
+}
+
+// checkSkills returns the skills that can be stored, and a problem for each other.
+func checkSkills(sent []sentSkill, data *io.SectionReader) (checked []*library.Publication, problems []skills.Problem) {
+	offsets := make([]int64, len(sent)+1)
+	for i, s := range sent {
+		offsets[i+1] = offsets[i] + s.size()
+	}
+	publications, errs := make([]*library.Publication, len(sent)), make([]error, len(sent))
+	parallel.Each(len(sent), func(i int) {
+		publications[i], errs[i] = sent[i].check(io.NewSectionReader(data, offsets[i], sent[i].size()))
+	})
+	for i, err := range errs {
+		if err != nil {
+			problems = append(problems, publishProblem(sent[i].Listing, skills.SeverityError, err))
+			continue
+		}
+		checked = append(checked, publications[i])
+	}
+	return checked, problems
 }
 
 func checkBatch(in publishInput, dataSize int64) error {
