@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/skills"
@@ -48,18 +49,33 @@ func (a *Admin) DryPublish(
 func (a *Admin) publish(
 	ctx context.Context, empty publishInput, list []skills.Skill,
 ) (done []Published, problems []skills.Problem, err error) {
-	names := publishedNames{}
-	for {
-		b := batch{input: empty}
-		for ; len(list) > 0 && !b.isFull(); list = list[1:] {
-			problems = append(problems, b.add(ctx, &list[0], names.listingOf(&list[0]))...)
-		}
+	names, b := publishedNames{}, &batch{input: empty}
+	send := func() error {
 		result, err := a.sendBatch(ctx, b.input, b.data.Bytes())
 		done, problems = append(done, result.Skills...), append(problems, result.Problems...)
-		if err != nil || len(list) == 0 {
-			return done, problems, err
-		}
+		b = &batch{input: empty}
+		return err
 	}
+	listFiles := func(i int) (files listedFiles) {
+		files.listing, files.err = skills.ListFiles(ctx, list[i].Content)
+		return files
+	}
+	for i, files := range parallel.InOrder(len(list), listFiles) {
+		if b.isFull() {
+			if err := send(); err != nil {
+				return done, problems, err
+			}
+		}
+		problems = append(problems, b.add(files, names.listingOf(&list[i]))...)
+	}
+	err = send()
+	return done, problems, err
+}
+
+// listedFiles is what [skills.ListFiles] returned.
+type listedFiles struct {
+	listing *skills.Listing
+	err     error
 }
 
 func (a *Admin) sendBatch(ctx context.Context, in publishInput, data []byte) (result publishResult, err error) {
@@ -105,10 +121,10 @@ func (b *batch) isFull() bool {
 }
 
 // add reads a skill into the batch. A problem that is an error means that it was left out.
-func (b *batch) add(ctx context.Context, s *skills.Skill, l library.Listing) []skills.Problem {
+func (b *batch) add(files listedFiles, l library.Listing) []skills.Problem {
 	start := b.data.Len()
 	sent := sentSkill{Listing: l}
-	warnings, err := b.readSkill(ctx, s.Content, &sent)
+	warnings, err := b.readSkill(files, &sent)
 	if err != nil {
 		b.data.Truncate(start)
 		return []skills.Problem{publishProblem(l, skills.SeverityError, err)}
@@ -119,11 +135,11 @@ func (b *batch) add(ctx context.Context, s *skills.Skill, l library.Listing) []s
 }
 
 // readSkill reads exactly the files that the skill lists.
-func (b *batch) readSkill(ctx context.Context, content skills.Content, sent *sentSkill) ([]skills.Problem, error) {
-	listing, err := skills.ListFiles(ctx, content)
-	if err != nil {
-		return nil, err
+func (b *batch) readSkill(files listedFiles, sent *sentSkill) ([]skills.Problem, error) {
+	if files.err != nil {
+		return nil, files.err
 	}
+	listing := files.listing
 	if err := checkListedSize(listing.Files); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync/atomic"
 	"testing"
 )
 
@@ -26,5 +27,25 @@ func TestTryReturnsTheFailure(t *testing.T) {
 	results[57] = io.EOF
 	if err := try(); !errors.Is(err, io.EOF) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestInOrderStopsSoonAfterTheLoop(t *testing.T) {
+	var calls atomic.Int64
+	double := func(i int) int {
+		calls.Add(1)
+		return 2 * i
+	}
+	next := 0
+	for i, doubled := range InOrder(1000, double) {
+		if i != next || doubled != 2*i {
+			t.Fatalf("got %d and %d in turn %d", i, doubled, next)
+		}
+		if next++; next == 100 {
+			break
+		}
+	}
+	if next != 100 || calls.Load() > 200 {
+		t.Errorf("%d turns took %d calls", next, calls.Load())
 	}
 }
