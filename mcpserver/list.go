@@ -16,6 +16,8 @@ type listing struct {
 	Skills     []json.RawMessage `json:"skills"`
 	Total      int               `json:"total"`
 	NextCursor string            `json:"next_cursor,omitempty"`
+	// DidYouMean has words to try after a search that found nothing.
+	DidYouMean []string `json:"did_you_mean,omitempty"`
 	// Pending names the start-up steps that may still add skills.
 	Pending  []string `json:"pending,omitempty"`
 	Problems []string `json:"problems,omitempty"`
@@ -132,6 +134,9 @@ func (s *service) searchSkills(ctx context.Context, args searchArgs) (*mcp.CallT
 	result, err := newListing(total, pending, problems)
 	if err != nil {
 		return nil, err
+	}
+	if total == 0 {
+		result.DidYouMean = view.Suggest(ctx, args.Query)
 	}
 	for _, skill := range found {
 		if !result.add(skill) {

@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"context"
 	"iter"
 	"slices"
 	"strings"
@@ -146,47 +145,6 @@ func (v *View) After(key Key) iter.Seq[Skill] {
 			}
 		}
 	}
-}
-
-// Search returns up to limit skills, best first, and the number that match.
-// The first search of a manager builds its index.
-func (v *View) Search(_ context.Context, query string, limit int) ([]Skill, int) {
-	hits, total := v.rank(query, limit)
-	// A query that is a name gets first the skill that the name means.
-	winner := v.winner(FoldName(strings.TrimSpace(query)))
-	if winner >= 0 && len(hits) > 0 {
-		others := slices.DeleteFunc(slices.Clone(hits), func(i int) bool { return i == winner })
-		hits = append([]int{winner}, others...)[:len(hits)]
-	}
-	found := make([]Skill, len(hits))
-	for n, i := range hits {
-		found[n] = v.skill(i)
-	}
-	return found, total
-}
-
-// rank returns the listed entries that match best, and the number that match.
-func (v *View) rank(query string, limit int) (hits []int, total int) {
-	index := v.index()
-	unlisted, _ := v.mask()
-	// listedEntry returns the entry that stands for an item of the index, or -1.
-	listedEntry := func(item int) int {
-		for i := int(index.starts[item]); i < int(index.starts[item+1]); i++ {
-			if unlisted == nil || !unlisted[i] {
-				return i
-			}
-		}
-		return -1
-	}
-	var keep func(item int) bool
-	if unlisted != nil {
-		keep = func(item int) bool { return listedEntry(item) >= 0 }
-	}
-	hits, total = index.Search(query, limit, keep)
-	for n, item := range hits {
-		hits[n] = listedEntry(item)
-	}
-	return hits, total
 }
 
 // Unusable returns a problem for each visible flow template that is left out

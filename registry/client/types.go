@@ -58,6 +58,8 @@ type SkillList struct {
 	Total   int     `json:"total"`
 	Page    int     `json:"page"`
 	PerPage int     `json:"per_page"`
+	// DidYouMean has words to try after a query that found no skill.
+	DidYouMean []string `json:"did_you_mean,omitempty"`
 }
 
 // GetRequest names a skill.

@@ -73,19 +73,29 @@ func searchText(name, slug, description string, tags []string) rank.Doc {
 func (ix *index) find(passes func(*store.Rights) bool, s Search) (ids []string, total int) {
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
+	positions, total := pageOf(s, len(ix.rows), ix.keeper(passes), ix.freshRanker)
+	for _, i := range positions {
+		ids = append(ids, ix.rows[i].key.ID)
+	}
+	return ids, total
+}
+
+func (ix *index) suggest(passes func(*store.Rights) bool, query string) []string {
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
+	return ix.freshRanker().Suggest(query, ix.keeper(passes))
+}
+
+// keeper returns a test of rows, for use under ix.mu. It asks passes once for neighbours that share their rights.
+func (ix *index) keeper(passes func(*store.Rights) bool) func(i int) bool {
 	var last *store.Rights
 	var passed bool
-	keep := func(i int) bool {
+	return func(i int) bool {
 		if rights := ix.rows[i].rights; rights != last {
 			last, passed = rights, passes(rights)
 		}
 		return passed
 	}
-	positions, total := pageOf(s, len(ix.rows), keep, ix.freshRanker)
-	for _, i := range positions {
-		ids = append(ids, ix.rows[i].key.ID)
-	}
-	return ids, total
 }
 
 func (ix *index) freshRanker() *rank.Index[*listed] {

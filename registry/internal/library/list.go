@@ -48,7 +48,11 @@ func (l *Lister) List(
 		listTemplates(list, search, r.TemplateLocale)
 		return list, nil
 	}
-	found, total, err := l.Find(ctx, w, func(rights *store.Rights) bool { return inView(rights, humanID, r.View) }, search)
+	passes := func(rights *store.Rights) bool { return inView(rights, humanID, r.View) }
+	found, total, err := l.Find(ctx, w, passes, search)
+	if err == nil && total == 0 {
+		list.DidYouMean, err = l.Suggest(ctx, w, passes, r.Query)
+	}
 	list.Total = total
 	for _, s := range found {
 		list.Skills = append(list.Skills, As(nil, humanID).summary(s))
@@ -77,6 +81,20 @@ func (l *Lister) Find(
 		}
 	}
 	return found, total, err
+}
+
+// Suggest returns words to try in place of a query that found nothing, from the skills whose rights pass.
+func (l *Lister) Suggest(
+	ctx context.Context, w store.Workspace, passes func(*store.Rights) bool, query string,
+) ([]string, error) {
+	if strings.TrimSpace(query) == "" {
+		return nil, nil
+	}
+	ix, err := l.index(ctx, w)
+	if err != nil {
+		return nil, err
+	}
+	return ix.suggest(passes, query), nil
 }
 
 // IDs returns those of all the skills whose rights pass.

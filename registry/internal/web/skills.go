@@ -49,6 +49,12 @@ func (s *Site) reviewer(v *visit) (reviewer library.Human, err error) {
 	return reviewer, err
 }
 
+// noSkills is the data of a list that is empty.
+type noSkills struct {
+	paged[*skillCard]
+	DidYouMean []string
+}
+
 func (s *Site) skills(v *visit) error {
 	reviewer, err := s.reviewer(v)
 	if err != nil {
@@ -62,6 +68,13 @@ func (s *Site) skills(v *visit) error {
 	pager, err := v.pager(total, perPage)
 	if err != nil {
 		return err
+	}
+	if len(found) == 0 {
+		words, err := s.Lister.Suggest(v.r.Context(), v.Caller.Workspace, reviewer.Sees, search.Query)
+		if err != nil {
+			return err
+		}
+		return v.render(http.StatusOK, "skills", "Skills", noSkills{DidYouMean: words})
 	}
 	return s.renderCards(v, "skills", paged[*store.Skill]{found, pager})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,14 +14,16 @@ import (
 
 	"github.com/skilldriver/skilldriver"
 	"github.com/skilldriver/skilldriver/internal/terminal"
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
 // listing is the result of list and search.
 type listing struct {
-	skills   iter.Seq[skills.Skill]
-	total    int
-	problems []skills.Problem
+	skills     iter.Seq[skills.Skill]
+	total      int
+	problems   []skills.Problem
+	didYouMean []string
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -32,7 +35,7 @@ func (a *app) listCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, agent *skilldriver.Agent, _ []string) error {
 		view := agent.View(ctx)
-		all := listing{view.All(), view.Len(), append(view.Problems(), view.Unusable()...)}
+		all := listing{skills: view.All(), total: view.Len(), problems: append(view.Problems(), view.Unusable()...)}
 		return a.printListing(all, "No skills. Add one under .agents/skills, or name some with --skill or --dir.")
 	})
 }
@@ -51,9 +54,13 @@ func (a *app) searchCommand() *cobra.Command {
 			return cobra.MinimumNArgs(1)(cmd, args)
 		},
 	}, func(ctx context.Context, agent *skilldriver.Agent, args []string) error {
-		view := agent.View(ctx)
-		found, total := view.Search(ctx, strings.Join(args, " "), limit)
-		return a.printListing(listing{slices.Values(found), total, view.Problems()}, "No skill matches.")
+		view, query := agent.View(ctx), strings.Join(args, " ")
+		found, total := view.Search(ctx, query, limit)
+		result := listing{skills: slices.Values(found), total: total, problems: view.Problems()}
+		if total == 0 {
+			result.didYouMean = view.Suggest(ctx, query)
+		}
+		return a.printListing(result, "No skill matches"+cmp.Or(text.DidYouMean(result.didYouMean), "."))
 	})
 	cmd.Flags().IntVar(&limit, "limit", 10, "show at most `N` skills")
 	return cmd
@@ -85,17 +92,25 @@ func (l listing) writeJSON(w io.Writer) error {
 	fmt.Fprint(out, "{\n  \"skills\": [")
 	separator, end := "", ""
 	for s := range l.skills {
-		text, err := terminal.JSON(s, "    ")
+		encoded, err := terminal.JSON(s, "    ")
 		if err != nil {
 			return err
 		}
-		fmt.Fprint(out, separator, "\n    ", text)
+		fmt.Fprint(out, separator, "\n    ", encoded)
 		separator, end = ",", "\n  "
 	}
 	problems, err := terminal.JSON(append([]skills.Problem{}, l.problems...), "  ")
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "%s],\n  \"total\": %d,\n  \"problems\": %s\n}\n", end, l.total, problems)
+	fmt.Fprintf(out, "%s],\n  \"total\": %d,\n", end, l.total)
+	if len(l.didYouMean) > 0 {
+		words, err := terminal.JSON(l.didYouMean, "  ")
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "  \"did_you_mean\": %s,\n", words)
+	}
+	fmt.Fprintf(out, "  \"problems\": %s\n}\n", problems)
 	return out.Flush()
 }
