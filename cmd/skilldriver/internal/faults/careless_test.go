@@ -4,6 +4,7 @@ package faults
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/skilldriver/skilldriver/internal/gittest"
@@ -94,6 +96,16 @@ func unreadPipe(t *testing.T, isClosed bool) *os.File {
 	return writer
 }
 
+// fillLog leaves no room in the pipe of the server's standard error.
+func (s *httpServer) fillLog() {
+	pipe, err := syscall.Open(fmt.Sprintf("/proc/%d/fd/2", s.Process.Pid), syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	must(s.t, err)
+	defer syscall.Close(pipe)
+	for err == nil {
+		_, err = syscall.Write(pipe, []byte("\n"))
+	}
+}
+
 func TestLostLogStopsNothing(t *testing.T) {
 	for name, isClosed := range map[string]bool{"unread": false, "closed": true} {
 		t.Run(name, func(t *testing.T) {
@@ -116,16 +128,16 @@ func TestLostLogStopsNothing(t *testing.T) {
 			must(t, run.run())
 			mentions(t, run.stdout.String(), "finished")
 
-			w.run("registry init --db registry.db")
+			var made struct {
+				Token string `json:"agent_token"`
+			}
+			must(t, json.Unmarshal(w.run("registry init --json --db registry.db"), &made))
 			registry := w.listening(w.command("registry serve --http 127.0.0.1:0 --db registry.db"))
-			if isClosed {
+			if registry.fillLog(); isClosed {
 				registry.log.Close()
 			}
-			for range 1500 { // each is logged
-				response, err := http.DefaultClient.Do(registry.newRequest(http.MethodGet, "/metrics", "", ""))
-				must(t, err)
-				response.Body.Close()
-			}
+			w.feedURL, w.token = "http://"+registry.address, made.Token
+			w.run("skill create --name audited --description logged" + registryFlags)
 			registry.stop()
 			holdsOnly(t, w.temp)
 		})
