@@ -38,7 +38,8 @@ func (r *Run) fetchCheckoutPlugins(ctx context.Context, s, previous *state) erro
 		for _, spec := range request.Specs {
 			results = append(results, r.matchInDirectories(ctx, spec, []*directory{dir}).elsewhere)
 		}
-		if request = request.Following(results); request.Specs != nil {
+		request = request.Following(results)
+		if request.Specs != nil {
 			r.update(func() { s.fetches = append(slices.Clip(s.fetches), &fetch{Request: request}) })
 		}
 	}

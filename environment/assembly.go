@@ -142,7 +142,8 @@ func (a *assembly) settle(ctx context.Context, t target) (_ target, err error) {
 	if t.name != "" {
 		return t, nil
 	}
-	if t.commit, err = a.commitOf(ctx, a.dir, a.repo.Ref); t.commit == "" && ctx.Err() == nil {
+	t.commit, err = a.commitOf(ctx, a.dir, a.repo.Ref)
+	if t.commit == "" && ctx.Err() == nil {
 		err = a.errNoRef()
 	}
 	return t, err

@@ -60,7 +60,8 @@ func (j *job) openMirror(ctx context.Context) *mirror {
 	if m.entry, err = j.Cache.Use(ctx, cache.Mirrors, j.mirrorKey()); err != nil {
 		return m
 	}
-	if m.found, err = readManifest(m.entry.Path()); errors.Is(err, errNewerMirror) {
+	m.found, err = readManifest(m.entry.Path())
+	if errors.Is(err, errNewerMirror) {
 		m.off = true
 		j.warn(skills.CodeCacheFailed, "", "%v", err)
 	}

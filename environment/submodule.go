@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -44,21 +43,15 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 		initErrs[i] = j.initSubmodule(ctx, &modules[i])
 	}
 	problems := make([][]skills.Problem, len(modules))
-	var updates errgroup.Group
-	updates.SetLimit(parallelSubmodules)
-	for i, module := range modules {
-		updates.Go(func() error {
-			inner := j.forSubmodule(path.Join(sub, module.path))
-			err := initErrs[i]
-			if err == nil {
-				err = inner.updateSubmodule(ctx, checkout, module)
-			}
-			inner.reportSubmodule(err)
-			problems[i] = inner.result.Problems
-			return nil
-		})
-	}
-	_ = updates.Wait() // the errors are problems
+	parallel.EachUpTo(parallelSubmodules, len(modules), func(i int) {
+		inner := j.forSubmodule(path.Join(sub, modules[i].path))
+		err := initErrs[i]
+		if err == nil {
+			err = inner.updateSubmodule(ctx, checkout, modules[i])
+		}
+		inner.reportSubmodule(err)
+		problems[i] = inner.result.Problems
+	})
 	for _, list := range problems {
 		j.result.Problems = append(j.result.Problems, list...)
 	}
@@ -67,7 +60,9 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 // forSubmodule returns a job like j, with problems of its own.
 func (j *job) forSubmodule(name string) *job {
 	inner := *j
-	inner.top, inner.submodulePath, inner.Progress, inner.result.Problems = cmp.Or(j.top, j), name, nil, nil
+	inner.top = cmp.Or(j.top, j)
+	inner.submodulePath = name
+	inner.Progress, inner.result.Problems = nil, nil
 	return &inner
 }
 

@@ -69,7 +69,8 @@ func (j *job) loadCached(ctx context.Context, revision source.Revision, targets 
 	}
 	j.rebuild(ctx, revision, targets, false)
 	// A skill that is named now may have come as a part of a collection.
-	if targets = withoutCopy(targets); len(targets) > 0 && collection.IsCached(ctx, j.Cache, j.location.Key) {
+	targets = withoutCopy(targets)
+	if len(targets) > 0 && collection.IsCached(ctx, j.Cache, j.location.Key) {
 		j.rebuild(ctx, revision, targets, true)
 	}
 }
@@ -131,7 +132,8 @@ func (j *job) reuse(ctx context.Context, revision source.Revision, key string, t
 	case old.snapshot != nil && old.snapshot.Intact():
 		c.snapshot, c.delivered = old.snapshot.Share(), old.delivered
 	default:
-		if c.snapshot = snapshot.Open(ctx, j.Cache, key); c.snapshot == nil {
+		c.snapshot = snapshot.Open(ctx, j.Cache, key)
+		if c.snapshot == nil {
 			return
 		}
 	}

@@ -99,7 +99,8 @@ func (j *job) findLastGood(ctx context.Context) {
 				delete(partial, t)
 			}
 		}
-		if waiting = withoutCopy(waiting); len(waiting) == 0 {
+		waiting = withoutCopy(waiting)
+		if len(waiting) == 0 {
 			return
 		}
 	}

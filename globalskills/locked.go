@@ -150,7 +150,8 @@ func (c *revisionCopy) vouchedFor(targets []*target) bool {
 			if hasNamesake || !slices.Equal(match.Paths, []string{pin.Path}) {
 				return false
 			}
-			mains, pathOf[name] = append(mains, pin.Path), pin.Path
+			mains = append(mains, pin.Path)
+			pathOf[name] = pin.Path
 		}
 	}
 	return mains == nil || c.snapshot.HoldsOnly(mains)

@@ -22,10 +22,13 @@ func (e *lockEdit) review(ctx context.Context, changes []Change) ([]Change, erro
 	var oldPins, newPins []LockedSkill
 	for i, c := range changes {
 		fromV1 := c.Old != nil && c.Old.hasDigestV1()
-		if c.New == nil || !c.IsDrift() || !e.Diff && !fromV1 {
+		hasNewFiles := c.New != nil && c.IsDrift()
+		needsReview := e.Diff || fromV1
+		if !hasNewFiles || !needsReview {
 			continue
 		}
-		reviewed, newPins = append(reviewed, &changes[i]), append(newPins, *c.New)
+		reviewed = append(reviewed, &changes[i])
+		newPins = append(newPins, *c.New)
 		if c.Old != nil {
 			oldPins = append(oldPins, *c.Old)
 		}

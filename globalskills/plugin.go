@@ -88,7 +88,8 @@ func (j *job) follow(ctx context.Context, referrals map[*target]*referral) {
 		}
 		at := slices.IndexFunc(wanted, func(p *pluginJob) bool { return p.isFor(r) })
 		if at < 0 {
-			at, wanted = len(wanted), append(wanted, &pluginJob{referral: *r})
+			at = len(wanted)
+			wanted = append(wanted, &pluginJob{referral: *r})
 		}
 		wanted[at].targets = append(wanted[at].targets, t)
 	}

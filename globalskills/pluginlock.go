@@ -48,7 +48,8 @@ func (j *job) restoreSignature(ctx context.Context, t *target) {
 // parsePluginLocator reports false for the locator of any other skill.
 func parsePluginLocator(locator string) (from plugin.Source, isPlugin bool, err error) {
 	kind, rest, _ := strings.Cut(locator, "+")
-	if from.Kind = plugin.Kind(kind); from.Kind != plugin.Git && from.Kind != plugin.Archive {
+	from.Kind = plugin.Kind(kind)
+	if from.Kind != plugin.Git && from.Kind != plugin.Archive {
 		return plugin.Source{}, false, nil
 	}
 	if at := strings.LastIndex(rest, "#"); at >= 0 {

@@ -118,7 +118,8 @@ func (r *Renderer) placeFor(key copyKey, name string, listing *skills.Listing) (
 	}
 	r.made++
 	c = &skillCopy{top: filepath.Join(parent, strconv.Itoa(r.made)), label: "skill", listing: listing}
-	if name = skills.FoldName(name); skillfs.CheckPath(name) == nil && len(name) < 200 {
+	name = skills.FoldName(name)
+	if skillfs.CheckPath(name) == nil && len(name) < 200 {
 		c.label = name
 	}
 	r.copies[key] = append(r.copies[key], c)

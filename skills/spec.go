@@ -144,7 +144,8 @@ func (s Spec) WithRefs(refs []string) Spec {
 	page := withoutRefsPrefix(s.WebPath)
 	name, _, _ := strings.Cut(page, "/")
 	for _, ref := range refs {
-		if ref = withoutRefsPrefix(ref); len(ref) > len(name) && skillfs.Within(page, ref) {
+		ref = withoutRefsPrefix(ref)
+		if len(ref) > len(name) && skillfs.Within(page, ref) {
 			name = ref
 		}
 	}

@@ -75,7 +75,8 @@ func (s Settings) ExcludesFile(env Env, workTree string) string {
 	if !isSet {
 		return env.xdgFile("ignore")
 	}
-	if file = env.ExpandHome(file); file == "" {
+	file = env.ExpandHome(file)
+	if file == "" {
 		return ""
 	}
 	return pathFrom(workTree, file)

@@ -71,7 +71,8 @@ func (r *Relay) Add(ctx context.Context, host gitremote.Config, repo gitremote.R
 		return nil
 	}
 	root := &route{first: endpoint, latest: endpoint, refs: refs}
-	r.routes[routeName(endpoint.URL)], r.roots = root, append(r.roots, root)
+	r.routes[routeName(endpoint.URL)] = root
+	r.roots = append(r.roots, root)
 	r.starting.Do(func() { r.startErr = r.start(ctx, host) })
 	if r.startErr != nil {
 		return r.startErr

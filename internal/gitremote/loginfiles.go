@@ -108,7 +108,8 @@ func readCookies(content string) http.CookieJar {
 // parseCookie reads a Set-Cookie header, or a line in Netscape's format. It returns nil for any other.
 func parseCookie(line string) (host string, cookie *http.Cookie) {
 	if header, isHeader := strings.CutPrefix(line, "Set-Cookie:"); isHeader {
-		if cookie, _ = http.ParseSetCookie(header); cookie == nil {
+		cookie, _ = http.ParseSetCookie(header)
+		if cookie == nil {
 			return "", nil
 		}
 		return cookie.Domain, cookie

@@ -90,7 +90,8 @@ func (e *Endpoint) sharingOptions() []string {
 		if !e.mayShareSSH() {
 			return
 		}
-		if m.dir, _ = tempdir.Make(); m.dir == nil { // then each repository connects by itself
+		m.dir, _ = tempdir.Make()
+		if m.dir == nil { // then each repository connects by itself
 			return
 		}
 		// Ssh would expand or split other marks.

@@ -22,7 +22,8 @@ func (t *Tree) find(name string) (*Entry, error) {
 		return entry, nil
 	}
 	for element := range strings.SplitSeq(name, "/") {
-		if entry = entry.child(element); entry == nil {
+		entry = entry.child(element)
+		if entry == nil {
 			return nil, fs.ErrNotExist
 		}
 	}

@@ -117,7 +117,8 @@ func (m Marketplace) Find(name string) (Entry, bool) {
 		if at >= 0 {
 			return m.Entries[at], true
 		}
-		if name = m.renames[name]; name == "" {
+		name = m.renames[name]
+		if name == "" {
 			break
 		}
 	}

@@ -55,7 +55,8 @@ func (o *Outliner) FolderID(c *Content) string {
 
 func holdsLink(fsys fs.FS, dir string) (found bool) {
 	_ = fs.WalkDir(fsys, dir, func(_ string, entry fs.DirEntry, err error) error {
-		if found = err != nil || entry.Type() == fs.ModeSymlink; found {
+		found = err != nil || entry.Type() == fs.ModeSymlink
+		if found {
 			return fs.SkipAll
 		}
 		return nil

@@ -110,7 +110,7 @@ func Placeholders(text string) iter.Seq[Placeholder] {
 				continue
 			}
 			if rest := strings.TrimPrefix(text[p.End:], `"`); strings.HasPrefix(rest, "/") {
-				p.Path = path.Clean("." + PathAt(rest))
+				p.Path = path.Clean("." + pathAt(rest))
 			}
 			if !yield(p) {
 				return
@@ -184,8 +184,8 @@ func isPathRune(r rune) bool {
 	return isAlphanumeric(r) || r == '/' || r == '.' || r == '_' || r == '-' || r == '+' || r == '@'
 }
 
-// PathAt returns the path that text starts with, less a full stop that ends the sentence.
-func PathAt(text string) string {
+// pathAt returns the path that text starts with, less a full stop that ends the sentence.
+func pathAt(text string) string {
 	text = text[:min(len(text), MaxPathBytes)]
 	name := text[:len(text)-len(strings.TrimLeftFunc(text, isPathRune))]
 	if strings.HasSuffix(name, "/..") {
@@ -206,7 +206,7 @@ func BarePaths(text string) iter.Seq2[int, string] {
 			}
 			start := end + len(strings.TrimRightFunc(text[end:end+slash], isPathRune))
 			end = len(text) - len(strings.TrimLeftFunc(text[end+slash:], isPathRune))
-			name := strings.TrimPrefix(PathAt(text[start:end]), "./")
+			name := strings.TrimPrefix(pathAt(text[start:end]), "./")
 			followsVariable := start > 0 && strings.IndexByte(`$\}`, text[start-1]) >= 0
 			if !followsVariable && mayBeSkillFile(name) && !yield(start, name) {
 				return
@@ -220,11 +220,11 @@ func mayBeSkillFile(name string) bool {
 	if first == "" || rest == "" || first[0] == '.' || path.Clean(name) != name {
 		return false
 	}
-	return IsResourceDir(first) || isMarkdown(name) && !strings.EqualFold(path.Base(name), "SKILL.md")
+	return isResourceDir(first) || isMarkdown(name) && !strings.EqualFold(path.Base(name), "SKILL.md")
 }
 
-// IsResourceDir reports whether a directory of this name is one in which skills customarily keep their files.
-func IsResourceDir(name string) bool {
+// isResourceDir reports whether a directory of this name is one in which skills customarily keep their files.
+func isResourceDir(name string) bool {
 	switch name {
 	case "references", "reference", "scripts", "assets", "templates", "resources", "examples", "shared":
 		return true

@@ -33,7 +33,8 @@ const (
 
 // ZoneOf classifies an address.
 func ZoneOf(ip netip.Addr) Zone {
-	switch ip = ip.Unmap(); {
+	ip = ip.Unmap()
+	switch {
 	case ip.IsLinkLocalUnicast():
 		return LinkLocal
 	case ip.IsLoopback(), ip.IsUnspecified():

@@ -55,7 +55,8 @@ type watchedBody struct {
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.body.Read(p)
-	if b.progress += n; b.progress >= minProgress {
+	b.progress += n
+	if b.progress >= minProgress {
 		b.progress = 0
 		b.timer.Reset(b.limit)
 	}

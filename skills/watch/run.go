@@ -165,7 +165,8 @@ func (l *loop) watch(f *follower) (fresh []string) {
 		l.want(f, dirs)
 	}
 	added, err := l.add(dirs)
-	if f.unwatched = err; errors.Is(err, syscall.EMFILE) {
+	f.unwatched = err
+	if errors.Is(err, syscall.EMFILE) {
 		// With kqueue each watched file is an open one. The process needs those to serve,
 		// so this source gives its watches back for good.
 		l.want(f, nil)

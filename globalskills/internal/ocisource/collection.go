@@ -155,7 +155,8 @@ func (p *pull) deliver(delivery *source.Delivery, members []*member, selector st
 			match.Problems = append(match.Problems, m.problem())
 		default:
 			own := m.delivery.Matches[selector]
-			match.Paths, match.Problems = append(match.Paths, own.Paths...), append(match.Problems, own.Problems...)
+			match.Paths = append(match.Paths, own.Paths...)
+			match.Problems = append(match.Problems, own.Problems...)
 			for _, main := range own.Paths {
 				skill := m.delivery.Skills[main]
 				skill.Rank = rank

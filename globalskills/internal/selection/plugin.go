@@ -88,7 +88,8 @@ func (t *Tree) matchInPlugin(ctx context.Context, spec skills.Spec, layout plugi
 	found.pending = t.checkpoint(true) || found.pending
 
 	var m *match
-	if spec.Skill = skill; spec.IsAll() {
+	spec.Skill = skill
+	if spec.IsAll() {
 		m = t.matchAll(spec, &found)
 	} else {
 		m = t.matchName(ctx, spec, &found)

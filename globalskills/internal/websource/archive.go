@@ -58,10 +58,11 @@ func (f *archiveFetcher) Latest(
 	}
 	err := f.get(ctx, f.client.WithSilence(silence), request, func(resp *http.Response) (err error) {
 		f.note = archiveNote{ETag: resp.Header.Get("ETag"), URL: lastingURL(resp)}
-		f.latest, err = readAnswer(f.home, resp, unhurried{ctx, resp.Body})
+		f.latest, err = readAnswer(f.home, resp, progressReader{ctx, resp.Body})
 		return err
 	})
-	if f.isRevalidated = errors.Is(err, webclient.ErrNotModified); f.isRevalidated {
+	f.isRevalidated = errors.Is(err, webclient.ErrNotModified)
+	if f.isRevalidated {
 		return known[0], download.ReplyOf(nil)
 	}
 	if err != nil {
@@ -71,15 +72,15 @@ func (f *archiveFetcher) Latest(
 	return source.Revision{ID: f.latest.digest}, download.ReplyOf(nil)
 }
 
-// unhurried keeps the short time that a host has for an answer from ending a download that advances.
-type unhurried struct {
+// progressReader keeps the short time that a host has for an answer from ending a download that advances.
+type progressReader struct {
 	ctx  context.Context
 	body io.Reader
 }
 
-func (u unhurried) Read(p []byte) (int, error) {
-	gitremote.RestartTimeout(u.ctx)
-	return u.body.Read(p)
+func (r progressReader) Read(p []byte) (int, error) {
+	gitremote.RestartTimeout(r.ctx)
+	return r.body.Read(p)
 }
 
 // lastingURL returns the last URL among the redirects that has no signature.

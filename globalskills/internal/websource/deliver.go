@@ -150,13 +150,15 @@ func faultOf(spec skills.Spec, main, fault string) skills.Problem {
 func (s *siteSkill) addTo(d *source.Delivery, match *source.Match) {
 	if s.err != nil {
 		problem := skills.ProblemOf(s.err, skills.CodeFetchFailed, skills.SeverityError)
-		if problem.Path = s.main(); giterr.IsRefusal(s.err) {
+		problem.Path = s.main()
+		if giterr.IsRefusal(s.err) {
 			problem.Code = skills.CodeRepoDenied
 		}
 		match.Problems = append(match.Problems, problem)
 		return
 	}
-	match.Paths, match.Problems = append(match.Paths, s.Paths...), append(match.Problems, s.Problems...)
+	match.Paths = append(match.Paths, s.Paths...)
+	match.Problems = append(match.Problems, s.Problems...)
 	if match.URLs == nil {
 		match.URLs = map[string]string{}
 	}

@@ -60,7 +60,8 @@ func (b *batch) downloadFiles(s *siteSkill) error {
 	if s.artifact, err = pack(s.Files, files); err != nil {
 		return err
 	}
-	if s.Digest = s.artifact.digest; s.Digest != last.Digest || set.old == nil {
+	s.Digest = s.artifact.digest
+	if s.Digest != last.Digest || set.old == nil {
 		b.site.store.saveArtifact(b.ctx, s.artifact)
 	}
 	return nil

@@ -116,7 +116,8 @@ func parseIndex(data []byte, at *url.URL) (*index, error) {
 		case seen[name]:
 			x.Faults = append(x.Faults, fmt.Sprintf("the index lists %q again in entry %d", e.Name, i+1))
 		default:
-			x.Entries, seen[name] = append(x.Entries, e), true
+			x.Entries = append(x.Entries, e)
+			seen[name] = true
 		}
 	}
 	summary, err := json.Marshal(index{Entries: x.Entries, Faults: x.Faults})

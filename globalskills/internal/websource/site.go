@@ -153,7 +153,7 @@ func (f *siteFetcher) getIndex(ctx context.Context, at *url.URL, silence time.Du
 		request.ETag = f.earlier.ETag
 	}
 	err = f.get(ctx, f.client.WithSilence(silence), request, func(resp *http.Response) (err error) {
-		x, err = readIndex(at, resp, unhurried{ctx, resp.Body})
+		x, err = readIndex(at, resp, progressReader{ctx, resp.Body})
 		return err
 	})
 	if errors.Is(err, webclient.ErrNotModified) {

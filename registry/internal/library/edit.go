@@ -131,7 +131,8 @@ func (h Human) Replace(id string, content *Content) (*client.Skill, error) {
 	if err != nil {
 		return nil, err
 	}
-	if view.Removed = missingFrom(files, before); len(view.Removed) > 0 {
+	view.Removed = missingFrom(files, before)
+	if len(view.Removed) > 0 {
 		view.Warnings = []string{removalWarning(view.Removed, old.Revision)}
 	}
 	return view, nil

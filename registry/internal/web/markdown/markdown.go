@@ -204,7 +204,8 @@ func (r *renderer) row(n *table.TableRow) {
 	r.children(n)
 	if last, isCell := n.LastChild().(*table.TableCell); isCell && len(last.Source()) > 0 {
 		rest, _, _ := bytes.Cut(r.source[last.Source()[0].Stop:], []byte("\n"))
-		if rest = bytes.Trim(rest, "| \t"); len(rest) > 0 {
+		rest = bytes.Trim(rest, "| \t")
+		if len(rest) > 0 {
 			r.textElement("td", "extra", string(rest))
 		}
 	}
