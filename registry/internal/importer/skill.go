@@ -8,9 +8,9 @@ import (
 	"path"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
-	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -99,7 +99,7 @@ func (s *Skill) readFiles(files []skillfs.File) error {
 	for _, file := range files {
 		size += file.Size
 	}
-	if err := library.CheckSize(len(files), size); err != nil {
+	if err := feed.CheckSize(len(files), size); err != nil {
 		return err
 	}
 	for _, file := range files {

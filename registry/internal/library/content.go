@@ -161,12 +161,12 @@ func compose(s *store.Skill, h Header, body string, files []store.File) ([]store
 	files = slices.Clone(files)
 	main, written := store.FindFile(files, skills.MainFile), store.TextFile(skills.MainFile, composed)
 	main.Size, main.Hash, main.Open = written.Size, written.Hash, written.Open
-	return files, CheckSize(len(files), store.TotalSize(files))
+	return files, feed.CheckSize(len(files), store.TotalSize(files))
 }
 
 // checkFiles makes sure that the files can be written to any subscriber's disk.
 func checkFiles(files []store.File, dir string) error {
-	if err := CheckSize(len(files), store.TotalSize(files)); err != nil {
+	if err := feed.CheckSize(len(files), store.TotalSize(files)); err != nil {
 		return err
 	}
 	var own, outside []string
@@ -187,15 +187,5 @@ func checkFiles(files []store.File, dir string) error {
 	return nil
 }
 
-// CheckSize refuses a skill with more files or bytes than a feed carries.
-func CheckSize(files int, bytes int64) error {
-	if files > feed.MaxSkillFiles {
-		return skills.Errorf(skills.CodeTooLarge,
-			"the skill has more than %d files; leave out what the agent does not need", feed.MaxSkillFiles)
-	}
-	if bytes > feed.MaxSkillBytes {
-		return skills.Errorf(skills.CodeTooLarge,
-			"the skill's files hold more than %d MiB; leave out what the agent does not need", feed.MaxSkillBytes>>20)
-	}
-	return nil
-}
+// CheckSize is [feed.CheckSize].
+func CheckSize(files int, bytes int64) error { return feed.CheckSize(files, bytes) }

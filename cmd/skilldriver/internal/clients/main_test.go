@@ -16,8 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	// With this import, a change to the command discards go test's cached result.
-	_ "github.com/skilldriver/skilldriver/cmd/skilldriver/internal/cli"
+	"github.com/skilldriver/skilldriver/cmd/skilldriver/internal/testbuild"
 )
 
 // binVariable gives the tests, inside the namespace, the directory with the clients and skilldriver.
@@ -50,9 +49,7 @@ func runIsolated() error {
 	if err := linkPrograms(dir); err != nil {
 		return err
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Join(dir, "skilldriver"), "../..")
-	build.Stderr = os.Stderr
-	if err := build.Run(); err != nil {
+	if _, err := testbuild.Into(dir); err != nil {
 		return err
 	}
 	tests := exec.Command(os.Args[0], os.Args[1:]...)

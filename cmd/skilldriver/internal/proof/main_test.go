@@ -5,7 +5,6 @@ package proof
 import (
 	"bytes"
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,8 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	// With this import, a change to the command discards go test's cached result.
-	_ "github.com/skilldriver/skilldriver/cmd/skilldriver/internal/cli"
+	"github.com/skilldriver/skilldriver/cmd/skilldriver/internal/testbuild"
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
@@ -25,22 +23,11 @@ const defaultChecks = 25
 var binary string
 
 func TestMain(m *testing.M) {
-	exitOn(flag.Set("rapid.checks", strconv.Itoa(defaultChecks)))
-	dir, err := os.MkdirTemp("", "skilldriver-proof-")
-	exitOn(err)
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "skilldriver")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../..")
-	build.Stderr = os.Stderr
-	exitOn(build.Run())
-	m.Run()
-}
-
-func exitOn(err error) {
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	testbuild.ExitOn(flag.Set("rapid.checks", strconv.Itoa(defaultChecks)))
+	testbuild.With(func(built string) {
+		binary = built
+		m.Run()
+	})
 }
 
 func must(t *rapid.T, err error) {
