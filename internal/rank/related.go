@@ -49,11 +49,39 @@ func (s *search) topic(hits []hit) []weightedTerm {
 			s.stemmer.eachTerm(p.phrases.field(doc, f), func(t term) { topic.add(t, weight) })
 		}
 	}
-	for i, t := range topic.terms {
-		topic.terms[i].weight *= s.rarity(t.term)
+	terms := s.mayBeTypical(topic.terms)
+	for i, t := range terms {
+		terms[i].weight *= s.rarity(t.term)
 	}
-	slices.SortStableFunc(topic.terms, func(x, y weightedTerm) int { return cmp.Compare(y.weight, x.weight) })
-	return topic.terms[:min(topicTerms, len(topic.terms))]
+	slices.SortStableFunc(terms, func(x, y weightedTerm) int { return cmp.Compare(y.weight, x.weight) })
+	return terms[:min(topicTerms, len(terms))]
+}
+
+// mayBeTypical drops the terms that cannot be among the topic's, whichever documents are closed.
+// The exact rarity of a common term would then take all its postings.
+func (s *search) mayBeTypical(terms []weightedTerm) (kept []weightedTerm) {
+	closed := -s.docs
+	for _, p := range s.parts {
+		closed += len(p.positions)
+	}
+	if closed == 0 || len(terms) <= topicTerms {
+		return terms
+	}
+	least, most := make([]float32, len(terms)), make([]float32, len(terms))
+	for i, t := range terms {
+		docs := 0
+		for _, p := range s.parts {
+			docs += p.docsWith(t.term)
+		}
+		least[i], most[i] = t.weight*s.idf(docs), t.weight*s.idf(max(0, docs-closed))
+	}
+	slices.Sort(least)
+	for i, t := range terms {
+		if most[i] >= least[len(terms)-topicTerms] {
+			kept = append(kept, t)
+		}
+	}
+	return kept
 }
 
 func (s *search) locate(position int32) (part, int) {
