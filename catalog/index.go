@@ -78,7 +78,8 @@ type segment struct {
 func (t *tx) segments() (all []segment) {
 	var s segment
 	into := []any{
-		&s.name, &s.generation, &s.after, &s.last, &s.format, &s.size, &s.checksum, &s.bodies, &s.deleted, &s.outdatedAt,
+		&s.name, &s.generation, &s.after, &s.last, &s.format,
+		&s.size, &s.checksum, &s.bodies, &s.deleted, &s.outdatedAt,
 	}
 	t.each(into, func() { all = append(all, s) }, `SELECT * FROM segments ORDER BY after_body`)
 	return all

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/internal/filelock"
@@ -254,7 +256,7 @@ func TestSearchesGoOnWhileAnotherProcessReplacesSegments(t *testing.T) {
 	for _, c := range []*Catalog{writer, w.open("token", "team")} {
 		m := skills.NewManager(c)
 		readers.Go(func() {
-			for pause(t.Context(), 1, done) {
+			for pause(t.Context(), time.Millisecond, done) {
 				if got := w.search(m, "medlar"); got != "[steady] 1" {
 					t.Errorf("found %s", got)
 					return
@@ -265,5 +267,21 @@ func TestSearchesGoOnWhileAnotherProcessReplacesSegments(t *testing.T) {
 	for i := range 20 {
 		w.put("team", fmt.Sprintf("s%d=edition %d", i%3, i))
 		w.tick(writer)
+	}
+}
+
+func TestRunUpdatesTheIndex(t *testing.T) {
+	w := newWorld(t)
+	w.put("team", "a=medlar")
+	c := w.open("token", "team")
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { _ = c.Run(ctx) })
+	for len(w.segmentFiles()) == 0 {
+		if !pause(ctx, 10*time.Millisecond, nil) {
+			t.Fatal("no segment was written")
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -34,7 +35,8 @@ func (o *openSegment) close() {
 	_ = o.file.Close() // it was only read
 }
 
-// locate returns the place of a body. If no open segment has it, it brings the index up to date, once for each snapshot.
+// locate returns the place of a body. If no open segment has it, it brings
+// the index up to date, once for each snapshot.
 func (x *storedIndex) locate(body int64) rank.Place {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -97,7 +99,7 @@ func (x *storedIndex) load(ctx context.Context) error {
 	x.closeIf(func(o *openSegment) bool { return !hasSegment(listed, o.name) })
 	opened := make([]openSegment, len(listed))
 	var group errgroup.Group
-	group.SetLimit(maxParallelSyncs)
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, s := range listed {
 		isOpen := slices.ContainsFunc(x.open, func(o openSegment) bool { return o.name == s.name })
 		if !isOpen && p.serves(s.generation) {

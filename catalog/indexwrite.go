@@ -24,6 +24,8 @@ const (
 	fewestShared = 4096
 	// indexedRows is how many bodies one transaction reads.
 	indexedRows = 256
+	// indexDelay lets the listing that follows a sync come first. A search does not wait for it.
+	indexDelay = 500 * time.Millisecond
 )
 
 // update makes the index complete and current. It waits up to lockWait for another process that is
@@ -49,7 +51,9 @@ func (x *storedIndex) updateWhenDue(ctx context.Context) {
 	for {
 		select {
 		case <-x.due:
-			x.update(ctx, maxLockWait)
+			if pause(ctx, indexDelay, nil) {
+				x.update(ctx, maxLockWait)
+			}
 		case <-ctx.Done():
 			return
 		}
