@@ -114,17 +114,14 @@ func checkFiles(from *feed.Skill) error {
 		return nil
 	}
 	files := allFiles(from)
-	if len(files) >= feed.MaxSkillFiles {
-		return skills.Errorf(skills.CodeTooLarge, "it has more than %d files", feed.MaxSkillFiles)
-	}
 	size := len(from.Content)
 	paths := []string{skills.MainFile, skills.FlowFile}
 	for _, file := range files {
 		paths = append(paths, file.Path)
 		size += len(file.Data)
 	}
-	if size > feed.MaxSkillBytes {
-		return skills.Errorf(skills.CodeTooLarge, "its files are larger than %d MiB", feed.MaxSkillBytes>>20)
+	if err := feed.CheckSize(len(files)+1, int64(size)); err != nil { // with SKILL.md
+		return err
 	}
 	if from.Outside == nil {
 		return skillfs.CheckPaths(paths)

@@ -4,16 +4,12 @@ package faults
 
 import (
 	"flag"
-	"fmt"
 	"hash/crc64"
 	"math/rand/v2"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
-	// With this import, a change to the command discards go test's cached result.
-	_ "github.com/skilldriver/skilldriver/cmd/skilldriver/internal/cli"
+	"github.com/skilldriver/skilldriver/cmd/skilldriver/internal/testbuild"
 )
 
 var (
@@ -25,25 +21,13 @@ var (
 
 func TestMain(m *testing.M) {
 	if os.Getenv(embedderVariable) != "" {
-		exitOn(embed(os.Args[1], os.Args[2], os.Args[3]))
+		testbuild.ExitOn(embed(os.Args[1], os.Args[2], os.Args[3]))
 		return
 	}
-	dir, err := os.MkdirTemp("", "skilldriver-faults-")
-	exitOn(err)
-	defer os.RemoveAll(dir)
-	// It has no race detector, which would distort its timing and its memory.
-	binary = filepath.Join(dir, "skilldriver")
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "../..")
-	build.Stderr = os.Stderr
-	exitOn(build.Run())
-	m.Run()
-}
-
-func exitOn(err error) {
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	testbuild.With(func(built string) {
+		binary = built
+		m.Run()
+	})
 }
 
 // rounds chooses between the size of the quick part and that of the whole.
