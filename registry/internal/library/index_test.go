@@ -13,7 +13,7 @@ import (
 )
 
 func TestIndexFollowsChanges(t *testing.T) {
-	word := rapid.StringOfN(rapid.RuneFrom([]rune("xz")), 0, 5, -1)
+	word := rapid.StringOfN(rapid.RuneFrom([]rune("17")), 0, 5, -1)
 	rapid.Check(t, func(t *rapid.T) {
 		ix := &index{keys: map[string]skills.Key{}, plain: map[plainRights]*store.Rights{}}
 		model := map[string]skills.Key{}
@@ -28,7 +28,7 @@ func TestIndexFollowsChanges(t *testing.T) {
 			}
 			ix.apply(changed, fresh)
 
-			// A name of one word matches if it holds the query, and no other way.
+			// A name that is a number matches if it holds the query, and no other way: numbers have no typos.
 			text := word.Draw(t, "query")
 			got, total := ix.find(func(*store.Rights) bool { return true }, Search{Query: text, Page: 1, PerPage: 10})
 			var want []string
