@@ -49,6 +49,8 @@ func raceHandover(l *lab) error {
 		return err
 	}
 	rows = []*measure.Row{own(), fromDir(), copyAndRemove()}
-	l.Race("The same with a supporting file in each skill", l.runs, rows...).Within(rows[0], rows[2], 1)
+	table = l.Race("The same with a supporting file in each skill", l.runs, rows...)
+	table.Within(rows[0], rows[2], 1)
+	table.Within(rows[1], rows[2], 1)
 	return nil
 }
