@@ -13,8 +13,9 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gittest"
 )
 
-const commandsMethod = `The commands, and the root package's calls, that no other group times: on 20 skills, and on all. The first row
-of each table is its floor. The git host is on the link of the fetch group, and the registry is SQLite on loopback.`
+const commandsMethod = `The commands, and the root package's calls, that no other group times: on 20 skills,
+and on all. The first row of each table is its floor. The git host is on the link of the fetch group, and the registry
+is SQLite on loopback.`
 
 // A skillDir is a corpus on disk.
 type skillDir struct {
@@ -88,7 +89,8 @@ func (d *skillDir) raceReading() {
 		d.command("show", name, d.flags(name)...),
 		d.command("prompt", name, d.flags(name)...),
 		d.command("why", name+"/SKILL.md", d.flags(name)...),
-		d.inNewDir("`validate`", "checked", "sh", "-c", `"$0" validate "$1" | tail -n 1`, d.lab.program("skilldriver"), d.dir),
+		d.inNewDir("`validate`", "checked",
+			"sh", "-c", `"$0" validate "$1" | tail -n 1`, d.lab.program("skilldriver"), d.dir),
 		d.command("--version", "skilldriver"))
 	table.Within(table.Rows[1], table.Rows[0], 4)
 }

@@ -64,7 +64,9 @@ func (d *skillDir) export(ctx context.Context, dir string) error {
 
 func (d *skillDir) raceCalls() error {
 	startAndClose := d.goRow("`Start`, `View` and `Close`", func(ctx context.Context, dir string) error {
-		return d.withAgent(ctx, dir, func(agent *skilldriver.Agent) error { return atLeast(agent.View(ctx).Len(), d.Len) })
+		return d.withAgent(ctx, dir, func(agent *skilldriver.Agent) error {
+			return atLeast(agent.View(ctx).Len(), d.Len)
+		})
 	})
 	_, err := d.lab.inNewDir(func(dir string) (measure.Sample, error) {
 		return measure.Sample{}, d.withAgent(d.lab.ctx, dir, func(agent *skilldriver.Agent) error {
@@ -78,10 +80,11 @@ func (d *skillDir) raceCalls() error {
 func (d *skillDir) callsOf(agent *skilldriver.Agent) []*measure.Row {
 	ctx, name := d.lab.ctx, d.skill.Name
 	row := func(method string, call func() error) *measure.Row {
-		return &measure.Row{Name: "Go: " + method, Run: func(int) (measure.Sample, error) { return measure.Timed(call) }}
+		run := func(int) (measure.Sample, error) { return measure.Timed(call) }
+		return &measure.Row{Name: "Go: " + method, Run: run}
 	}
 	return []*measure.Row{
-		row("`Refresh`", func() error { return agent.Refresh(ctx) }),
+		row("`Refresh`, with no source to ask", func() error { return agent.Refresh(ctx) }),
 		row("`Report`", func() error { return atLeast(len(agent.Report(ctx).Skills), d.Len) }),
 		row("`Why`", func() error { return contains(agent.Why(ctx, name).Digest, "sha256:") }),
 		row("`Prompt`", func() error {

@@ -3,6 +3,7 @@ package skills_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -69,12 +70,13 @@ func answersOf(view *skills.View, lists [][]*skills.Skill) []string {
 
 func TestUpdatedListingEqualsOneMadeAnew(t *testing.T) {
 	contents := []skills.Content{bodyOnly("One."), bodyOnly("Two.")}
-	rules := append(excluding(t, "two:a"), skills.Rule{Fixed: true, Hides: func(_ context.Context, s *skills.Skill) string {
+	hideSecrets := func(_ context.Context, s *skills.Skill) string {
 		if s.Description == "Secret." && strings.HasPrefix(s.ID, "one:") {
 			return "it is secret"
 		}
 		return ""
-	}})
+	}
+	rules := append(excluding(t, "two:a"), skills.Rule{Fixed: true, Hides: hideSecrets})
 	rapid.Check(t, func(r *rapid.T) {
 		lists, sources := make([][]*skills.Skill, 3), slices.Repeat([]skills.Source{skills.NewSet(nil, nil)}, 3)
 		var updated skills.Manager
@@ -127,6 +129,36 @@ func TestFixedRuleIsAskedOnlyAboutWhatChanged(t *testing.T) {
 	manager.SetSources(skills.NewSet(withEdit(withEdit(list, 3), 90), nil))
 	equal(t, "skills", manager.View(t.Context(), skills.Filter{}).Len(), 100)
 	equal(t, "questions", asked.Load(), 102)
+}
+
+// outage is content that cannot be listed while down is set.
+type outage struct {
+	skills.Content
+	down bool
+}
+
+func (o *outage) Files(ctx context.Context) ([]skills.File, error) {
+	if o.down {
+		return nil, io.ErrUnexpectedEOF
+	}
+	return o.Content.Files(ctx)
+}
+
+func TestBlockedSkillThatCouldNotBeReadIsJudgedAgainAfterAChange(t *testing.T) {
+	content := &outage{Content: bodyOnly("Blocked.")}
+	digest, err := skills.Digest(t.Context(), content)
+	equal(t, "error", err, nil)
+	rules, err := skills.BlockRules([]skills.Block{{Pattern: digest}})
+	equal(t, "error", err, nil)
+	list := manySkills(2)
+	list[0].Content, content.down = content, true
+	manager := skills.NewManager(skills.NewSet(list, nil))
+	manager.SetRules(rules...)
+	equal(t, "skills during the outage", manager.View(t.Context(), skills.Filter{}).Len(), 2)
+
+	content.down = false
+	manager.SetSources(skills.NewSet(withEdit(list, 1), nil))
+	equal(t, "skills after it", manager.View(t.Context(), skills.Filter{}).Len(), 1)
 }
 
 // BenchmarkUpdate follows the change of one skill among 100,000 through to a count and a look-up.

@@ -90,7 +90,9 @@ func (u *listUpdate) apply(ctx context.Context) *mergedList {
 	next.conditional = next.entriesWhere(u.last.conditional, added, func(e *mergedEntry) bool {
 		return e.skill.ModelHidden || len(e.skill.Tools) > 0 || e.family() != nil
 	})
-	next.selected = next.entriesWhere(u.last.selected, added, func(e *mergedEntry) bool { return e.skill.wasSelected() })
+	next.selected = next.entriesWhere(u.last.selected, added, func(e *mergedEntry) bool {
+		return e.skill.wasSelected()
+	})
 	if ids := u.last.idTable.Load(); ids != nil {
 		next.idTable.Store(ids.updated(next, next.kept))
 	}
