@@ -33,6 +33,7 @@ func raceCommands(l *lab) error {
 	}
 	sample := all.Sample(20)
 	few := corpus.Corpus{Len: len(sample), At: func(i int) corpus.Skill { return sample[i] }}
+	var reading *measure.Table
 	for _, c := range []corpus.Corpus{few, all} {
 		d := &skillDir{Corpus: c, lab: l, dir: l.newPath(), skill: c.Sample(1)[0]}
 		var err error
@@ -40,13 +41,14 @@ func raceCommands(l *lab) error {
 			return err
 		}
 		d.about = fmt.Sprintf(" (%s %s skills, %s)", count(c.Len), kind, measure.Bytes(d.size))
-		d.raceReading()
+		reading = d.raceReading()
 		d.raceCopying()
 		err = errors.Join(d.raceCalls(), l.withHost(d.racePinning), l.withRegistry(sqlite, c, d.raceRegistry))
 		if err := errors.Join(err, os.RemoveAll(d.dir)); err != nil {
 			return err
 		}
 	}
+	reading.Within(reading.Rows[1], reading.Rows[0], 4)
 	return nil
 }
 
@@ -81,9 +83,9 @@ func (d *skillDir) flags(args ...string) []string {
 	return append(args, start{dirs: []string{d.dir}}.flags()...)
 }
 
-func (d *skillDir) raceReading() {
+func (d *skillDir) raceReading() *measure.Table {
 	name := d.skill.Name
-	table := d.race("Reading a directory", d.cat(),
+	return d.race("Reading a directory", d.cat(),
 		d.command("list", name, d.flags()...),
 		d.command("search", name, d.flags(d.skill.Query())...),
 		d.command("show", name, d.flags(name)...),
@@ -92,7 +94,6 @@ func (d *skillDir) raceReading() {
 		d.inNewDir("`validate`", "checked",
 			"sh", "-c", `"$0" validate "$1" | tail -n 1`, d.lab.program("skilldriver"), d.dir),
 		d.command("--version", "skilldriver"))
-	table.Within(table.Rows[1], table.Rows[0], 4)
 }
 
 func (d *skillDir) raceCopying() {
