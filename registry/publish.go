@@ -179,7 +179,7 @@ func checkListedSize(files []skillfs.File) error {
 	for _, f := range files {
 		size += f.Size
 	}
-	return library.CheckSize(len(files), size)
+	return feed.CheckSize(len(files), size)
 }
 
 // readFile adds a file to the batch and to sent, unless it fails.

@@ -121,7 +121,7 @@ func (s sentSkill) size() (size int64) {
 }
 
 func (s sentSkill) check(data *io.SectionReader) (*library.Publication, error) {
-	if err := library.CheckSize(len(s.Files), data.Size()); err != nil {
+	if err := feed.CheckSize(len(s.Files), data.Size()); err != nil {
 		return nil, err
 	}
 	files := make([]store.File, len(s.Files))

@@ -186,6 +186,3 @@ func checkFiles(files []store.File, dir string) error {
 	}
 	return nil
 }
-
-// CheckSize is [feed.CheckSize].
-func CheckSize(files int, bytes int64) error { return feed.CheckSize(files, bytes) }
