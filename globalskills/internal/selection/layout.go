@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -40,8 +41,16 @@ func (s skillFiles) filesUnlike(other skillFiles) []source.File {
 func (t *Tree) layOut(ctx context.Context, mains []string, options skillfs.Options) (layout, error) {
 	skillsByMain, outside := layout{}, map[string][]skillfs.File{}
 	places := &places{taken: map[string]bool{}, skillDirs: map[string]bool{}, checkPaths: !options.LockV1}
-	for _, main := range mains {
-		listing, err := t.list(ctx, main, options)
+	type outcome struct {
+		listing *skillfs.Listing
+		err     error
+	}
+	list := func(i int) outcome {
+		listing, err := t.list(ctx, mains[i], options)
+		return outcome{listing, err}
+	}
+	for i, listed := range parallel.InOrder(len(mains), list) {
+		main, listing, err := mains[i], listed.listing, listed.err
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
