@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -186,7 +187,8 @@ func (c *Catalog) loadSteering(ctx context.Context) error {
 	c.loadingSteering.Lock()
 	defer c.loadingSteering.Unlock()
 	me, last := c.me.Load(), c.steering.Load()
-	return c.read(ctx, func(t *tx) {
+	adoptErr := c.adoptBlocks(ctx, me, last.version)
+	err := c.read(ctx, func(t *tx) {
 		var v steeringVersion
 		t.get([]any{&v.latest, &v.askedAt}, `SELECT stamp, asked_at`+ownSteering, me.Registry, me.holder(), me.Claim)
 		hasOwnSpecs := !me.assumed && t.get([]any{&v.specs, &v.specsAskedAt},
@@ -211,6 +213,7 @@ func (c *Catalog) loadSteering(ctx context.Context) error {
 			c.steering.Store(last.next(v, latest, specs))
 		}
 	})
+	return errors.Join(adoptErr, err)
 }
 
 // keepSpecs gives a failing token its own copy of the list that it has now.
