@@ -17,7 +17,7 @@ func TestATemporaryCopyObeysLaterBlocks(t *testing.T) {
 	m := skills.NewManager(copied)
 	w.wantFound(m, "medlar", "[a b] 2")
 
-	w.Steer(nil, []feed.Block{{Pattern: "a"}})
+	w.Steer(feed.Steering{Blocks: []feed.Block{{Pattern: "a"}}})
 	w.tick(w.open("token", "team"))
 	copied.announce(t.Context()) // as Run does each second
 	w.wantFound(m, "medlar", "[b] 1")
