@@ -17,6 +17,8 @@ import (
 	"strings"
 	"testing"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -91,10 +93,13 @@ func TestDataBlocksParse(t *testing.T) {
 	for _, p := range manual(t) {
 		for _, b := range p.blocks("json", "yaml") {
 			var err error
-			if b.language == "json" {
+			switch {
+			case b.language == "json":
 				err = json.Unmarshal([]byte(b.text), new(json.RawMessage))
-			} else if b.fileName() == "" { // a named file is read by the page's commands
+			case strings.Contains(b.text, "steps:"):
 				_, err = skills.ParseFlow([]byte(b.text))
+			default:
+				err = yaml.Unmarshal([]byte(b.text), new(map[string]any))
 			}
 			if err != nil {
 				t.Errorf("%s: %v in\n%s", p.path, err, b.text)
