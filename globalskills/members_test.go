@@ -36,7 +36,7 @@ func ociIndex(w *world) (string, func(int)) {
 			if status != 0 && strings.Contains(r.URL.Path, "/acme/deploy/") {
 				ocitest.Fail(w, status, "MANIFEST_UNKNOWN")
 			} else {
-				o.Memory.ServeHTTP(w, r)
+				o.ServeHTTP(w, r)
 			}
 		})
 	}

@@ -164,9 +164,10 @@ func TestClientLeavesDuringTheStart(t *testing.T) {
 			w := newWorld(t)
 			w.write(gittest.Files{"endless.yaml": endlessSetup})
 			asked := w.stallGit()
+			const setupFlags = " --config endless.yaml"
 			for flags, await := range map[string]func(){
-				" --config endless.yaml": func() { w.awaitFile("begun") },
-				cloneFlags:               func() { <-asked },
+				setupFlags: func() { w.awaitFile("begun") },
+				cloneFlags: func() { <-asked },
 			} {
 				a, err := w.connect(flags)
 				must(t, err)
