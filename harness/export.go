@@ -2,7 +2,7 @@ package harness
 
 import (
 	"context"
-	"os"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,7 +18,7 @@ import (
 //
 // Calling it again with the same dir updates that: changed skills are replaced,
 // and those no longer listed are removed. A copy that someone has edited stays as
-// it is, with a warning. Calls on one dir must not overlap.
+// it is, with a warning. Calls on one dir take turns, also between processes.
 //
 // If a skill names files outside its directory, such as ../../shared/rules.md,
 // its directory is a link into a private tree that has them at those places.
@@ -40,17 +40,16 @@ type Exporter struct {
 
 // Export is [Export] with these options.
 func (e Exporter) Export(ctx context.Context, list []skills.Skill) []skills.Problem {
-	root, err := openExport(e.Dir)
+	locked, _, err := awaitDir(ctx, e.Dir)
 	if err != nil {
 		return withFailure(nil, e.Dir, err)
 	}
-	defer root.Close()
 	var f format
 	if e.ForAgents {
 		f = format{forAgent: true, policy: inFrontmatter | inPolicyFile}
 	}
 
-	d := targetDir{root: root, keeper: &keeper{dir: e.KeepIn}}
+	d := targetDir{root: locked.root, keeper: &keeper{dir: e.KeepIn}}
 	list = unshadowed(list)
 	prepared := make([]*preparedSkill, len(list))
 	var problems []skills.Problem
@@ -66,19 +65,7 @@ func (e Exporter) Export(ctx context.Context, list []skills.Skill) []skills.Prob
 			break
 		}
 	}
-	_ = root.Remove(stateDir) // it stays if it has trees
-	return withFailure(append(d.keeper.notices, problems...), e.Dir, err)
-}
-
-func openExport(dir string) (*os.Root, error) {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		err = os.MkdirAll(filepath.Join(dir, stateDir), 0o755)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return os.OpenRoot(dir)
+	return withFailure(append(d.keeper.notices, problems...), e.Dir, errors.Join(err, locked.unlock()))
 }
 
 // Wrote returns a test for whether a skill is, or lies in, a copy that an export put in Dir.

@@ -7,7 +7,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -44,6 +46,21 @@ func TestExportAgainUpdates(t *testing.T) {
 	wantFile(t, dir, "oak/scripts/go.sh", "")
 	wantProblems(t, Export(t.Context(), dir, nil))
 	wantTree(t, dir, before)
+}
+
+func TestExportsAtOnceTakeTurns(t *testing.T) {
+	dir := t.TempDir()
+	problems := make([][]skills.Problem, 8)
+	var exports sync.WaitGroup
+	for i := range problems {
+		version := kit()
+		version["shared/rules.md"] = fmt.Sprint("rules ", i)
+		list := fetched(t, version)
+		exports.Go(func() { problems[i] = Export(t.Context(), dir, list) })
+	}
+	exports.Wait()
+	wantProblems(t, slices.Concat(problems...))
+	wantFile(t, dir, "elm/SKILL.md", kit()["skills/elm/SKILL.md"])
 }
 
 func TestExportGivesANameToItsWinner(t *testing.T) {

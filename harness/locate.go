@@ -76,20 +76,8 @@ type lockedDir struct {
 }
 
 // lockDir makes the real directory dir if it is missing, and locks it.
-func lockDir(ctx context.Context, dir string) (d lockedDir, err error) {
-	made := 0
-	// The last run to leave removes the directories, between any two steps of ours.
-	for range 100 {
-		missing := 0
-		for up := dir; !skillfs.Exists(up) && up != filepath.Dir(up); up = filepath.Dir(up) {
-			missing++
-		}
-		made = max(made, missing)
-		d, err = tryLockDir(ctx, dir)
-		if !errors.Is(err, fs.ErrNotExist) {
-			break
-		}
-	}
+func lockDir(ctx context.Context, dir string) (lockedDir, error) {
+	d, made, err := awaitDir(ctx, dir)
 	if err != nil {
 		return d, err
 	}
@@ -102,6 +90,26 @@ func lockDir(ctx context.Context, dir string) (d lockedDir, err error) {
 		return d, errors.Join(err, d.unlock())
 	}
 	return d, nil
+}
+
+// awaitDir takes the lock, and tells how many directories it had to make for that.
+func awaitDir(ctx context.Context, dir string) (d lockedDir, made int, err error) {
+	if dir, err = filepath.Abs(dir); err != nil {
+		return d, 0, err
+	}
+	// The last run to leave removes the directories, between any two steps of ours.
+	for range 100 {
+		missing := 0
+		for up := dir; !skillfs.Exists(up) && up != filepath.Dir(up); up = filepath.Dir(up) {
+			missing++
+		}
+		made = max(made, missing)
+		d, err = tryLockDir(ctx, dir)
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return d, made, err
 }
 
 func tryLockDir(ctx context.Context, dir string) (d lockedDir, err error) {
