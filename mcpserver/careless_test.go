@@ -90,6 +90,12 @@ func TestAbandonedSessionsMakeRoom(t *testing.T) {
 	})
 }
 
+func (q *quota) holders() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.shares.Len()
+}
+
 func TestStreamsAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPipedEndpoint(t, Config{Skills: skills.NewManager()})
@@ -101,8 +107,8 @@ func TestStreamsAreBounded(t *testing.T) {
 			t.Error("the oldest stream was not ended")
 		}
 		time.Sleep(2 * sessionIdle)
-		if kept.Err() != nil || p.streams.shares.Len() != 1 {
-			t.Errorf("%d streams are open, want only the one that is read", p.streams.shares.Len())
+		if kept.Err() != nil || p.streams.holders() != 1 {
+			t.Errorf("%d streams are open, want only the one that is read", p.streams.holders())
 		}
 	})
 }
@@ -130,8 +136,8 @@ func TestUnreadAnswersDelayNobody(t *testing.T) {
 			}
 		})
 		time.Sleep(writeTimeout + time.Second)
-		if p.unsent.shares.Len() > 0 {
-			t.Errorf("%d answers still wait for their clients", p.unsent.shares.Len())
+		if p.unsent.holders() > 0 {
+			t.Errorf("%d answers still wait for their clients", p.unsent.holders())
 		}
 	})
 }
