@@ -36,11 +36,13 @@ func (l pipeListener) Accept() (net.Conn, error) {
 func servePipes(t *testing.T) func(string) string {
 	conns := make(chan net.Conn)
 	s := newServer(t, Config{Skills: skills.NewManager()})
-	go func() {
+	var serving sync.WaitGroup
+	t.Cleanup(serving.Wait) // the bubble's clock stops with the test
+	serving.Go(func() {
 		if err := s.Serve(t.Context(), pipeListener{conns, sync.OnceFunc(func() { close(conns) })}, HTTPConfig{NoAuth: true}); err != nil {
 			t.Error(err)
 		}
-	}()
+	})
 	return func(request string) string {
 		client, server := net.Pipe()
 		defer client.Close()

@@ -69,7 +69,8 @@ func (r *Refs) addLine(line string) error {
 		}
 		return nil
 	}
-	ref := Ref{Name: fields[1], Commit: id, Object: id}
+	// A host may list millions of refs, so none keeps its whole line in memory.
+	ref := Ref{Name: strings.Clone(fields[1]), Commit: id, Object: id}
 	for _, attribute := range fields[2:] {
 		switch name, value, _ := strings.Cut(attribute, ":"); name {
 		case "peeled":
