@@ -79,7 +79,7 @@ func (l *copyLink) copy(ctx context.Context, dir string, request []byte) error {
 			return nil
 		}
 		id, _ := ParseHash(words[1])
-		if i := slices.IndexFunc(l.refs, func(ref Ref) bool { return ref.Commit == id }); i >= 0 {
+		if i := slices.IndexFunc(l.refs, func(ref *Ref) bool { return ref.Commit == id }); i >= 0 {
 			id = l.refs[i].Object // git asks for a tag, but not for the commit behind it
 		}
 		wants.WriteString(id.String() + "\n")

@@ -52,7 +52,7 @@ func (a *advertisement) serves(id Hash) bool {
 	if a.version2 || a.has("allow-reachable-sha1-in-want") || a.has("allow-tip-sha1-in-want") {
 		return true
 	}
-	return slices.ContainsFunc(a.refs, func(ref Ref) bool { return ref.Object == id || ref.Commit == id })
+	return slices.ContainsFunc(a.refs, func(ref *Ref) bool { return ref.Object == id || ref.Commit == id })
 }
 
 // A lineReader reads the text lines of a response.

@@ -16,8 +16,8 @@ type Ref struct {
 	Target string // the branch that HEAD names, if the host says
 }
 
-// Refs is a host's list of refs.
-type Refs []Ref
+// Refs is a host's list of refs. There may be millions, so growing it must not copy them.
+type Refs []*Ref
 
 // Spellings returns the full names that a short ref may stand for, best first.
 // A branch comes before a tag, as in git clone --branch.
@@ -34,7 +34,7 @@ func Spellings(ref string) []string {
 // Find returns the commit of a branch, tag or full ref name, or of HEAD for "".
 func (r Refs) Find(ref string) (Hash, bool) {
 	for _, name := range Spellings(ref) {
-		if i := slices.IndexFunc(r, func(ref Ref) bool { return ref.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(r, func(ref *Ref) bool { return ref.Name == name }); i >= 0 {
 			return r[i].Commit, true
 		}
 	}
@@ -69,8 +69,8 @@ func (r *Refs) addLine(line string) error {
 		}
 		return nil
 	}
-	// A host may list millions of refs, so none keeps its whole line in memory.
-	ref := Ref{Name: strings.Clone(fields[1]), Commit: id, Object: id}
+	// A ref must not keep its whole line in memory.
+	ref := &Ref{Name: strings.Clone(fields[1]), Commit: id, Object: id}
 	for _, attribute := range fields[2:] {
 		switch name, value, _ := strings.Cut(attribute, ":"); name {
 		case "peeled":
