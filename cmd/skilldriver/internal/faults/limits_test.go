@@ -169,9 +169,9 @@ func TestCopyLimits(t *testing.T) {
 		t.Errorf("the copies are named %q", names)
 	}
 	if *full {
-		w.write(gittest.Files{"kit/x/SKILL.md": plain("x") + "Read ../shared/."}.Fill("kit/shared", skills.MaxSkillFiles+1, 1))
+		w.write(gittest.Files{"kit/x/SKILL.md": plain("x") + "Read ../shared/."}.Fill("kit/shared", 501, 1))
 		_, output := w.try(run + "ls .claude/skills/x")
-		mentions(t, output, "SKILL.md", "publish_failed", "more than 10000")
+		mentions(t, output, "SKILL.md", "publish_failed", "may name 500 files")
 	}
 }
 
