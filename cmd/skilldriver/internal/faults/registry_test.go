@@ -153,7 +153,7 @@ func TestDatabaseCrash(t *testing.T) {
 }
 
 func startPostgres(t *testing.T) (db, ctl string) {
-	shell := exec.Command("bash", "-c", `source ../../.ci/postgres && echo "$TEST_POSTGRES $TEST_POSTGRES_CTL" && read -r`)
+	shell := exec.Command("bash", "-c", `source ../../../../.ci/postgres && echo "$TEST_POSTGRES $TEST_POSTGRES_CTL" && read -r`)
 	shell.Stderr = os.Stderr
 	in, err := shell.StdinPipe()
 	must(t, err)
