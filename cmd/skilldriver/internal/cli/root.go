@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -45,7 +46,7 @@ func Main(version string) int {
 	}
 	defer a.flushLog()
 	a.flags = settingFlags(a.given)
-	cmd, err := a.rootCommand().ExecuteContextC(ctx)
+	cmd, err := a.rootCommand(os.Args[1:]).ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
@@ -81,7 +82,7 @@ type usageError = skilldriver.ConfigError
 
 func usagef(format string, args ...any) error { return usageError{Err: fmt.Errorf(format, args...)} }
 
-func (a *app) rootCommand() *cobra.Command {
+func (a *app) rootCommand(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "skilldriver",
 		Short: "Equip an AI agent at start-up: fetch its skills, clone its repos, serve it all over MCP",
@@ -99,14 +100,28 @@ func (a *app) rootCommand() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log each step to standard error")
-	root.AddCommand(
-		a.serveCommand(), a.listCommand(), a.searchCommand(), a.showCommand(), a.promptCommand(),
-		a.whyCommand(), a.validateCommand(),
-		a.runCommand(), a.exportCommand(),
-		a.lockCommand(), a.catalogCommand(), a.skillCommand(), a.registryCommand(), a.cacheCommand(),
-	)
-	root.AddCommand(a.prepareCommand())
+	root.AddCommand(a.commandsFor(args)...)
 	return root
+}
+
+// commandsFor builds only the command that the arguments begin with, if they do: all of them take a millisecond.
+func (a *app) commandsFor(args []string) (built []*cobra.Command) {
+	builders := map[string]func() *cobra.Command{
+		"serve": a.serveCommand, "list": a.listCommand, "search": a.searchCommand, "show": a.showCommand,
+		"prompt": a.promptCommand, "why": a.whyCommand, "validate": a.validateCommand, "run": a.runCommand,
+		"export": a.exportCommand, "lock": a.lockCommand, "catalog": a.catalogCommand, "skill": a.skillCommand,
+		"registry": a.registryCommand, "cache": a.cacheCommand, "prepare": a.prepareCommand,
+	}
+	switch {
+	case len(args) > 0 && builders[args[0]] != nil:
+		return []*cobra.Command{builders[args[0]]()}
+	case slices.Equal(args, []string{"--version"}):
+		return nil
+	}
+	for _, build := range builders { // cobra sorts them
+		built = append(built, build())
+	}
+	return built
 }
 
 // begin runs before every command, once its flags and arguments have parsed.
