@@ -117,6 +117,7 @@ func childFetch(base, dir string) int {
 func (w *world) child() *exec.Cmd {
 	cmd := exec.Command(os.Args[0])
 	cmd.Env = gittest.Environ("FETCH_CHILD_BASE="+w.URL, "FETCH_CHILD_CACHE="+w.cfg.Cache.Path(), "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(cmd.Env, "GOCOVERDIR="+os.Getenv("GOCOVERDIR")) // or under -cover it prints a warning
 	return cmd
 }
 

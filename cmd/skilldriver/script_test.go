@@ -27,6 +27,7 @@ func newCommand(t *testing.T, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "skilldriver", args...)
 	cmd.Dir = t.TempDir()
 	cmd.Env = gittest.Environ("HOME="+home, "XDG_CACHE_HOME="+filepath.Join(home, ".cache"), noRacePause)
+	cmd.Env = append(cmd.Env, "GOCOVERDIR="+os.Getenv("GOCOVERDIR")) // or under -cover it prints a warning
 	return cmd
 }
 
