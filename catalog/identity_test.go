@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/feed/feedtest"
 )
 
@@ -53,7 +54,12 @@ func TestRotationKeepsSkillsAndRevocations(t *testing.T) {
 			w.must(w.tick(w.open("old", "team", "ops")).Revoke(t.Context(), "ops"))
 			w.answer("/team/skills"+map[bool]string{true: "?since_version=1"}[whoami], 500, "")
 			c := w.open("new", "team", "ops")
-			w.want(w.failTick(c, "500"), "a=1 warning:sync_failed warning:revoked")
+			w.failTick(c, "500")
+			if whoami {
+				w.want(c, "a=1 warning:sync_failed warning:revoked")
+			} else {
+				w.want(c, "error:sync_failed warning:revoked")
+			}
 			w.SetIntercept(nil)
 			w.must(w.tick(c).Restore(t.Context(), "ops"))
 			w.want(c, "a=1 b=1")
@@ -87,7 +93,9 @@ func TestRotationWhileTheRegistryIsDown(t *testing.T) {
 		w.answer("/skills", 403, "")
 		w.want(w.failTick(w.open("wrong", "team"), "403"), "error:sync_failed")
 		w.Close()
-		w.want(w.failTick(w.open("new", "team"), "no answer"), "a=1 warning:sync_failed")
+		w.want(w.failTick(w.open("new", "team"), "no answer"), "error:sync_failed")
+		w.want(w.openOffline("unseen", "team"), "error:sync_failed")
+		w.want(w.failTick(w.open("old", "team"), "no answer"), "a=1 warning:sync_failed")
 		w.want(w.failTick(w.open("wrong", "team"), "no answer"), "error:sync_failed")
 	})
 	t.Run("a token that could be anyone's waits for the registry", func(t *testing.T) {
@@ -105,6 +113,29 @@ func TestRotationWhileTheRegistryIsDown(t *testing.T) {
 		w.want(w.tick(c), "warning:revoked")
 		w.wantRequests("whoami", "subscriptions/team/skills?since_version=1")
 	})
+}
+
+func TestATokenThatCouldBeAnyonesKeepsTheBlocksButGetsNoSpecs(t *testing.T) {
+	for name, agent := range map[string]string{"with whoami": "ant", "feed only": ""} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			if agent != "" {
+				w.SetAgent("old", agent, "")
+			}
+			w.put("team", "a=1")
+			w.Steer(feed.Steering{Specs: []string{"acme/kit:deploy"}, Blocks: []feed.Block{{Pattern: "bad"}}})
+			w.tick(w.open("old", "team"))
+			w.Close()
+			for _, c := range []*Catalog{w.openOffline("new", "team"), w.failTick(w.open("new", "team"), "no answer")} {
+				if len(c.Rules()) == 0 {
+					t.Error("the new token lifts the block")
+				}
+				if specs, err := c.Specs(t.Context()); len(specs) > 0 || err != nil {
+					t.Errorf("the new token gets the specs %q, %v", specs, err)
+				}
+			}
+		})
+	}
 }
 
 func TestAgentsSharingAFileShareNothing(t *testing.T) {

@@ -101,11 +101,6 @@ func (c *Catalog) currentStates(ctx context.Context, t *tx, me *identity) (state
 	}
 	for _, id := range c.held(me) {
 		s := all.get(id)
-		if c.mayBorrow(me, &s) {
-			if err := c.borrow(ctx, t, me, &s); err != nil {
-				return nil, err
-			}
-		}
 		if _, inactive := c.unsavedInactive.Load(id); inactive {
 			s.active = false
 		}
@@ -125,33 +120,4 @@ func (s *state) addRevocationsOf(original *state) {
 	if !original.active && original.syncedAt >= s.syncedAt {
 		s.active = false
 	}
-}
-
-// mayBorrow reports whether a token may be served another token's copy. A
-// registry without whoami counts as one agent, so a new token counts as a rotation.
-func (c *Catalog) mayBorrow(me *identity, s *state) bool {
-	nameless := me.agent == "" && me.Claim == ""
-	refused := me.standing == standingRefused || s.refused
-	cannotFetch := c.cfg.Offline || s.lastError != ""
-	return nameless && !refused && s.syncedAt == 0 && cannotFetch
-}
-
-// borrow takes the latest copy that a token without an agent has synced, and that is not past the caller's horizon.
-func (c *Catalog) borrow(ctx context.Context, t *tx, me *identity, s *state) error {
-	horizon := me.horizon
-	if s.triedByToken {
-		horizon = s.horizon
-	}
-	find := func(t *tx) {
-		t.get([]any{&s.active, &s.generation, &s.version, &s.revision, &s.syncedAt, &s.tokenRevoked},
-			`SELECT active, generation, version, revision, synced_at, token_revoked FROM subscriptions
-			WHERE registry = ? AND holder GLOB 'token:*' AND id = ?
-				AND generation NOT IN (SELECT id FROM generations WHERE last_body > ?)
-			ORDER BY synced_at DESC LIMIT 1`, me.Registry, s.id, horizon)
-	}
-	if t == nil {
-		return c.read(ctx, find)
-	}
-	find(t)
-	return t.err
 }

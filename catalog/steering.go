@@ -176,11 +176,13 @@ func (s *steering) next(version steeringVersion, latest feed.Steering, specs []s
 	return next
 }
 
-// ownSteering selects the caller's row, given its registry, holder and claim. A token that the
-// registry has refused has no agent, and is bound all the same by the blocks of the one that it names.
-const ownSteering = ` FROM steering WHERE registry = ?1
-	AND (holder = ?2 OR holder IN (SELECT agent FROM tokens WHERE registry = ?1 AND claim = ?3 AND ?3 != ''))
-	ORDER BY holder = ?2 DESC LIMIT 1`
+// ownSteering selects the row whose blocks bind a caller, given its registry, holder and claim.
+// A change of token must lift no block. So a token that has neither an agent nor a row is bound by the
+// agent that it names, or else by the registry's latest blocks.
+const ownSteering = ` FROM steering WHERE registry = ?1 AND (holder = ?2
+		OR ?3 != '' AND holder IN (SELECT agent FROM tokens WHERE registry = ?1 AND claim = ?3)
+		OR ?3 = '' AND ?2 GLOB 'token:*')
+	ORDER BY holder = ?2 DESC, asked_at DESC LIMIT 1`
 
 // loadSteering takes up what any process has stored.
 func (c *Catalog) loadSteering(ctx context.Context) error {
@@ -193,7 +195,7 @@ func (c *Catalog) loadSteering(ctx context.Context) error {
 		t.get([]any{&v.latest, &v.askedAt}, `SELECT stamp, asked_at`+ownSteering, me.Registry, me.holder(), me.Claim)
 		hasOwnSpecs := !me.assumed && t.get([]any{&v.specs, &v.specsAskedAt},
 			`SELECT stamp, asked_at FROM token_specs WHERE `+ownToken, me.Registry, me.TokenDigest)
-		followsLatest := !hasOwnSpecs && me.isUnjudged()
+		followsLatest := !hasOwnSpecs && me.isUnjudged() && !me.isUnplaced()
 		if followsLatest {
 			v.specsAskedAt = v.askedAt
 		}

@@ -104,19 +104,6 @@ func TestAFailingTokenNeverSeesALaterSync(t *testing.T) {
 	w.want(w.tick(old), "a=1 b=1")
 }
 
-func TestAFailingTokenBorrowsNoLaterSync(t *testing.T) {
-	w := newWorld(t)
-	w.put("team", "a=1")
-	good := w.tick(w.open("good", "team"))
-	w.SetIntercept(feedtest.Status(503))
-	failing := w.failTick(w.open("failing", "team"), "503")
-	w.want(failing, "a=1 warning:sync_failed")
-	w.SetIntercept(nil)
-	w.put("team", "b=1")
-	w.tick(good)
-	w.want(failing, "error:sync_failed")
-}
-
 func TestTwoGoodTokensDoNotHideEachOthersSkills(t *testing.T) {
 	w, old := twoTokens(t)
 	w.put("team", "b=1")

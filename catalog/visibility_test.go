@@ -129,7 +129,7 @@ func TestOfflineMakesNoRequest(t *testing.T) {
 	w.put("team", "a=1")
 	w.tick(w.open("token", "team"))
 	w.TakeRequests()
-	c := w.openWith(Config{Client: w.client("rotated"), Subscriptions: []string{"team"}, Offline: true})
+	c := w.openWith(Config{Client: w.client("token"), Subscriptions: []string{"team"}, Offline: true})
 	w.must(c.Prepare(t.Context()))
 	w.want(w.failTick(c, "offline"), "a=1")
 	w.must(c.Revoke(t.Context(), "team"))
