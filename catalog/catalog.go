@@ -58,10 +58,13 @@ type Config struct {
 	// Interval is the time between the syncs of Run. The default is one minute,
 	// or half of MaxStale if that is less.
 	Interval time.Duration
-	// WarmWait and FirstWait bound how long Prepare waits for its sync: with a
-	// copy of every subscription at hand, and without. The defaults are 1.5
-	// and 30 seconds.
-	WarmWait, FirstWait time.Duration
+	// AnswerWait and WarmWait bound how long Prepare waits if it has a copy of every
+	// subscription: for a registry that is silent, and for the rest of the sync once the
+	// first page has come. The defaults are 5 and 1.5 seconds.
+	AnswerWait, WarmWait time.Duration
+	// FirstWait bounds how long Prepare waits without such a copy, and for the first
+	// page of a registry that has begun to answer. The default is 30 seconds.
+	FirstWait time.Duration
 	// Logger is told of failed syncs. Nil is silent.
 	Logger *slog.Logger
 }
@@ -125,9 +128,9 @@ type Catalog struct {
 	loadingSteering sync.Mutex
 	steered         chan struct{}
 	markSteered     func()
-	// answered is set once a page has come.
-	answered atomic.Bool
-	usage    *reporter
+	// answeredAt is when the first page came, or nil.
+	answeredAt atomic.Pointer[time.Time]
+	usage      *reporter
 
 	changes   skills.Signal
 	announced atomic.Pointer[plan]
@@ -207,6 +210,7 @@ func (cfg *Config) complete() error {
 			cfg.Interval = min(cfg.Interval, max(cfg.MaxStale/2, time.Second))
 		}
 	}
+	cfg.AnswerWait = cmp.Or(cfg.AnswerWait, 5*time.Second)
 	cfg.WarmWait = cmp.Or(cfg.WarmWait, 1500*time.Millisecond)
 	cfg.FirstWait = cmp.Or(cfg.FirstWait, 30*time.Second)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.New(slog.DiscardHandler))

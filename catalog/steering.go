@@ -63,7 +63,7 @@ func (c *Catalog) DecidesSpecs() bool {
 }
 
 // Steered is closed once Rules and Specs are as current as [Catalog.Prepare] makes them: at the
-// registry's first answer, which may be long before the end of the sync.
+// registry's first page, which may be long before the end of the sync, or when Prepare gives up.
 func (c *Catalog) Steered() <-chan struct{} { return c.steered }
 
 // addSteering applies the rule for outages and refusals to the specs. Every good answer of the
@@ -122,7 +122,7 @@ func (c *Catalog) steer(ctx context.Context, me *identity, told *feed.Steering, 
 		c.storeSteering(context.WithoutCancel(ctx), me, *told, askedAt.UnixNano())
 		c.announce(ctx)
 	}
-	c.answered.Store(true)
+	c.answeredAt.CompareAndSwap(nil, new(time.Now()))
 	c.markSteered()
 	return nil
 }

@@ -141,7 +141,7 @@ func (c *Catalog) sendPending(ctx context.Context, client usageClient) error {
 func (c *Catalog) prepareReport(ctx context.Context) error {
 	next := &report{}
 	// Holdings alone are not worth a wait for a registry that has not answered.
-	if c.answered.Load() {
+	if c.answeredAt.Load() != nil {
 		if err := c.addChangedHoldings(ctx, next); err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,6 +15,7 @@ import (
 // Steerer is a source that also names global skills and blocks skills, as a registry's catalog does.
 //
 // The start fetches the specs that it has at once, and makes up any difference when it is steered.
+// Until then it offers no skill of any source, so Prepare must bound its wait.
 // Afterwards the run follows each change that the source announces.
 type Steerer interface {
 	Preparer
@@ -27,10 +27,6 @@ type Steerer interface {
 	// Steered is closed once the specs and rules are current, and at the latest when Prepare returns.
 	Steered() <-chan struct{}
 }
-
-// maxHold is how long a start offers no skill while it waits to hear of new blocks. After that the
-// stored blocks must do, so that a slow registry does not hold up the other sources.
-const maxHold = time.Second
 
 func (s *state) steerers() (steerers []Steerer) {
 	for _, external := range s.externals {
@@ -54,8 +50,6 @@ func (s *state) awaitSteering(ctx context.Context) {
 
 // endHold offers the start's skills as soon as it is steered.
 func (r *Run) endHold(ctx context.Context, s *state) {
-	ctx, cancel := context.WithTimeout(ctx, maxHold)
-	defer cancel()
 	s.awaitSteering(ctx)
 	r.update(func() { s.holding = false })
 }
