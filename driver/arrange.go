@@ -64,7 +64,9 @@ func collectionScans(cfg *settings, skip []string) []skills.ScanConfig {
 }
 
 func collectionScan(dir string, skip []string) skills.ScanConfig {
-	return skills.ScanConfig{Dir: absolute(dir), Layout: skills.Collection, Skip: skip, FollowOutside: !isRepo(dir)}
+	return skills.ScanConfig{
+		Dir: absolute(dir), Layout: skills.Collection, Skip: skip, FollowOutside: !skillfs.IsCheckout(dir),
+	}
 }
 
 // DirScan returns how a start with this configuration would scan dir, as the
@@ -125,8 +127,6 @@ func isSticky(dir string) bool {
 	info, err := os.Stat(dir)
 	return err == nil && info.Mode()&os.ModeSticky != 0
 }
-
-func isRepo(dir string) bool { return skillfs.Exists(filepath.Join(dir, ".git")) }
 
 func isDir(name string) bool {
 	info, err := os.Stat(name)

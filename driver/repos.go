@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/skilldriver/skilldriver/environment"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -39,7 +40,7 @@ func (s *state) repoFor(wanted environment.Repo) *environmentRepo {
 		}
 	}
 	repo := &environmentRepo{Repo: wanted, addedLater: !s.isEmpty()}
-	if repo.addedLater && isRepo(filepath.Join(s.WorkDir, wanted.Dir())) {
+	if repo.addedLater && skillfs.IsCheckout(filepath.Join(s.WorkDir, wanted.Dir())) {
 		repo.Ref = "" // the agent may be working there, and a ref would move the checkout
 	}
 	return repo

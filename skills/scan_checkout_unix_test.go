@@ -116,6 +116,21 @@ func TestADirectoryOfSkillsKeepsClonesButNotItsOwnWorkTrees(t *testing.T) {
 	wantText(t, "skills", dirsOf(skills.Scan(t.Context(), skills.ScanConfig{Dir: c.dir})), "a clone/b")
 }
 
+func TestAnEmptyGitDirectoryMakesNoCheckout(t *testing.T) {
+	c := commit(t, layout{"app/.agents/skills/a/SKILL.md": ""})
+	plain := checkout{t: t, dir: t.TempDir(), home: c.home}
+	plain.add(layout{"docs/b/SKILL.md": "", "docs/b/notes.txt": "x"})
+	layout{".config/git/ignore": "notes.txt"}.writeTo(t, c.home)
+	for _, dir := range []string{filepath.Join(c.dir, "app"), plain.dir} {
+		if err := os.Mkdir(filepath.Join(dir, ".git"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	wantText(t, "skills below it in a repo", dirsOf(c.scan(skills.CodeRepo)), "app/.agents/skills/a")
+	b := get(t, viewOf(t, plain.scan(skills.Collection)), "b")
+	wantText(t, "files, to which git's own rules do not apply", filesOf(t, b), "SKILL.md notes.txt")
+}
+
 func TestTheRootsPluginsMayBeSubmodules(t *testing.T) {
 	c := commit(t, layout{".claude-plugin/marketplace.json": `{"plugins": [{"source": "./ext/kit/p"}]}`})
 	c.add(layout{"ext/kit/.git": "gitdir: x", "ext/kit/p/skills/a/SKILL.md": "", "ext/kit/.agents/skills/b/SKILL.md": ""})

@@ -190,7 +190,7 @@ func TestBadSkillLeavesTheOthers(t *testing.T) {
 
 func TestIgnoredFilesAreNeverServed(t *testing.T) {
 	v := layout{
-		".git/config": "x", ".git/info/exclude": "notes.txt", ".gitignore": ".env\r\nbuild/\r\n.claude/\r\n", ".env": "x", "notes.txt": "x",
+		".git/HEAD": "x", ".git/config": "x", ".git/info/exclude": "notes.txt", ".gitignore": ".env\r\nbuild/\r\n.claude/\r\n", ".env": "x", "notes.txt": "x",
 		"SKILL.md": skillText("root", "d"), "refs/a.md": "x", "refs/.gitignore": "*.key", "refs/a.key": "x", "build/out": "x", "key": "-> .env",
 		".claude/skills/own/SKILL.md": "", ".claude/skills/own/a.md": "x", ".claude/skills/own/.env": "x",
 	}.scan(t, skills.ScanConfig{Layout: skills.CodeRepo})
@@ -212,7 +212,7 @@ func TestIgnoredFilesAreNeverServed(t *testing.T) {
 func TestAnIgnoredSkillKeepsTheOtherRules(t *testing.T) {
 	for _, rule := range []string{"*.md", "*", "/.claude/skills/own", ".claude/**"} {
 		v := layout{
-			".git/info/exclude": "notes.txt", ".gitignore": rule + "\n.env\n/.claude/skills/own/key\n",
+			".git/HEAD": "x", ".git/info/exclude": "notes.txt", ".gitignore": rule + "\n.env\n/.claude/skills/own/key\n",
 			".claude/skills/own/SKILL.md": "", ".claude/skills/own/a.md": "x",
 			".claude/skills/own/.env": "x", ".claude/skills/own/key": "x", ".claude/skills/own/notes.txt": "x",
 		}.scan(t, skills.ScanConfig{Layout: skills.CodeRepo})

@@ -51,8 +51,8 @@ func (s *Scanner) WhyNot(ctx context.Context, main string) string {
 type exclusions struct {
 	layout Layout
 	// isCodeRepo is true if, outside the root's own places, only the checkout's own files count.
-	isCodeRepo bool
-	isCheckout bool
+	isCodeRepo     bool
+	rootIsCheckout bool
 	// workDir is the path from the root of the working directory, or "".
 	workDir string
 	// toward, if set, is the one directory that the walk makes for.
@@ -60,11 +60,11 @@ type exclusions struct {
 	lastReason string
 }
 
-func newExclusions(tree *skillfs.Tree, cfg Config) exclusions {
-	e := exclusions{layout: cfg.Layout, isCheckout: cfg.Layout != Everywhere && isCheckout(tree)}
-	e.isCodeRepo = cfg.Layout == CodeRepo || cfg.Checkout && e.isCheckout
-	if dir := cfg.realWorkDir(tree); dir != "" && skillfs.Within(dir, tree.Root) {
-		e.workDir = skillfs.Relative(dir, tree.Root)
+func newExclusions(r *skillfs.Reader, cfg Config) exclusions {
+	e := exclusions{layout: cfg.Layout, rootIsCheckout: cfg.Layout != Everywhere && r.IsCheckout(r.Root)}
+	e.isCodeRepo = cfg.Layout == CodeRepo || cfg.Checkout && e.rootIsCheckout
+	if dir := cfg.realWorkDir(r.Tree); dir != "" && skillfs.Within(dir, r.Root) {
+		e.workDir = skillfs.Relative(dir, r.Root)
 	}
 	return e
 }
@@ -140,11 +140,11 @@ func (w *walk) contentExclusion(realPath string, listed *skillfs.Dir) string {
 // gitExclusion judges a directory by whether it is a part of this checkout. It
 // asks about ignore rules only where skills may be, since most of a repo has none.
 func (w *walk) gitExclusion(dir visitedDir, listed *skillfs.Dir) string {
-	if !w.isCodeRepo && !w.isCheckout {
+	if !w.isCodeRepo && !w.rootIsCheckout {
 		return ""
 	}
 	switch {
-	case !listed.Has(".git") || w.isOwnPlace(dir.path):
+	case !w.IsCheckout(dir.realPath) || w.isOwnPlace(dir.path):
 	case w.IsLinkedWorkTree(dir.realPath):
 		return isLinkedWorkTree
 	case w.isCodeRepo:

@@ -20,7 +20,7 @@ func (w *walk) prefetch() {
 			return
 		}
 		listed := w.Dir(realPath)
-		if depth > 0 && (listed.Has(".git") && w.isCodeRepo || w.contentExclusion(realPath, listed) != "") {
+		if depth > 0 && (w.isCodeRepo && w.IsCheckout(realPath) || w.contentExclusion(realPath, listed) != "") {
 			return
 		}
 		for _, entry := range listed.Entries {

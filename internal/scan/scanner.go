@@ -122,7 +122,8 @@ func (cfg Config) openTree() (tree *skillfs.Tree, err error) {
 	if err != nil {
 		return nil, err
 	}
-	tree.Committed, tree.Owners = isSnapshot || cfg.Committed && !isCheckout(tree), snapshot.Owners
+	tree.Committed = isSnapshot || cfg.Committed && !skillfs.NewReader(tree).IsCheckout(tree.Root)
+	tree.Owners = snapshot.Owners
 	tree.Private = cfg.Layout == ProvidersOnly || cfg.Layout == OneProvider
 	tree.FollowOutside = cfg.FollowOutside
 	tree.Skip = map[string]bool{}
@@ -132,11 +133,6 @@ func (cfg Config) openTree() (tree *skillfs.Tree, err error) {
 		}
 	}
 	return tree, nil
-}
-
-func isCheckout(tree *skillfs.Tree) bool {
-	_, err := fs.Lstat(tree.FS, skillfs.Join(tree.Root, ".git"))
-	return err == nil
 }
 
 // futurePath is the real OS path of a directory that may not exist yet.

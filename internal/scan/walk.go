@@ -60,7 +60,7 @@ type walk struct {
 
 func newWalk(ctx context.Context, reader *skillfs.Reader, cfg Config) *walk {
 	w := &walk{
-		Reader: reader, exclusions: newExclusions(reader.Tree, cfg), ctx: ctx, order: newOrder(reader.Tree),
+		Reader: reader, exclusions: newExclusions(reader, cfg), ctx: ctx, order: newOrder(reader.Tree),
 		under: ".", entriesByLink: map[string]int{}, declared: map[string]bool{},
 	}
 	if snapshot, ok := cfg.FS.(Snapshot); ok {

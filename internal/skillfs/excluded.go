@@ -53,16 +53,6 @@ func (r *Reader) HoldsDependencies(dir string) bool {
 	return (isEnvironment || isVendored) && !has(document.FileName)
 }
 
-// IsLinkedWorkTree reports whether `git worktree add` made a real directory.
-func (r *Reader) IsLinkedWorkTree(dir string) bool {
-	if entry, ok := r.lookup(dir, ".git"); !ok || !entry.Type.IsRegular() {
-		return false
-	}
-	pointer, _, _ := r.Read(Join(dir, ".git"))
-	gitDir := strings.ReplaceAll(strings.TrimSpace(pointer), `\`, "/")
-	return path.Base(path.Dir(gitDir)) == "worktrees"
-}
-
 // excludesName reports whether a real path is no part of any skill, whatever is there.
 func (r *Reader) excludesName(realPath string) bool {
 	return IsDebris(path.Base(realPath)) || NamesDependencies(realPath) || r.Skip[realPath]

@@ -23,32 +23,6 @@ func (r *Reader) Ignores(realPath string, isDir bool) bool {
 	return !r.Committed && r.ignorerOf(parentOf(realPath)).ignores(realPath, isDir)
 }
 
-// workTreeOf returns the root of the checkout that holds a real directory, or "".
-func (r *Reader) workTreeOf(dir string) string {
-	return r.workTrees.get(dir, func() string {
-		switch {
-		case r.isCheckout(dir):
-			return dir
-		case dir == ".":
-			return ""
-		}
-		return r.workTreeOf(parentOf(dir))
-	})
-}
-
-// isCheckout reports whether a real directory is the root of a checkout. An empty .git
-// does not make it one: Codex's sandbox puts that into /tmp while a command runs.
-func (r *Reader) isCheckout(dir string) bool {
-	if !r.has(dir, ".git") {
-		return false
-	}
-	gitDir := Join(dir, ".git")
-	if info := r.lstat(gitDir); info != nil && !info.IsDir() {
-		return info.Size() > 0
-	}
-	return r.has(gitDir, "HEAD")
-}
-
 // tracks reports whether git is known to track what is at a real path.
 func (r *Reader) tracks(realPath string) bool {
 	if r.Committed || r.git == nil {
@@ -145,7 +119,7 @@ func (ig *ignorer) scopeOf(dir string) scope {
 		var lists []*ruleList
 		if dir != ig.top {
 			s = scope{layers: slices.Clip(ig.scopeOf(parentOf(dir)).layers), ignored: ig.excludes(dir, true)}
-		} else if r.has(dir, ".git") {
+		} else if r.IsCheckout(dir) {
 			lists = append(lists, r.rulesOfUser(dir), r.rulesAt(Join(dir, ".git/info/exclude")))
 		}
 		if !s.ignored && r.has(dir, ".gitignore") {

@@ -106,21 +106,6 @@ func Exists(name string) bool {
 	return err == nil
 }
 
-// WorkTree returns the root of the git checkout that holds a directory, or "". Both are absolute OS paths.
-func WorkTree(dir string) string { return WorkTrees()(dir) }
-
-// WorkTrees returns a [WorkTree] that looks into each directory once. It is safe for concurrent use.
-func WorkTrees() func(dir string) string {
-	var byVolume memo[*Reader]
-	return func(dir string) string {
-		r := byVolume.get(filepath.VolumeName(dir), func() *Reader { return NewReader(volumeTree(dir, nil)) })
-		if top := r.workTreeOf(r.FromOS(dir)); top != "" {
-			return r.ToOS(top)
-		}
-		return ""
-	}
-}
-
 // OnDisk reports whether the tree's files have OS paths.
 func (t *Tree) OnDisk() bool { return t.volume != "" }
 
