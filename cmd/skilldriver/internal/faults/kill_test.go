@@ -44,6 +44,22 @@ func TestKillDuringFetch(t *testing.T) {
 	w.prunesToNothing()
 }
 
+// survivesKilledDownloads kills starts that download each next edition of a source, which flags select.
+func (m machine) survivesKilledDownloads(from source, flags string, publish func() edition, kills int) {
+	had := publish()
+	reader := m.attend(flags)
+	for s := newStriker(m.t, kills); s.next(); {
+		next := publish()
+		area := []string{"objects", "skills"}[s.round%2]
+		watchedBy(m.t, reader, from, func() { s.kill(m, "list"+flags, m.area(area)) })
+		m.serves(flags+" --offline").has(from, had, next)
+		m.recovers(flags, next, from)
+		had = next
+	}
+	must(m.t, reader.close())
+	m.prunesToNothing()
+}
+
 // checkoutIs checks with git that the checkout is sound, clean and in one of
 // these editions.
 func (m machine) checkoutIs(allowed ...edition) {

@@ -65,18 +65,7 @@ func flipped() gittest.Fault {
 
 func TestKillDuringPull(t *testing.T) {
 	w, r := newWorld(t), newOCIRegistry(t)
-	r.publish()
-	reader := w.attend(r.flags)
-	for s := newStriker(t, rounds(3, 40)); s.next(); {
-		had := r.latest
-		next := r.publish()
-		area := []string{"objects", "skills"}[s.round%2]
-		watchedBy(t, reader, pulled, func() { s.kill(w.machine, "list"+r.flags, w.area(area)) })
-		w.serves(r.flags+" --offline").has(pulled, had, next)
-		w.recovers(r.flags, next, pulled)
-	}
-	must(t, reader.close())
-	w.prunesToNothing()
+	w.survivesKilledDownloads(pulled, r.flags, r.publish, rounds(3, 40))
 }
 
 func TestFailingOCIRegistry(t *testing.T) {

@@ -56,18 +56,7 @@ func isDownload(r *http.Request) bool { return !strings.HasSuffix(r.URL.Path, ".
 
 func TestKillDuringDownload(t *testing.T) {
 	onEveryWebHost(t, func(t *testing.T, w *world, h *webHost) {
-		h.publish()
-		reader := w.attend(h.flags)
-		for s := newStriker(t, rounds(2, 40)); s.next(); {
-			had := h.latest
-			next := h.publish()
-			area := []string{"objects", "skills"}[s.round%2]
-			watchedBy(t, reader, downloaded, func() { s.kill(w.machine, "list"+h.flags, w.area(area)) })
-			w.serves(h.flags+" --offline").has(downloaded, had, next)
-			w.recovers(h.flags, next, downloaded)
-		}
-		must(t, reader.close())
-		w.prunesToNothing()
+		w.survivesKilledDownloads(downloaded, h.flags, h.publish, rounds(2, 40))
 	})
 }
 
