@@ -13,6 +13,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/mark3labs/mcp-go/server"
+
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -86,6 +88,31 @@ func TestAbandonedSessionsMakeRoom(t *testing.T) {
 		contains(t, rest(p.open(rawStream(abandoned))), "404 Not Found")
 		if p.server.host.SendNotificationToSpecificClient(abandoned, "x", nil) == nil || len(p.sessions.byID) != 3 {
 			t.Errorf("ended sessions are still kept, among %d", len(p.sessions.byID))
+		}
+	})
+}
+
+func TestASessionKeepsLittleOfItsHandshake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPipedEndpoint(t, Config{Skills: skills.NewManager()})
+		kept := make(chan string, 1)
+		p.server.host.GetHooks().AddOnRegisterSession(func(_ context.Context, session server.ClientSession) {
+			client := session.(server.SessionWithClientInfo)
+			kept <- fmt.Sprint(client.GetClientInfo(), client.GetClientCapabilities())
+		})
+		long := strings.Repeat("x", 100_000)
+		for _, c := range []struct{ capabilities, client, want string }{
+			{`"experimental":{"mine":1}`, `"name":"raw","title":"Raw"`, "mine"},
+			{`"experimental":{"a":"` + long + `"},"extensions":{"ui":1}`, `"name":"raw"`, "ui"},
+			{`"extensions":{"a":"` + long + `"}`, `"name":"raw","icons":[{"src":"` + long + `"}]`, "raw"},
+			{``, `"name":"` + long + `","version":"` + long + `"`, "xxx"},
+		} {
+			line := strings.NewReplacer("{}", "{"+c.capabilities+"}", `"name":"raw","version":"1"`, c.client).Replace(initializeLine)
+			contains(t, rest(p.open(rawPost("", line))), "200 OK")
+			got := <-kept
+			if !strings.Contains(got, c.want) || len(got) > maxHandshakePart {
+				t.Errorf("the session keeps %d bytes, want few that have %q: %.200s", len(got), c.want, got)
+			}
 		}
 	})
 }

@@ -52,7 +52,8 @@ const (
 
 	maxRequests        = 2048 // on HTTP, by weight, as is the next
 	maxStreams         = 10_000
-	maxSessions        = 10_000 // without a stream
+	maxSessions        = 10_000  // without a stream
+	maxHandshakePart   = 2 << 10 // in bytes: a session's clientInfo, and its capabilities
 	maxIdleConnections = 4096
 	maxHeaderBytes     = 64 << 10
 	maxArrivingBytes   = 64 << 20 // of bodies that are not yet whole

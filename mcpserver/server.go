@@ -51,6 +51,7 @@ func (s *Server) hooks() *server.Hooks {
 	hooks := &server.Hooks{}
 	hooks.AddOnRequestInitialization(noteSession)
 	hooks.AddBeforeAny(checkCursor)
+	hooks.AddBeforeInitialize(trimHandshake)
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
 		result.Instructions = s.instructions(ctx)
 	})

@@ -1,12 +1,17 @@
 package mcpserver
 
 import (
+	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"sync"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/skilldriver/skilldriver/skills"
 )
 
 // sessions has the ids of an endpoint's sessions. mcp-go's own manager has no
@@ -89,6 +94,28 @@ func (s *sessions) openStream(id string) (closeStream func(), err error) {
 		s.mu.Unlock()
 		s.markIdle(id)
 	}, nil
+}
+
+// trimHandshake is a hook that bounds what a session keeps of its client. mcp-go would keep all of it.
+func trimHandshake(_ context.Context, _ any, request *mcp.InitializeRequest) {
+	client, capabilities := &request.Params.ClientInfo, &request.Params.Capabilities
+	if isTooLargeToKeep(client) {
+		*client = mcp.Implementation{
+			Name:    skills.Shorten(client.Name, maxLabelLength),
+			Version: skills.Shorten(client.Version, maxLabelLength),
+		}
+	}
+	if isTooLargeToKeep(capabilities) {
+		capabilities.Experimental = nil
+	}
+	if isTooLargeToKeep(capabilities) {
+		capabilities.Extensions = nil
+	}
+}
+
+func isTooLargeToKeep[T mcp.Implementation | mcp.ClientCapabilities](part *T) bool {
+	data, err := json.Marshal(part)
+	return err != nil || len(data) > maxHandshakePart
 }
 
 // endSession has mcp-go drop all that it keeps of a session.

@@ -85,6 +85,19 @@ func TestUnreadAnswersOnHTTP(t *testing.T) {
 	holdsOnly(t, w.temp)
 }
 
+// The full campaign opens six times as many sessions as the server keeps. Each takes about 20 KB.
+func TestAbandonedSessionsLevelOff(t *testing.T) {
+	s := newWorld(t).serveHTTP("")
+	for range rounds(100, 60_000) {
+		s.newSession()
+	}
+	s.staysSmall(t)
+	if goroutines := s.metrics()["go_goroutines"]; goroutines == 0 || goroutines > 100 {
+		t.Errorf("%v goroutines are left", goroutines)
+	}
+	s.stop()
+}
+
 // unreadPipe returns the end of a pipe that nobody reads, or whose reader has gone.
 func unreadPipe(t *testing.T, isClosed bool) *os.File {
 	reader, writer, err := os.Pipe()
