@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/internal/document"
-	"github.com/skilldriver/skilldriver/internal/problem"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
@@ -83,31 +82,12 @@ func (c *Content) MainDiffers(other *Content) bool {
 // Summary returns the document's name, description and the like. It may lack the text.
 func (c *Content) Summary() *document.Document { return c.main.doc }
 
-func (c *Content) raw() (string, error) {
-	if !c.main.textDropped {
-		return c.main.doc.Raw, nil
-	}
-	raw, err := c.Folder.ReadMain()
-	if err != nil {
-		return "", problem.Errorf(problem.InvalidSkill,
-			"the skill's SKILL.md can no longer be read: %w", skillfs.Cause(err))
-	}
-	return raw, nil
-}
-
 // Document returns the parsed SKILL.md.
-func (c *Content) Document(context.Context) (*document.Document, error) {
+func (c *Content) Document(ctx context.Context) (*document.Document, error) {
 	if !c.main.textDropped {
 		return c.main.doc, nil
 	}
-	raw, err := c.raw()
-	if err != nil {
-		return nil, err
-	}
-	if maphash.String(sumSeed, raw) == c.main.sum {
-		return document.Restore(c.main.doc, raw)
-	}
-	return document.Parse(raw, c.main.doc.Name)
+	return c.rereadMain(ctx)
 }
 
 // SearchText returns the body of SKILL.md.
@@ -116,7 +96,7 @@ func (c *Content) SearchText(context.Context) string {
 		return c.main.doc.Body
 	}
 	// A file that cannot be read now is still found by its name and description.
-	raw, _ := c.raw()
+	raw, _ := c.Folder.ReadMain()
 	return document.BodyOf(raw)
 }
 
@@ -158,8 +138,11 @@ func (c *Content) describeAsScanned(file *skillfs.File) {
 // Open opens one of the skill's own files.
 func (c *Content) Open(ctx context.Context, name string) (io.ReadCloser, error) {
 	if name == document.FileName {
-		raw, err := c.raw()
-		return io.NopCloser(strings.NewReader(raw)), err
+		doc, err := c.Document(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return io.NopCloser(strings.NewReader(doc.Raw)), nil
 	}
 	reader, err := c.reader(ctx, false)
 	if err != nil {

@@ -164,6 +164,9 @@ func (s *Scanner) loadDir(w *walk, c candidate, dirty changes, mains *parser) *l
 	case err != nil && last == nil:
 		dir.report(mainName, err)
 		return dir
+	case err != nil && last.main.textDropped:
+		dir.report(mainName, err).Message += " (the skill stays listed, but cannot be loaded until this is mended)"
+		content.main = last.main
 	case err != nil:
 		dir.report(mainName, err).Message += " (the last good copy is served)"
 		content.main = last.main

@@ -8,12 +8,13 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"github.com/skilldriver/skilldriver/internal/scan"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
 const (
 	// quietTime is how long a batch waits for a further event.
-	quietTime = 25 * time.Millisecond
+	quietTime = scan.WritePause
 	// removalGrace replaces it when a SKILL.md or a directory goes. Many editors and git save by
 	// removing a file and writing a new one, and the skill must not vanish in between.
 	removalGrace = 100 * time.Millisecond
