@@ -116,6 +116,10 @@ type job struct {
 	outage   error               // why the host is not asked any more
 	gitDir   string              // of a checkout that was there already
 	result   Checkout
+	// remote is the name that such a checkout has for the repository.
+	remote string
+	// tunnel, if set, adds the token to the fetches of such a checkout.
+	tunnel *fetchTunnel
 	// onlyCaching is true for Prepare, which throws the checkout away.
 	onlyCaching bool
 	// newClone is the stage in which the checkout is being built, if it is new.

@@ -26,8 +26,9 @@ func (j *job) call(dir string, args ...string) gitremote.Call {
 		Env: []string{"GIT_CEILING_DIRECTORIES=" + filepath.Dir(dir)},
 	}
 	if j.result.Reused {
-		// Setup commands point hooks at the repository's own code, which must not see the token.
+		// Setup commands point hooks at the repository's own code, which a start must not run.
 		call.Args = append([]string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}, call.Args...)
+		call.Env = append(call.Env, j.withoutTokenVariables()...)
 	} else {
 		call.Args = append([]string{"-c", "fetch.unpackLimit=1"}, call.Args...) // the mirror takes only packs
 	}
@@ -43,6 +44,10 @@ func (j *job) call(dir string, args ...string) gitremote.Call {
 func (j *job) runGit(ctx context.Context, call gitremote.Call) (string, error) {
 	if !j.online() {
 		return gitremote.OfflineGit(ctx, j.Host, call)
+	}
+	call.NoToken = j.hidesToken()
+	if j.tunnel != nil {
+		return j.gitThroughTunnel(ctx, call)
 	}
 	out, err := j.endpoint.Git(ctx, call)
 	return out, j.clarify(ctx, call.Dir, err)

@@ -98,6 +98,8 @@ func (j *job) undo(ctx context.Context, move moveRecord, written []string) error
 	}
 	if j.result.Commit == move.To {
 		j.complete(ctx, j.result.Dir, "")
+	} else if j.skipsSmudge() {
+		j.fillLFS(ctx, j.result.Dir, "")
 	}
 	return nil
 }
@@ -184,7 +186,11 @@ func (j *job) startsLike(ctx context.Context, name string, blobs []string) bool 
 		content = string(data)
 	}
 	return slices.ContainsFunc(blobs, func(id string) bool {
-		blob, err := j.git(ctx, j.result.Dir, "cat-file", "--filters", "--path="+name, id)
+		call := j.call(j.result.Dir, "cat-file", "--filters", "--path="+name, id)
+		if j.Host.Sources == nil { // Git LFS may ask any server
+			call = withSmudge(call)
+		}
+		blob, err := j.runGit(ctx, call)
 		return err == nil && strings.HasPrefix(blob+"\n", content)
 	})
 }

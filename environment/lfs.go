@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -41,7 +42,10 @@ func (j *job) fillLFS(ctx context.Context, checkout, sub string) {
 	advice := installLFS
 	if len(pointers) > 0 && j.skipsSmudge() && j.wantsLFS(ctx, dir) && j.mayAskLFS(ctx, dir, sub) {
 		if err := j.replacePointers(ctx, dir, pointers); err != nil {
-			advice = err.Error()
+			advice = messageOf(err)
+			if gitremote.IsBarred(err) {
+				j.warn(skills.CodeOf(err), path.Join(sub, pointers[0].name), "the LFS files are not fetched: %s", advice)
+			}
 		}
 		pointers = pointersAmong(dir, names)
 	}
@@ -56,8 +60,16 @@ func (j *job) reportPointers(sub string, pointers []pointer, advice string) {
 }
 
 // skipsSmudge is true where a checkout leaves the pointers to fillLFS: the cache
-// may have their content, or the source policy must first see the server.
-func (j *job) skipsSmudge() bool { return !j.result.Reused || j.Host.Sources != nil }
+// may have their content, or their download needs a tunnel.
+func (j *job) skipsSmudge() bool { return !j.result.Reused || j.Host.Sources != nil || j.hidesToken() }
+
+// withSmudge returns a call in which Git LFS gives files their content.
+func withSmudge(call gitremote.Call) gitremote.Call {
+	call.Env = slices.DeleteFunc(slices.Clone(call.Env), func(variable string) bool {
+		return strings.HasPrefix(variable, skipSmudge)
+	})
+	return call
+}
 
 // wantsLFS reports whether git's own checkout would fetch LFS files.
 func (j *job) wantsLFS(ctx context.Context, dir string) bool {
@@ -106,19 +118,14 @@ func (j *job) downloadLFS(ctx context.Context, dir string, pointers []pointer) e
 	}
 	call := j.call(dir, "-c", "core.hooksPath="+os.DevNull, "--literal-pathspecs",
 		"checkout", "--quiet", "--no-recurse-submodules", "--pathspec-from-file=-", "--pathspec-file-nul")
-	call.Env = slices.DeleteFunc(call.Env, func(variable string) bool { return strings.HasPrefix(variable, skipSmudge) })
-	checkOut := func(ctx context.Context) error {
-		call.Stdin = nameList(pointers)
-		_, err := j.runGit(ctx, call)
-		return err
-	}
-	err := j.retry(ctx, checkOut)
+	err := j.runLFS(ctx, withSmudge(call), pointers)
 	if err == nil {
 		return nil
 	}
 	// git stops at the first file that fails. The others get their pointers back.
-	call.Env = append(call.Env, skipSmudge+"=1")
-	return errors.Join(err, checkOut(context.WithoutCancel(ctx)))
+	call.Stdin = nameList(pointers)
+	_, restoreErr := j.runGit(context.WithoutCancel(ctx), call)
+	return errors.Join(err, restoreErr)
 }
 
 func nameList(pointers []pointer) *strings.Reader {

@@ -117,7 +117,7 @@ func (j *job) reuseInProcess() error {
 	if err != nil {
 		return fmt.Errorf("%s cannot be read without git, which is not installed: %w", dir, err)
 	}
-	if _, err := j.findRemote(); err != nil {
+	if _, _, err := j.findRemote(); err != nil {
 		return err
 	}
 	j.result.Commit = known["HEAD"]

@@ -13,13 +13,15 @@ import (
 // Git LFS. This file puts them to the source policy before git asks them.
 
 // checkSubmodule judges each URL from which git could update a submodule that was initialized with url.
-func (j *job) checkSubmodule(ctx context.Context, s submodule, url string) error {
+func (j *job) checkSubmodule(s submodule, url string) error {
 	if j.Host.Sources == nil {
 		return nil
 	}
 	err := j.Host.CheckRepo(url)
 	if s.isCloned() {
-		for _, url := range j.settingsLike(ctx, s.dir(), `^remote\..*\.url$`, "--local") {
+		urls, unreadable := remoteURLs(s.dir())
+		err = cmp.Or(err, unreadable)
+		for _, url := range urls {
 			err = cmp.Or(err, j.Host.CheckRepo(url))
 		}
 	}
@@ -31,7 +33,7 @@ func (j *job) mayAskLFS(ctx context.Context, dir, sub string) bool {
 	if j.Host.Sources == nil {
 		return true
 	}
-	for _, url := range j.settingsLike(ctx, dir, `^(lfs\.url|remote\..*\.lfsurl)$`, "--file=.lfsconfig") {
+	for _, url := range j.settingsLike(ctx, dir, lfsServerKeys, "--file=.lfsconfig") {
 		if err := j.Host.CheckRepo(url); err != nil {
 			j.warn(skills.CodeSourceDenied, path.Join(sub, ".lfsconfig"),
 				"the LFS files are not fetched: %s", messageOf(err))

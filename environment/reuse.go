@@ -30,7 +30,7 @@ func (j *job) reuse(ctx context.Context) error {
 	if j.result.Commit, err = j.commitOf(ctx, dir, "HEAD"); err != nil {
 		return fmt.Errorf("git cannot read %s: %w", dir, err)
 	}
-	remote, err := j.findRemote()
+	remote, url, err := j.findRemote()
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,10 @@ func (j *job) reuse(ctx context.Context) error {
 	if j.satisfied() && !skillfs.Exists(filepath.Join(j.gitDir, moveName)) {
 		return nil
 	}
-	return j.withEndpoint(ctx, func(ctx context.Context) error { return j.lockAndMove(ctx, remote) })
+	j.remote = remote
+	return j.withEndpoint(ctx, func(ctx context.Context) error {
+		return j.withTunnel(ctx, dir, url, func(ctx context.Context) error { return j.lockAndMove(ctx, remote) })
+	})
 }
 
 // satisfied reports whether the checkout is right whatever the host may say.
@@ -46,19 +49,12 @@ func (j *job) satisfied() bool {
 	return j.repo.Ref == "" || strings.EqualFold(j.repo.Ref, j.result.Commit)
 }
 
-// findRemote returns the name of the checkout's remote that is the repository.
+// findRemote returns the name and URL of the checkout's remote that is the repository.
 // A fork is another repository, so where there is an origin only that counts.
-func (j *job) findRemote() (string, error) {
-	// With no home and no system file, these are the checkout's own settings.
-	settings, err := gitconfig.LoadFor(gitconfig.Env{"GIT_CONFIG_NOSYSTEM=1"}, j.result.Dir)
+func (j *job) findRemote() (name, url string, err error) {
+	urls, err := remoteURLs(j.result.Dir)
 	if err != nil {
-		return "", err
-	}
-	urls := map[string]string{}
-	for _, setting := range slices.Backward(settings) { // a remote fetches from its first URL
-		if name, isURL := setting.Subsection("remote", "url"); isURL {
-			urls[name] = setting.Value
-		}
+		return "", "", err
 	}
 	if url, ok := urls[origin]; ok {
 		urls = map[string]string{origin: url}
@@ -66,11 +62,28 @@ func (j *job) findRemote() (string, error) {
 	holds := "a repository without a remote"
 	for _, name := range slices.Sorted(maps.Keys(urls)) {
 		if other, err := j.Host.Repo(urls[name]); err == nil && j.isRepo(other) {
-			return name, nil
+			return name, urls[name], nil
 		}
 		holds = "a checkout of " + gitsyntax.Redact(urls[name])
 	}
-	return "", fmt.Errorf("%s holds %s; move it away, or use another working directory", j.result.Dir, holds)
+	return "", "", fmt.Errorf("%s holds %s; move it away, or use another working directory", j.result.Dir, holds)
+}
+
+// ownSettings are those of the checkout in dir: git's, with no home and no system file.
+func ownSettings(dir string) (gitconfig.Settings, error) {
+	return gitconfig.LoadFor(gitconfig.Env{"GIT_CONFIG_NOSYSTEM=1"}, dir)
+}
+
+// remoteURLs returns what each remote of the checkout in dir fetches from, by name.
+func remoteURLs(dir string) (map[string]string, error) {
+	settings, err := ownSettings(dir)
+	urls := map[string]string{}
+	for _, setting := range slices.Backward(settings) { // a remote fetches from its first URL
+		if name, isURL := setting.Subsection("remote", "url"); isURL {
+			urls[name] = setting.Value
+		}
+	}
+	return urls, err
 }
 
 // isRepo reports whether other is the job's repository, before or after git's insteadOf.

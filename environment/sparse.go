@@ -50,7 +50,7 @@ func (j *job) writeCone(ctx context.Context, dir, commit string) error {
 
 // isCone asks the checkout's own settings.
 func isCone(dir string) bool {
-	settings, _ := gitconfig.LoadFor(gitconfig.Env{"GIT_CONFIG_NOSYSTEM=1"}, dir) // git reports a bad file
+	settings, _ := ownSettings(dir) // git reports a bad file
 	return settings.Bool("core.sparsecheckout", false) && settings.Bool("core.sparsecheckoutcone", false)
 }
 

@@ -33,6 +33,15 @@ func (s submodule) dir() string { return filepath.Join(s.parentDir, s.path) }
 
 func (s submodule) isCloned() bool { return skillfs.Exists(filepath.Join(s.dir(), ".git")) }
 
+// fetchURL is where git gets the submodule's commits, or "" if it is not to update it.
+func (s submodule) fetchURL() string {
+	if s.url == "" || !s.isCloned() {
+		return s.url
+	}
+	urls, _ := remoteURLs(s.dir()) // git reports a bad file
+	return cmp.Or(urls[origin], s.url)
+}
+
 // updateSubmodules gives each submodule its own git. In a recursive update, one
 // failure leaves the others cloned but empty, which a second update accepts.
 func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
@@ -61,7 +70,7 @@ func (j *job) updateSubmodules(ctx context.Context, checkout, sub string) {
 func (j *job) forSubmodule(name string) *job {
 	inner := *j
 	inner.top = cmp.Or(j.top, j)
-	inner.submodulePath = name
+	inner.submodulePath, inner.remote, inner.tunnel = name, "", nil
 	inner.Progress, inner.result.Problems = nil, nil
 	return &inner
 }
@@ -104,7 +113,7 @@ func (j *job) initSubmodule(ctx context.Context, s *submodule) error {
 			continue
 		}
 		url := settings[section+".url"]
-		denied = cmp.Or(denied, j.checkSubmodule(ctx, *s, url))
+		denied = cmp.Or(denied, j.checkSubmodule(*s, url))
 		if settings[section+".update"] != "none" {
 			s.name, s.url = strings.TrimPrefix(section, "submodule."), url
 			s.isShallow = declared[section+".shallow"] == "true"
@@ -122,15 +131,22 @@ func (j *job) updateSubmodule(ctx context.Context, checkout string, s submodule)
 		}
 		return err
 	}
-	repo, err := j.Host.Repo(s.url)
-	if j.result.Reused || err != nil { // git may know a form of URL that we do not
-		return completeAfter(j.runUpdate(ctx, s, nil))
+	update := func(ctx context.Context) error { return completeAfter(j.runUpdate(ctx, s, nil)) }
+	url := s.fetchURL()
+	repo, err := j.Host.Repo(url)
+	if err != nil { // git may know a form of URL that we do not
+		return update(ctx)
 	}
 	j.repo = Repo{Repo: repo, Ref: s.commit}
 	if s.isShallow {
 		j.repo.Depth = 1
 	}
-	return j.withEndpoint(ctx, func(ctx context.Context) error { return completeAfter(j.cloneSubmodule(ctx, s)) })
+	return j.withEndpoint(ctx, func(ctx context.Context) error {
+		if j.result.Reused {
+			return j.withTunnel(ctx, s.dir(), url, update)
+		}
+		return completeAfter(j.cloneSubmodule(ctx, s))
+	})
 }
 
 // runUpdate runs git submodule update, with options for git itself and for the update.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/skilldriver/skilldriver/internal/gitsyntax"
 )
 
 // Env is a list of NAME=value in which the last entry of a name wins.
@@ -78,17 +80,39 @@ func (e Env) SettingVariables(settings Settings) []string {
 	return append(variables, "GIT_CONFIG_COUNT="+strconv.Itoa(count))
 }
 
+// ParameterVariable returns the variable that gives git these settings as -c does, after those that e gives it.
+// Any git reads it, but no key may hold "=".
+func (e Env) ParameterVariable(settings Settings) string {
+	words := []string{e.Get("GIT_CONFIG_PARAMETERS")}
+	for _, setting := range settings {
+		words = append(words, gitsyntax.ShellQuote(setting.Key+"="+setting.Value))
+	}
+	return "GIT_CONFIG_PARAMETERS=" + strings.TrimSpace(strings.Join(words, " "))
+}
+
+// UserIncludes returns the settings with which another file stands in for the user's own.
+func (e Env) UserIncludes() (includes Settings) {
+	for _, file := range e.userFiles() {
+		if file != "" {
+			includes = append(includes, Setting{"include.path", file})
+		}
+	}
+	return includes
+}
+
 func (e Env) configCount() int {
 	count, _ := strconv.Atoi(e.Get("GIT_CONFIG_COUNT"))
 	return count
 }
 
 // configFiles returns the system's and the user's files, weakest first. A name may be empty.
-func (e Env) configFiles() []string {
+func (e Env) configFiles() []string { return append([]string{e.systemFile()}, e.userFiles()...) }
+
+func (e Env) userFiles() []string {
 	if global, isSet := e.Lookup("GIT_CONFIG_GLOBAL"); isSet {
-		return []string{e.systemFile(), global}
+		return []string{global}
 	}
-	return []string{e.systemFile(), e.xdgFile("config"), e.ExpandHome("~/.gitconfig")}
+	return []string{e.xdgFile("config"), e.ExpandHome("~/.gitconfig")}
 }
 
 func (e Env) systemFile() string {

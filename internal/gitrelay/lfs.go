@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/gitremote"
 )
 
@@ -24,14 +23,14 @@ func (r *route) serveBatch(w http.ResponseWriter, req *http.Request) {
 		refuse(w, req, http.StatusForbidden, "only downloads of Git LFS are relayed")
 		return
 	}
-	endpoint := r.first.Renewed(req.Context())
+	endpoint := r.renewed(req.Context())
 	var located gitremote.Batch
-	err = giterr.Retry(req.Context(), func() (err error) {
+	err = r.retry(req.Context(), func() (err error) {
 		located, err = endpoint.LocateLFS(req.Context(), batch)
 		return err
 	})
 	if err != nil {
-		fail(w, req, err)
+		r.fail(w, req, err)
 		return
 	}
 	objects := "http://" + req.Host + strings.TrimSuffix(req.URL.EscapedPath(), "batch")
@@ -57,7 +56,7 @@ func (r *route) serveObject(w http.ResponseWriter, req *http.Request, id string)
 	file := stored.(download)
 	resp, err := file.endpoint.DownloadLFS(req.Context(), file.object) // Git LFS repeats it after a failure
 	if err != nil {
-		fail(w, req, err)
+		r.fail(w, req, err)
 		return
 	}
 	defer resp.Body.Close()

@@ -4,7 +4,7 @@
 // A server on loopback passes git-upload-pack requests and the downloads of Git LFS
 // on, with a fresh token. It does so for the repositories that were added and their
 // submodules, and for callers that know its key. The child's git finds it through
-// GIT_EXEC_PATH: see helper.sh and lfs.sh.
+// GIT_EXEC_PATH: see helper.sh and lfs.sh. skilldriver's own git uses a [Tunnel].
 package gitrelay
 
 import (
@@ -96,17 +96,26 @@ func (r *Relay) start(ctx context.Context, host gitremote.Config) (err error) {
 	if r.dir, err = r.makeDir(ctx); err != nil {
 		return err
 	}
-	if r.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"); err != nil {
+	if err := r.listen(ctx); err != nil {
 		return err
 	}
 	if err := r.writeExecPath(ctx, host); err != nil {
 		r.listener.Close()
 		return err
 	}
+	r.serve()
+	return nil
+}
+
+func (r *Relay) listen(ctx context.Context) (err error) {
+	r.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	return err
+}
+
+func (r *Relay) serve() {
 	silent := slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 	r.server = &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, ErrorLog: silent}
 	r.serving.Go(func() { _ = r.server.Serve(r.listener) }) // it ends with Close
-	return nil
 }
 
 // keyVariable has the port in its name, so that a run within a run has both keys. It

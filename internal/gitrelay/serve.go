@@ -18,23 +18,44 @@ import (
 // maxRequestBytes is room for more than a million wanted objects.
 const maxRequestBytes = 64 << 20
 
+// keyHeader carries the relay's key.
+const keyHeader = "Relay-Key"
+
 // A route is the way to one repository.
 type route struct {
 	first *gitremote.Endpoint // has git's settings and the connection
 	refs  []string            // at which its submodules count
 	// forbidden is the source policy's error for a submodule. Such a route has nothing else.
 	forbidden error
+	// isTunnel says that the route lasts for one clone or move, which has its token and does its own retries.
+	isTunnel  bool
 	downloads sync.Map // of download, by the file's id
 
 	mu     sync.Mutex
 	latest *gitremote.Endpoint // has the token of the latest fetch
+	// failure is why the latest request failed.
+	failure error
+}
+
+func (r *route) renewed(ctx context.Context) *gitremote.Endpoint {
+	if r.isTunnel {
+		return r.first
+	}
+	return r.first.Renewed(ctx)
+}
+
+func (r *route) retry(ctx context.Context, try func() error) error {
+	if r.isTunnel {
+		return try()
+	}
+	return giterr.Retry(ctx, try)
 }
 
 // endpoint gets a new token for a request that starts a fetch.
 func (r *route) endpoint(ctx context.Context, startsFetch bool) *gitremote.Endpoint {
 	var renewed *gitremote.Endpoint
 	if startsFetch {
-		renewed = r.first.Renewed(ctx)
+		renewed = r.renewed(ctx)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -50,7 +71,7 @@ func (r *route) endpoint(ctx context.Context, startsFetch bool) *gitremote.Endpo
 // ServeHTTP takes from a request only which repository it means, which of the known
 // services, and its body. So no request can reach another path of the host.
 func (r *Relay) ServeHTTP(w http.ResponseWriter, req *http.Request) {
-	if subtle.ConstantTimeCompare([]byte(req.Header.Get("Relay-Key")), []byte(r.key)) != 1 || !r.enter() {
+	if subtle.ConstantTimeCompare([]byte(req.Header.Get(keyHeader)), []byte(r.key)) != 1 || !r.enter() {
 		refuse(w, req, http.StatusForbidden, "this relay serves only the processes of its run")
 		return
 	}
@@ -100,7 +121,7 @@ func (r *Relay) enter() bool {
 func (r *route) serveFetch(w http.ResponseWriter, req *http.Request) {
 	answer, err := r.forward(w, req)
 	if err != nil {
-		fail(w, req, err)
+		r.fail(w, req, err)
 		return
 	}
 	defer answer.Close()
@@ -132,7 +153,7 @@ func (r *route) forward(w http.ResponseWriter, req *http.Request) (answer io.Rea
 		}
 	}
 	endpoint := r.endpoint(req.Context(), asksForRefs)
-	err = giterr.Retry(req.Context(), func() (err error) {
+	err = r.retry(req.Context(), func() (err error) {
 		answer, err = endpoint.Do(req.Context(), request)
 		return err
 	})
@@ -143,15 +164,24 @@ func (r *route) forward(w http.ResponseWriter, req *http.Request) (answer io.Rea
 }
 
 // fail never answers 401, which would make git ask for a login to the relay.
-func fail(w http.ResponseWriter, req *http.Request, err error) {
+func (r *route) fail(w http.ResponseWriter, req *http.Request, err error) {
+	if req.Context().Err() == nil {
+		r.noteFailure(err)
+	}
 	status := http.StatusBadGateway
-	if giterr.Outcome(err) == freshness.Refused {
+	if giterr.Outcome(err) == freshness.Refused || gitremote.IsBarred(err) {
 		status = http.StatusForbidden
 	}
 	if errors.Is(err, giterr.ErrNoToken) {
 		err = giterr.ErrNoToken // the token function's own words are not for the child
 	}
 	refuse(w, req, status, err.Error())
+}
+
+func (r *route) noteFailure(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failure = err
 }
 
 // refuse answers in the form that the caller shows: JSON for Git LFS, and plain text for git.

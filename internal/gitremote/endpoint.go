@@ -32,6 +32,10 @@ type Endpoint struct {
 	isRerouted bool
 
 	// The rest is for HTTP.
+
+	// isLFSServer is true if URL is that of a server of Git LFS, and not of a repository.
+	isLFSServer bool
+
 	tokenFor Repo          // what the token function is asked about
 	login    *url.Userinfo // from the URL or the token function; tried first
 	tokenErr error
@@ -85,6 +89,15 @@ func (e *Endpoint) sibling() *Endpoint {
 
 // NeedsToken reports whether the endpoint has, or could not get, a login that git would not find by itself.
 func (e *Endpoint) NeedsToken() bool { return e.login != nil || e.tokenErr != nil }
+
+// IsToken reports whether text is the secret of the endpoint's login.
+func (e *Endpoint) IsToken(text string) bool { return text != "" && text == basicLogin(e.login).secret }
+
+// IsAt reports whether a URL, as it stands, is that of the endpoint's repository, over the same protocol.
+func (e *Endpoint) IsAt(rawURL string) bool {
+	other, err := parseAddress(rawURL)
+	return err == nil && other.scheme == e.address.scheme && Repo{URL: rawURL}.Key() == Repo{URL: e.URL}.Key()
+}
 
 // Rewritten returns repo with the URL that git's insteadOf makes of it, if that is valid.
 func Rewritten(config Config, repo Repo) Repo {

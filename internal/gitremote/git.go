@@ -22,6 +22,10 @@ type Call struct {
 	Dir  string
 	Args []string
 	Env  []string // added to the environment
+	// Settings are like -c, but show in no argument list.
+	Settings gitconfig.Settings
+	// NoToken leaves git to its own credentials.
+	NoToken bool
 	// Stdin may be nil. If Stdout is set, it gets the output, and none is returned.
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -77,7 +81,10 @@ func (e *Endpoint) Git(ctx context.Context, call Call) (string, error) {
 
 // tryGit runs git once. mayMend is true if the next try will reach the host in another way.
 func (e *Endpoint) tryGit(ctx context.Context, call Call) (out string, mayMend bool, err error) {
-	way, header := e.gitLoginFor(ctx)
+	way, header := loginOfGit, ""
+	if !call.NoToken {
+		way, header = e.gitLoginFor(ctx)
+	}
 	knewRedirect := e.wasRedirected()
 	cmd := gitCommand(ctx, e.networkEnv(call.Dir), e.withLogin(call, way, header))
 	defer proc.NewTether(cmd).Release() // git's transport helpers do not end with git
@@ -112,6 +119,9 @@ func (e *Endpoint) askForRefs(ctx context.Context) error {
 func gitCommand(ctx context.Context, env []string, call Call) *exec.Cmd {
 	cmd := proc.Command(ctx, "git", call.Args...)
 	cmd.Dir, cmd.Env = call.Dir, slices.Concat(env, call.Env)
+	if call.Settings != nil {
+		cmd.Env = append(cmd.Env, gitconfig.Env(cmd.Env).ParameterVariable(call.Settings))
+	}
 	cmd.Stdin, cmd.Stdout = call.Stdin, call.Stdout
 	return cmd
 }

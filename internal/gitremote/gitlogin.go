@@ -97,7 +97,7 @@ func (e *Endpoint) withLogin(call Call, way gitLogin, header string) Call {
 		call.Env = slices.Concat(call.Env, []string{
 			"SKILLDRIVER_LOGIN_USER=" + e.login.Username(), "SKILLDRIVER_LOGIN_PASSWORD=" + password,
 		})
-	} else if user := e.helperUser(); user != "" {
+	} else if user := e.helperUser(); user != "" && !call.NoToken { // the name may be a token
 		settings = append(settings, gitconfig.Setting{Key: scope + ".username", Value: user})
 	}
 	call.Env = slices.Concat(call.Env, e.env.SettingVariables(settings))

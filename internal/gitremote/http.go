@@ -35,7 +35,8 @@ type Request struct {
 	Header http.Header
 	Body   []byte
 
-	isBatch bool // a POST to LFSBatch
+	// batchPath is set for a POST to the batch API of Git LFS.
+	batchPath string
 }
 
 func (r Request) asksForRefs() bool { return r.Body == nil }
@@ -44,8 +45,8 @@ func (r Request) service() string {
 	switch {
 	case r.asksForRefs():
 		return InfoRefs
-	case r.isBatch:
-		return LFSBatch
+	case r.batchPath != "":
+		return r.batchPath
 	}
 	return UploadPack
 }
@@ -177,7 +178,7 @@ func (t *transport) send(
 		// Without a value this is not sent. It has net/http try again if the host closed an idle connection.
 		req.Header["Idempotency-Key"] = nil
 	}
-	if request.isBatch {
+	if request.batchPath != "" {
 		req.Header.Set("Content-Type", LFSType)
 		req.Header.Set("Accept", LFSType)
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/urlguard"
 )
 
 // What follows a repository's URL, which ends in .git, in the requests of Git LFS, and the type of a batch.
@@ -56,11 +58,37 @@ type LFSDownload struct {
 	ExpiresAt string            `json:"expires_at,omitempty"`
 }
 
+// LFSServer opens the server of Git LFS at a URL that e's repository names, or the repository's own
+// for "". It has a login as a [Endpoint.Submodule] does. It is nil unless it is reached over HTTP.
+func (e *Endpoint) LFSServer(ctx context.Context, rawURL string) (*Endpoint, error) {
+	if rawURL == "" {
+		return e.Neighbour(e.URL), nil
+	}
+	repo, err := e.config.Repo(rawURL)
+	if err != nil {
+		return nil, err
+	}
+	server, err := e.Submodule(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	if !server.IsHTTP() {
+		server.Close()
+		return nil, nil
+	}
+	server.isLFSServer = true
+	return server, nil
+}
+
 // LocateLFS asks an HTTP repository where to download files.
 func (e *Endpoint) LocateLFS(ctx context.Context, wanted Batch) (located Batch, err error) {
 	wanted.Operation = "download"
 	body, _ := json.Marshal(wanted) // it has only strings and numbers
-	answer, err := e.Do(ctx, Request{Body: body, isBatch: true})
+	request := Request{Body: body, batchPath: LFSBatch}
+	if e.isLFSServer {
+		request.batchPath = "/objects/batch"
+	}
+	answer, err := e.Do(ctx, request)
 	if err != nil {
 		return located, giterr.InPlaceOfRefs(err)
 	}
@@ -84,7 +112,7 @@ func (e *Endpoint) DownloadLFS(ctx context.Context, object LFSObject) (*http.Res
 	if err != nil {
 		return nil, permanent(errors.New("the host gave no valid URL for the file"))
 	}
-	first := originOf(at)
+	first, from := originOf(at), e.address.host
 	for range maxRedirects + 1 {
 		req := (&http.Request{Method: http.MethodGet, URL: at, Header: http.Header{}}).WithContext(ctx)
 		req.Header.Set("User-Agent", userAgent)
@@ -96,7 +124,10 @@ func (e *Endpoint) DownloadLFS(ctx context.Context, object LFSObject) (*http.Res
 				req.Header.Set(name, value)
 			}
 		}
-		resp, err := e.host.network.RoundTrip(req)
+		resp, err := e.askStore(req, from)
+		if IsBarred(err) {
+			return nil, err
+		}
 		if err != nil || resp.StatusCode == http.StatusOK {
 			return resp, giterr.Transient(err)
 		}
@@ -106,9 +137,32 @@ func (e *Endpoint) DownloadLFS(ctx context.Context, object LFSObject) (*http.Res
 			cause := fmt.Errorf("%s answered %d %s", at.Host, resp.StatusCode, http.StatusText(resp.StatusCode))
 			return nil, giterr.FromStatus(resp.StatusCode, resp.Header, cause)
 		}
-		at = next
+		at, from = next, at.Hostname()
 	}
 	return nil, permanent(fmt.Errorf("more than %d redirects", maxRedirects))
+}
+
+// askStore sends a request to where the host from has said that a file is, if it may lead there.
+func (e *Endpoint) askStore(req *http.Request, from string) (*http.Response, error) {
+	if err := e.config.Sources.checkStore(e.config, originOf(req.URL)+req.URL.EscapedPath()); err != nil {
+		return nil, err
+	}
+	to := req.URL.Hostname()
+	if strings.EqualFold(to, e.address.host) && strings.EqualFold(to, from) {
+		return e.host.network.RoundTrip(req)
+	}
+	// A relay outlasts a store's addresses, so each request looks them up anew.
+	guard := &urlguard.Guard{Network: e.host.guard.Network}
+	if err := guard.CheckLink(req.Context(), from, to); err != nil {
+		return nil, err
+	}
+	return e.host.guardedNetwork.RoundTrip(req.WithContext(context.WithValue(req.Context(), guardKey{}, guard)))
+}
+
+// IsBarred reports whether the source policy or the guard of private addresses kept a request from being made.
+func IsBarred(err error) bool {
+	coded, ok := errors.AsType[*problem.Error](err)
+	return giterr.IsForbidden(err) || ok && coded.Code == problem.URLRefused
 }
 
 func originOf(u *url.URL) string {
@@ -127,7 +181,7 @@ func (t *transport) addOwnHeaders(req *http.Request, withLogin bool) {
 
 // url gives the .git that Git LFS adds to every repository's URL.
 func (r Request) url(base string) string {
-	if r.isBatch {
+	if r.batchPath == LFSBatch {
 		base = strings.TrimSuffix(base, ".git") + ".git"
 	}
 	return base + r.service()

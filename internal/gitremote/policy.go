@@ -77,6 +77,15 @@ func (p *SourcePolicy) checkURL(c Config, rawURL string) error {
 	return p.check(rawURL, rawURL, c.baseURL())
 }
 
+// checkStore judges where an allowed host keeps its files of Git LFS. Hosts keep them in object
+// stores that no list of repos names, and the commit fixes their content. So only deny patterns count.
+func (p *SourcePolicy) checkStore(c Config, rawURL string) error {
+	if p == nil {
+		return nil
+	}
+	return (&SourcePolicy{deny: p.deny}).checkURL(c, rawURL)
+}
+
 func (c Config) baseURL() string {
 	base, _ := c.base() // a base that is not valid has no repos
 	return base.String()

@@ -34,6 +34,9 @@ type sharedHost struct {
 	helperAnswers map[string]helperAnswer
 }
 
+// guardKey marks, in a request's context, the guard that judged it in place of the host's.
+type guardKey struct{}
+
 // A pool holds connections.
 type pool struct {
 	*http.Transport
@@ -84,7 +87,10 @@ func newSharedHost(key string, e *Endpoint) *sharedHost {
 		}
 		return conn, err
 	})
-	h.guardedNetwork = newPool(e, h.guard.Dial)
+	h.guardedNetwork = newPool(e, func(ctx context.Context, network, name string) (net.Conn, error) {
+		own, _ := ctx.Value(guardKey{}).(*urlguard.Guard)
+		return cmp.Or(own, &h.guard).Dial(ctx, network, name)
+	})
 	return h
 }
 
