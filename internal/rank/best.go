@@ -2,6 +2,7 @@ package rank
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -9,7 +10,13 @@ type hit struct {
 	tier     tier
 	score    float32
 	position int32
+	// The item is this document of this part.
+	in  *partSearch
+	doc int
 }
+
+// label returns one of the hit's labels, in the form of a column.
+func (h hit) label(f field) string { return h.in.phrases.field(h.doc, f) }
 
 func (h hit) beats(other hit) bool {
 	switch {
@@ -30,6 +37,17 @@ type best struct {
 
 func (b *best) wants(h hit) bool {
 	return b.limit > 0 && (!b.cut || h.beats(b.hits[b.limit-1]))
+}
+
+// leastScore returns the score below which b wants no hit of the lowest tier. It is above zero.
+func (b *best) leastScore() float32 {
+	switch {
+	case b.limit <= 0 || b.cut && b.hits[b.limit-1].tier > wordsOnly:
+		return math.MaxFloat32
+	case b.cut:
+		return b.hits[b.limit-1].score
+	}
+	return math.SmallestNonzeroFloat32
 }
 
 func (b *best) offer(h hit) {

@@ -14,17 +14,16 @@ func (s *search) favourPairs(q *query, rarities []float32, hits []hit) {
 	counted := map[pair]bool{}
 	for i := range hits {
 		h := &hits[i]
-		p, doc := s.locate(h.position)
 		clear(counted)
 		for f := range bodyField {
-			s.eachPair(q, p.phrases.field(doc, f), func(found pair) {
+			s.eachPair(q, h.label(f), func(found pair) {
 				if !counted[found] {
 					counted[found] = true
 					h.score += pairWeight * (rarities[found[0]] + rarities[found[1]]) / 2
 				}
 			})
 		}
-		s.scores[h.position] = h.score
+		h.in.scores[h.doc] = h.score
 	}
 }
 

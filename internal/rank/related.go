@@ -15,24 +15,30 @@ const (
 // the query describes only one well, so results that read like the best ones move up.
 // It adds no result, and the best one stays the best.
 func (s *search) favourRelated(top []hit) {
-	related := s.clearScratch()
-	for _, t := range s.topic(top) {
-		s.addLabels(t.term, s.worthOf(t), related, nil)
+	for _, p := range s.parts {
+		p.clearScratch()
 	}
+	s.weigh(s.topic(top), func(p *partSearch, postings termPostings, w worth) {
+		s.addLabels(p, postings.inLabels, w, p.scratch)
+	})
 	var most float32
-	for _, score := range related {
-		if score > most { // slices.Max, which minds NaN, is several times slower
-			most = score
+	for _, p := range s.parts {
+		for _, related := range p.scratch {
+			if related > most { // slices.Max, which minds NaN, is several times slower
+				most = related
+			}
 		}
 	}
 	if most == 0 {
 		return
 	}
-	related[top[0].position] = most
+	top[0].in.scratch[top[0].doc] = most
 	scale := relatedWeight * top[0].score / most
-	for position, score := range s.scores {
-		if score > 0 {
-			s.scores[position] += scale * related[position]
+	for _, p := range s.parts {
+		for doc, related := range p.scratch {
+			if related > 0 && p.scores[doc] > 0 {
+				p.scores[doc] += scale * related
+			}
 		}
 	}
 }
@@ -41,12 +47,11 @@ func (s *search) favourRelated(top []hit) {
 func (s *search) topic(hits []hit) []weightedTerm {
 	var topic bag
 	for _, h := range hits {
-		p, doc := s.locate(h.position)
-		size, share := p.lengths[doc], h.score/hits[0].score
+		size, share := h.in.lengths[h.doc], h.score/hits[0].score
 		// A runner-up counts only if it is close.
 		weight := share * share * share * share / float32(size[nameField]+size[tagsField]+size[descriptionField])
 		for f := range bodyField {
-			s.stemmer.eachTerm(p.phrases.field(doc, f), func(t term) { topic.add(t, weight) })
+			s.stemmer.eachTerm(h.label(f), func(t term) { topic.add(t, weight) })
 		}
 	}
 	terms := s.mayBeTypical(topic.terms)
@@ -60,9 +65,9 @@ func (s *search) topic(hits []hit) []weightedTerm {
 // mayBeTypical drops the terms that cannot be among the topic's, whichever documents are closed.
 // The exact rarity of a common term would then take all its postings.
 func (s *search) mayBeTypical(terms []weightedTerm) (kept []weightedTerm) {
-	closed := -s.docs
+	closed := 0
 	for _, p := range s.parts {
-		closed += len(p.positions)
+		closed += p.unseen
 	}
 	if closed == 0 || len(terms) <= topicTerms {
 		return terms
@@ -82,13 +87,4 @@ func (s *search) mayBeTypical(terms []weightedTerm) (kept []weightedTerm) {
 		}
 	}
 	return kept
-}
-
-func (s *search) locate(position int32) (part, int) {
-	for _, p := range s.parts {
-		if doc := slices.Index(p.positions, position); doc >= 0 {
-			return p, doc
-		}
-	}
-	panic("rank: a position is in no part")
 }

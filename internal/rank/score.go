@@ -1,5 +1,7 @@
 package rank
 
+import "slices"
+
 // The score is BM25F with its usual constants, and additions that docs/search.md explains.
 const (
 	saturation      = 1.2  // BM25's k1: how soon more occurrences in a document stop counting
@@ -20,8 +22,30 @@ func saturate(density float32) float32 { return density / (saturation + density)
 // worth is the most that a term can earn by each of its rarities.
 type worth struct{ anywhere, inLabels float32 }
 
-func (s *search) worthOf(t weightedTerm) worth {
-	return worth{t.weight * s.rarity(t.term), t.weight * s.rarityInLabels(t.term)}
+// termsAtOnce bounds the postings that a search holds in memory.
+const termsAtOnce = 10
+
+// weigh calls add with the postings and the worth of each term, in order within each part.
+// It returns the worths.
+func (s *search) weigh(terms []weightedTerm, add func(*partSearch, termPostings, worth)) []worth {
+	worths := make([]worth, 0, len(terms))
+	for batch := range slices.Chunk(terms, termsAtOnce) {
+		s.inEachPart(func(p *partSearch) { p.load(batch...) })
+		first := len(worths)
+		for i, t := range batch {
+			docs, docsInLabels := 0, 0
+			for _, p := range s.parts {
+				docs, docsInLabels = docs+p.loaded[i].docs, docsInLabels+p.loaded[i].docsInLabels
+			}
+			worths = append(worths, worth{t.weight * s.idf(docs), t.weight * s.idf(docsInLabels)})
+		}
+		s.inEachPart(func(p *partSearch) {
+			for i, postings := range p.loaded {
+				add(p, postings, worths[first+i])
+			}
+		})
+	}
+	return worths
 }
 
 // earned returns the score of a posting that is in a label.
@@ -36,65 +60,81 @@ func (st *statistics) earned(o posting, size *lengths, w worth) float32 {
 	return w.anywhere*saturate(weighted) + partWeight*(w.inLabels*saturate(label)+w.anywhere*saturate(body))
 }
 
-// addLabels adds to scores what t earns the items that have it in a label.
-// It also adds to named, unless that is nil, the share of each name that t makes up.
-func (s *search) addLabels(t term, w worth, scores, named []float32) {
-	for _, p := range s.parts {
-		for _, o := range p.labelPostingsOf(t) {
-			position, size := p.positions[o.doc], &p.lengths[o.doc]
-			if !s.isOpen(position) {
-				continue
-			}
-			scores[position] += s.earned(o, size, w)
-			if count := o.count(nameField); count > 0 && named != nil {
-				named[position] += float32(count) / float32(size[nameField])
-			}
+// addLabels adds to scores what a term earns the documents that have it in a label.
+func (st *statistics) addLabels(p *partSearch, postings []posting, w worth, scores []float32) {
+	for _, o := range postings {
+		if !p.closed[o.doc] {
+			scores[o.doc] += st.earned(o, &p.lengths[o.doc], w)
 		}
 	}
 }
 
-// addBodies adds what t earns the items that have it only in the body. Most postings are
-// such, so this is earned without the labels, and with both fractions over one divisor.
-func (s *search) addBodies(t term, w worth) {
-	scores, open, weight := s.scores, s.open, fieldWeight[bodyField]
-	for _, p := range s.parts {
-		postings := p.postingsOf(t)
-		for _, o := range postings[countInLabels(postings):] {
-			position := p.positions[o.doc]
-			if position == gone || !open[position] {
-				continue
-			}
-			count, half := float32(o.counts), saturation*s.norm(&p.lengths[o.doc], bodyField)
-			joint, alone := half+weight*count, half+count
-			scores[position] += w.anywhere * count * (weight*alone + partWeight*joint) / (joint * alone)
+// addBodies adds what a term earns the documents that have it only in the body. Most postings
+// are such, so this is earned without the labels, and with both fractions over one divisor.
+func (st *statistics) addBodies(p *partSearch, postings []posting, w worth) {
+	scores, closed, sizes := p.scores, p.closed, p.lengths
+	weight := fieldWeight[bodyField]
+	for _, o := range postings {
+		if closed[o.doc] {
+			continue
+		}
+		count, half := float32(o.counts), saturation*st.norm(&sizes[o.doc], bodyField)
+		joint, alone := half+weight*count, half+count
+		scores[o.doc] += w.anywhere * count * (weight*alone + partWeight*joint) / (joint * alone)
+	}
+}
+
+// addNameShares adds to p.scratch the share of each name that a term makes up.
+func (p *partSearch) addNameShares(postings []posting) {
+	for _, o := range postings {
+		if count := o.count(nameField); count > 0 {
+			p.scratch[o.doc] += float32(count) / float32(p.lengths[o.doc][nameField])
 		}
 	}
 }
 
-// score fills s.scores. An item that has no term of the query scores zero.
+// favourNames applies the name shares, and counts the documents that have a score.
+func (p *partSearch) favourNames() (scored int) {
+	scores := p.scores[:len(p.scratch)]
+	for doc, share := range p.scratch {
+		score := scores[doc] * (1 + nameBonus*share)
+		scores[doc] = score
+		if score > 0 {
+			scored++
+		}
+	}
+	return scored
+}
+
+// score fills the scores. An item that has no term of the query scores zero.
 func (s *search) score(q *query) {
 	if len(q.terms) == 0 {
 		return
 	}
-	named, rarities := s.clearScratch(), make([]float32, len(q.terms))
-	for i, t := range q.terms {
-		t.weight *= (querySaturation + 1) / (querySaturation + t.weight)
-		w := s.worthOf(t)
-		s.addLabels(t.term, w, s.scores, named)
-		s.addBodies(t.term, w)
-		rarities[i] = w.anywhere / t.weight
+	terms := slices.Clone(q.terms)
+	for i, t := range terms {
+		terms[i].weight *= (querySaturation + 1) / (querySaturation + t.weight)
 	}
-	top, matches := best{limit: rereadHits}, 0
-	for position, score := range s.scores {
-		if score > 0 {
-			matches++
-			s.scores[position] *= 1 + nameBonus*named[position]
-			top.offer(hit{score: s.scores[position], position: int32(position)})
-		}
+	for _, p := range s.parts {
+		p.clearScratch()
 	}
+	worths := s.weigh(terms, func(p *partSearch, postings termPostings, w worth) {
+		s.addLabels(p, postings.inLabels, w, p.scores)
+		s.addBodies(p, postings.inBodyOnly, w)
+		p.addNameShares(postings.inLabels)
+	})
+	for _, p := range s.parts {
+		s.scored += p.favourNames()
+	}
+	rarities := make([]float32, len(terms))
+	for i, t := range terms {
+		rarities[i] = worths[i].anywhere / t.weight
+	}
+	top := best{limit: rereadHits}
+	s.collectScored(&top)
 	top.trim()
 	s.favourPairs(q, rarities, top.hits)
-	if matches > leaders {
+	if s.scored > leaders {
 		top.trim()
 		s.favourRelated(top.hits[:leaders])
 	}

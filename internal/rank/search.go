@@ -1,9 +1,12 @@
 package rank
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/skilldriver/skilldriver/internal/parallel"
 )
 
 // Search returns the positions of the best limit items for query, best first, and how many
@@ -26,11 +29,12 @@ func (ix *Index[T]) Search(query string, limit int, keep func(i int) bool) (posi
 
 // withSearch calls use with a new search. It calls it again if a stored segment failed.
 func (ix *Index[T]) withSearch(limit int, keep func(int) bool, use func(*search)) {
-	ix.consult(func(parts []part) {
+	ix.consult(func(parts []part) (sound bool) {
 		s := searches.Get().(*search)
 		defer s.release()
-		s.begin(parts, len(ix.items), limit, keep)
+		s.begin(parts, min(limit, len(ix.items)), keep)
 		use(s)
+		return !slices.ContainsFunc(s.parts, func(p *partSearch) bool { return p.reader.failed })
 	})
 }
 
@@ -50,68 +54,71 @@ func (s *search) find(query string, n needle) {
 	s.offerScored()
 }
 
-// A search is the working state of one query. Its slices are indexed by position.
+// A search is the working state of one query.
 type search struct {
-	parts    []part
-	open     []bool // kept, and not yet offered as a result
-	keepsAll bool
-	scores   []float32
-	scratch  []float32
-	stemmer  termCache
+	// parts has more beyond its length, whose memory a later search may use.
+	parts   []*partSearch
+	stemmer termCache
 	statistics
-	best  best
-	total int
+	best best
+	// total counts the results so far, and scored the open documents that have a score.
+	total, scored int
 }
 
 var searches = sync.Pool{New: func() any { return new(search) }}
 
-func (s *search) begin(parts []part, items, limit int, keep func(int) bool) {
-	s.parts, s.best, s.total = parts, best{limit: min(limit, items)}, 0
-	s.open = slices.Grow(s.open[:0], items)[:items]
-	s.scores = slices.Grow(s.scores[:0], items)[:items]
-	clear(s.scores)
-	open, keepsAll := s.open, true
-	for i := range open {
-		open[i] = keep == nil || keep(i)
-		keepsAll = keepsAll && open[i]
+func (s *search) begin(parts []part, limit int, keep func(int) bool) {
+	s.best, s.total, s.scored = best{limit: limit}, 0, 0
+	s.parts = slices.Grow(s.parts[:0], len(parts))[:len(parts)]
+	for i, p := range parts {
+		if s.parts[i] == nil {
+			s.parts[i] = new(partSearch)
+		}
+		s.parts[i].begin(p, keep)
 	}
-	s.keepsAll = keepsAll
 	s.measure()
 }
 
-func (s *search) clearScratch() []float32 {
-	s.scratch = slices.Grow(s.scratch[:0], len(s.scores))[:len(s.scores)]
-	clear(s.scratch)
-	return s.scratch
-}
-
 func (s *search) release() {
-	s.parts, s.best = nil, best{}
+	for _, p := range s.parts {
+		p.end()
+	}
+	s.best = best{}
 	searches.Put(s)
 }
 
-func (s *search) isOpen(position int32) bool { return position != gone && s.open[position] }
+// fewestShared is the number of documents from which it pays to share a search between the cores.
+const fewestShared = 20_000
+
+// inEachPart calls do for every part, perhaps from several goroutines.
+func (s *search) inEachPart(do func(*partSearch)) {
+	cores := 1
+	if s.docs >= fewestShared {
+		cores = runtime.GOMAXPROCS(0)
+	}
+	parallel.EachUpTo(cores, len(s.parts), func(i int) { do(s.parts[i]) })
+}
 
 // offerPhrases offers the items in whose name, tags or description the whole query occurs.
 func (s *search) offerPhrases(n needle) {
 	for _, p := range s.parts {
 		for doc := range p.phrases.candidates(n) {
-			if position := p.positions[doc]; s.isOpen(position) {
-				s.offerPhrase(&p.phrases, doc, n, position)
+			if !p.closed[doc] {
+				s.offerPhrase(p, doc, n)
 			}
 		}
 	}
 }
 
-func (s *search) offerPhrase(p *phrases, doc int, n needle, position int32) {
-	h := hit{p.shortTier(doc, n), s.scores[position], position}
+func (s *search) offerPhrase(p *partSearch, doc int, n needle) {
+	h := p.hit(p.phrases.shortTier(doc, n), doc)
 	switch h.tier {
 	case exactName:
 		h.score = 0 // Namesakes keep the caller's order.
 	case wordsOnly:
 		h.tier = inDescription
 		// A scored item counts in any case, so its description matters only if it could place.
-		if h.score > 0 && !s.best.wants(h) || !strings.Contains(p.field(doc, descriptionField), n.text) {
+		if h.score > 0 && !s.best.wants(h) || !strings.Contains(p.phrases.field(doc, descriptionField), n.text) {
 			return
 		}
 	}
@@ -120,15 +127,29 @@ func (s *search) offerPhrase(p *phrases, doc int, n needle, position int32) {
 
 // offerScored offers the remaining items that have a word of the query.
 func (s *search) offerScored() {
-	for position, score := range s.scores {
-		if score > 0 && s.open[position] {
-			s.offer(hit{wordsOnly, score, int32(position)})
+	s.total += s.scored
+	s.collectScored(&s.best)
+}
+
+// collectScored gives b the open documents that have a score.
+func (s *search) collectScored(b *best) {
+	least := b.leastScore()
+	for _, p := range s.parts {
+		for doc, score := range p.scores {
+			if score >= least && !p.closed[doc] {
+				b.offer(p.hit(wordsOnly, doc))
+				least = b.leastScore()
+			}
 		}
 	}
 }
 
+// offer makes a result of an open document.
 func (s *search) offer(h hit) {
-	s.open[h.position] = false
+	h.in.closed[h.doc] = true
 	s.total++
+	if h.in.scores[h.doc] > 0 {
+		s.scored--
+	}
 	s.best.offer(h)
 }

@@ -1,6 +1,9 @@
 package rank
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 // A field is a part of a Doc.
 type field uint8
@@ -43,7 +46,7 @@ type lengths [fieldCount]uint32
 // It holds raw counts and no scores, so a ranking cannot depend on how documents were grouped.
 type segment struct {
 	terms []term // sorted
-	// buckets[b] is the first of terms whose top bits are b or more. A search
+	// buckets[b] is the first of terms whose bucket is b or more. A search
 	// looks many terms up in every segment, and this saves it most cache misses.
 	buckets  []uint32
 	starts   []uint32  // postings[starts[i]:starts[i+1]] are those of terms[i]
@@ -63,14 +66,19 @@ const (
 
 func weight(postings, docs int) int { return postings + docs*docWeight }
 
-const bucketBits = 10
+// termsPerBucket is about what one cache line holds.
+const termsPerBucket = 8
 
-func (t term) bucket() int { return int(t >> (64 - bucketBits)) }
+// bucket grows with t. Terms are hashes, so each bucket gets about as many.
+func (s *segment) bucket(t term) int {
+	bucket, _ := bits.Mul64(uint64(t), uint64(len(s.buckets)-1))
+	return int(bucket)
+}
 
 func (s *segment) fillBuckets() {
-	s.buckets = make([]uint32, 1<<bucketBits+1)
+	s.buckets = make([]uint32, len(s.terms)/termsPerBucket+2)
 	for _, t := range s.terms {
-		s.buckets[t.bucket()+1]++
+		s.buckets[s.bucket(t)+1]++
 	}
 	for b := 1; b < len(s.buckets); b++ {
 		s.buckets[b] += s.buckets[b-1]
@@ -79,7 +87,8 @@ func (s *segment) fillBuckets() {
 
 // span returns where the postings of t start and end.
 func (s *segment) span(t term) (start, end int) {
-	first, last := s.buckets[t.bucket()], s.buckets[t.bucket()+1]
+	bucket := s.bucket(t)
+	first, last := s.buckets[bucket], s.buckets[bucket+1]
 	i, found := slices.BinarySearch(s.terms[first:last], t)
 	if !found {
 		return 0, 0
@@ -101,22 +110,8 @@ func (s *segment) postingsAt(i int) []posting { return s.postings[s.starts[i]:s.
 // A part is a segment as one Index uses it.
 type part struct {
 	*segment
-	positions []int32        // of each document among the index's items, or gone
-	live      int            // how many are not gone
-	reader    *postingReader // of a stored segment, in the parts that a search is given
-}
-
-// postingsOf returns a slice that is valid until the next call. For a stored
-// segment it reads the file, unless t is the term of the last call.
-func (p part) postingsOf(t term) []posting {
-	start, end := p.span(t)
-	switch {
-	case start == end:
-		return nil
-	case p.stored != nil:
-		return p.reader.read(p.stored, start, end)
-	}
-	return p.postings[start:end]
+	positions []int32 // of each document among the index's items, or gone
+	live      int     // how many are not gone
 }
 
 const gone = -1

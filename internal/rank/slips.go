@@ -31,18 +31,13 @@ func (s *search) isMistyped(terms []weightedTerm, n needle) bool {
 }
 
 func (s *search) knows(t term) bool {
-	for i := range s.parts {
-		if s.docsWith(i, t) > 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.parts, func(p *partSearch) bool { return p.seenWith(t) > 0 })
 }
 
 func (s *search) hasPhrase(n needle) bool {
 	for _, p := range s.parts {
 		for doc := range p.phrases.candidates(n) {
-			if s.isOpen(p.positions[doc]) && p.phrases.contains(doc, n.text) {
+			if !p.closed[doc] && p.phrases.contains(doc, n.text) {
 				return true
 			}
 		}
@@ -76,9 +71,9 @@ func (s *search) needsCorrection(word string) bool {
 	return counts && !s.knows(t)
 }
 
-// nearNames yields the open items whose name is a slip away from the whole query.
-func (s *search) nearNames(query string) iter.Seq[int32] {
-	return func(yield func(int32) bool) {
+// nearNames yields the open items whose name is a slip away from the whole query, as hits of this tier.
+func (s *search) nearNames(query string, t tier) iter.Seq[hit] {
+	return func(yield func(hit) bool) {
 		if len(query) > text.MaxTypedBytes || utf8.RuneCountInString(query) < shortestSpelt {
 			return
 		}
@@ -88,8 +83,7 @@ func (s *search) nearNames(query string) iter.Seq[int32] {
 		halves := []needle{needleOf(string(characters[:middle])), needleOf(string(characters[middle+1:]))}
 		for _, p := range s.parts {
 			for doc := range p.phrases.candidates(halves...) {
-				position := p.positions[doc]
-				if isSlip(query, p.phrases.field(doc, nameField)) && s.isOpen(position) && !yield(position) {
+				if isSlip(query, p.phrases.field(doc, nameField)) && !p.closed[doc] && !yield(p.hit(t, doc)) {
 					return
 				}
 			}
@@ -112,8 +106,8 @@ func isSlip(typed, name string) bool {
 
 // offerNearNames puts first the names that a mistyped query was meant to be.
 func (s *search) offerNearNames(query string) {
-	for position := range s.nearNames(query) {
-		s.offer(hit{nearName, s.scores[position], position})
+	for h := range s.nearNames(query, nearName) {
+		s.offer(h)
 	}
 }
 
@@ -123,23 +117,20 @@ func (s *search) raiseNearNames(query string) {
 	if s.total >= nearNamePlace {
 		return
 	}
-	near := slices.Collect(s.nearNames(query))
+	near := slices.Collect(s.nearNames(query, possibleName))
 	if len(near) == 0 {
 		return
 	}
 	ahead := best{limit: nearNamePlace - 1 - s.total}
-	for position, score := range s.scores {
-		if score > 0 && s.open[position] {
-			ahead.offer(hit{score: score, position: int32(position)})
-		}
-	}
+	s.collectScored(&ahead)
 	ahead.trim()
 	for _, h := range ahead.hits {
-		s.offer(hit{bestByWords, h.score, h.position})
+		h.tier = bestByWords
+		s.offer(h)
 	}
-	for _, position := range near {
-		if s.open[position] {
-			s.offer(hit{possibleName, s.scores[position], position})
+	for _, h := range near {
+		if !h.in.closed[h.doc] {
+			s.offer(h)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 	"sync/atomic"
 )
 
@@ -81,27 +80,29 @@ func (s *Stored) IsDamaged() bool { return s.damaged.Load() }
 // isSpent reports whether an index should let go of s, which may be nil.
 func (s *Stored) isSpent() bool { return s != nil && (s.retired.Load() || s.damaged.Load()) }
 
-// A postingReader reads one stored segment for one search. It keeps what it read last.
+// A postingReader reads one stored segment for one search.
 type postingReader struct {
 	pages  []posting
-	first  int // the number in the segment of pages[0]
 	failed bool
 }
 
 // read returns the postings from start to end, or none if the file is damaged.
 func (r *postingReader) read(s *Stored, start, end int) []posting {
-	if start < r.first || end > r.first+len(r.pages) {
-		r.first = start - start%pagePostings
-		length := min(pagesOf(end)*pagePostings, s.postingCount()) - r.first
-		r.pages = slices.Grow(r.pages[:0], length)[:length]
-		if !s.readPages(r.pages, r.first) {
-			s.damaged.Store(true)
-			r.pages, r.failed = r.pages[:0], true
-			return nil
-		}
+	first := start - start%pagePostings
+	length := min(pagesOf(end)*pagePostings, s.postingCount()) - first
+	held := len(r.pages)
+	r.pages = slices.Grow(r.pages, length)[:held+length]
+	pages := r.pages[held:]
+	if !s.readPages(pages, first) {
+		s.damaged.Store(true)
+		r.failed = true
+		return nil
 	}
-	return r.pages[start-r.first : end-r.first]
+	return pages[start-first : end-first]
 }
+
+// discard lets later reads overwrite the earlier ones.
+func (r *postingReader) discard() { r.pages = r.pages[:0] }
 
 // readPages fills pages from the file, and reports whether they are as they were written.
 func (s *Stored) readPages(pages []posting, first int) bool {
@@ -122,27 +123,4 @@ func (s *Stored) readPages(pages []posting, first int) bool {
 		}
 	}
 	return true
-}
-
-var postingReaders = sync.Pool{New: func() any { return new(postingReader) }}
-
-// withReaders calls search with a copy of parts that can read their postings.
-// It reports whether all that search read was sound.
-func withReaders(parts []part, search func([]part)) (sound bool) {
-	parts = slices.Clone(parts)
-	for i, p := range parts {
-		if p.stored != nil {
-			parts[i].reader = postingReaders.Get().(*postingReader)
-		}
-	}
-	search(parts)
-	sound = true
-	for _, p := range parts {
-		if r := p.reader; r != nil {
-			sound = sound && !r.failed
-			*r = postingReader{pages: r.pages[:0]}
-			postingReaders.Put(r)
-		}
-	}
-	return sound
 }

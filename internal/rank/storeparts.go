@@ -5,11 +5,11 @@ import "slices"
 // mostRelocations is how often one search turns to other stored segments before it distrusts the disk.
 const mostRelocations = 3
 
-// consult calls search with the parts of the index. If a stored segment fails it,
-// search is called again with other parts, and only the last call counts.
-func (ix *Index[T]) consult(search func(parts []part)) {
+// consult calls search with the parts of the index. If it reports that a stored segment was
+// not sound, it is called again with other parts, and only the last call counts.
+func (ix *Index[T]) consult(search func(parts []part) (sound bool)) {
 	locate := ix.locate
-	for failures := 1; !withReaders(ix.usableParts(locate), search); failures++ {
+	for failures := 1; !search(ix.usableParts(locate)); failures++ {
 		if failures == mostRelocations {
 			locate = nil
 		}

@@ -84,8 +84,8 @@ func (s *search) uses(word string) (docs int) {
 	t, _ := s.stemmer.term(word)
 	isSeen := false
 	for _, p := range s.parts {
-		for _, o := range p.labelPostingsOf(t) {
-			if s.isOpen(p.positions[o.doc]) {
+		for _, o := range p.loadOne(t).inLabels {
+			if !p.closed[o.doc] {
 				docs++
 				isSeen = isSeen || p.phrases.hasWord(int(o.doc), word)
 			}
