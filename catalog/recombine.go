@@ -50,14 +50,14 @@ func (t *tx) changedNames(before, after []*loadedCopy) (names []string, ok bool)
 	for i := range after {
 		old, now := before[i].skills, after[i].skills
 		runs := slicediff.Common(old, now)
-		removed, added := slicediff.Removed(runs, len(old)), slicediff.Added(runs, len(now))
-		if len(names)+len(removed)+len(added) > mostRecombined {
+		changed := len(old) + len(now) - 2*slicediff.Covered(runs)
+		if len(names)+changed > mostRecombined {
 			return nil, false
 		}
-		for _, at := range removed {
+		for at := range slicediff.Removed(runs, len(old)) {
 			names = append(names, skills.FoldName(old[at].Name))
 		}
-		for _, at := range added {
+		for at := range slicediff.Added(runs, len(now)) {
 			if t.hasOtherName(now[at], after) {
 				return nil, false
 			}

@@ -115,7 +115,7 @@ func (m *markedSource) mark(set *skills.Set) *skills.Set {
 			selected = append(selected, s)
 		}
 	}
-	for _, position := range slicediff.Added(common, len(all)) {
+	for position := range slicediff.Added(common, len(all)) {
 		if mark, isSelected := m.marks[keyOf(all[position])]; isSelected {
 			selected = append(selected, markedSkill{position, mark.on(all[position])})
 		}

@@ -32,7 +32,7 @@ func (m *mergedList) ids() *idTable {
 // updated returns the table of a listing that has kept these entries of t's.
 func (t *idTable) updated(listing *mergedList, kept []slicediff.Run) *idTable {
 	var added []uint64
-	for _, i := range slicediff.Added(kept, len(listing.entries)) {
+	for i := range slicediff.Added(kept, len(listing.entries)) {
 		added = append(added, idHash(listing.entries[i].key().ID)|uint64(i))
 	}
 	slices.Sort(added)

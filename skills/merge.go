@@ -17,6 +17,8 @@ type mergedList struct {
 	conditional []int
 	// selected has the entries that a spec asked for.
 	selected []int
+	// withNamesake has the entries that share their name.
+	withNamesake []int
 	// idsCross is true if a skill was denied an id because a skill of another name has it.
 	idsCross bool
 
@@ -33,7 +35,8 @@ type mergedEntry struct {
 	skill *Skill
 	// position is the skill's in its set.
 	set, position int32
-	// details is nil for the usual skill, which is alone with its name and has that in folded form.
+	// details is nil for the usual skill: it is alone with its name, has that in folded form,
+	// is offered to all, and no spec selected it. A pass over the entries then need not read it.
 	details *entryDetails
 }
 
@@ -54,7 +57,8 @@ type family struct {
 
 func newEntry(skill *Skill, set, position int) mergedEntry {
 	e := mergedEntry{skill: skill, set: int32(set), position: int32(position)}
-	if key := skill.Key(); key.Name != skill.Name {
+	key := skill.Key()
+	if key.Name != skill.Name || skill.isConditional() || skill.wasSelected() {
 		e.details = &entryDetails{key: key}
 	}
 	return e
@@ -68,6 +72,15 @@ func (e *mergedEntry) key() Key {
 }
 
 func (e *mergedEntry) hasNamesake() bool { return e.details != nil && e.details.hasNamesake }
+
+func (e *mergedEntry) wasSelected() bool { return e.details != nil && e.skill.wasSelected() }
+
+func (e *mergedEntry) isConditional() bool {
+	return e.details != nil && (e.skill.isConditional() || e.family() != nil)
+}
+
+// isConditional reports whether a [Filter] may leave the skill out without asking a rule.
+func (s *Skill) isConditional() bool { return s.ModelHidden || len(s.Tools) > 0 }
 
 func (e *mergedEntry) family() *family {
 	if e.details == nil {

@@ -54,7 +54,7 @@ func (v *View) listedIndex() listedIndex {
 
 // entry returns the listed entry that stands for an item, or -1.
 func (ix *listedIndex) entry(item int) int {
-	for i := int(ix.starts[item]); i < int(ix.starts[item+1]); i++ {
+	for i, end := ix.entriesOf(item); i < end; i++ {
 		if ix.unlisted == nil || !ix.unlisted[i] {
 			return i
 		}

@@ -81,12 +81,11 @@ func match[T comparable](old, items []T) (moved, added []int32) {
 			moved[run.From+i] = int32(run.To + i)
 		}
 	}
-	removed := slicediff.Removed(runs, len(old))
-	was := make(map[T]int, len(removed))
-	for _, i := range removed {
+	was := make(map[T]int, len(old)-slicediff.Covered(runs))
+	for i := range slicediff.Removed(runs, len(old)) {
 		was[old[i]], moved[i] = i, gone
 	}
-	for _, i := range slicediff.Added(runs, len(items)) {
+	for i := range slicediff.Added(runs, len(items)) {
 		if from, ok := was[items[i]]; ok && moved[from] == gone {
 			moved[from] = int32(i)
 		} else {

@@ -1,6 +1,11 @@
 // Package slicediff tells what a long list has in common with its earlier state.
 package slicediff
 
+import (
+	"iter"
+	"slices"
+)
+
 // Gone is the new position of an item that is in no run.
 const Gone = -1
 
@@ -69,27 +74,54 @@ func Moved(runs []Run, from int) int {
 	return Gone
 }
 
-// Removed returns the positions that no run covers in an old list of this length.
-func Removed(runs []Run, length int) []int {
+// Removed yields the positions that no run covers in an old list of this length.
+func Removed(runs []Run, length int) iter.Seq[int] {
 	return gaps(runs, length, func(run Run) int { return run.From })
 }
 
-// Added returns the positions that no run covers in a new list of this length.
-func Added(runs []Run, length int) []int {
+// Added yields the positions that no run covers in a new list of this length.
+func Added(runs []Run, length int) iter.Seq[int] {
 	return gaps(runs, length, func(run Run) int { return run.To })
 }
 
-func gaps(runs []Run, length int, start func(Run) int) []int {
-	var positions []int
-	next := 0
+// Covered returns how many items the runs have.
+func Covered(runs []Run) (items int) {
 	for _, run := range runs {
-		for ; next < start(run); next++ {
-			positions = append(positions, next)
+		items += run.Len
+	}
+	return items
+}
+
+// Where returns, in order, the positions that pass a test in a new list of this length.
+// before has those of the old list, and only the added items are tested.
+func Where(runs []Run, before []int, length int, test func(position int) bool) []int {
+	var found []int
+	for position := range Added(runs, length) {
+		if test(position) {
+			found = append(found, position)
 		}
-		next += run.Len
 	}
-	for ; next < length; next++ {
-		positions = append(positions, next)
+	for _, from := range before {
+		if to := Moved(runs, from); to != Gone {
+			found = append(found, to)
+		}
 	}
-	return positions
+	slices.Sort(found)
+	return found
+}
+
+func gaps(runs []Run, length int, start func(Run) int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		rest := runs
+		for position := 0; position < length; {
+			if len(rest) > 0 && start(rest[0]) == position {
+				position, rest = position+rest[0].Len, rest[1:]
+				continue
+			}
+			if !yield(position) {
+				return
+			}
+			position++
+		}
+	}
 }

@@ -24,10 +24,18 @@ func FoldName(name string) string {
 	}, norm.NFC.String(name))
 }
 
+// foldedBytes is a table because a start folds every name, and comparisons would be mispredicted.
+var foldedBytes = func() (table [256]bool) {
+	for _, c := range []byte("abcdefghijklmnopqrstuvwxyz0123456789-") {
+		table[c] = true
+	}
+	return table
+}()
+
 // isFolded is a quick test for the usual name, which folding leaves as it is.
 func isFolded(name string) bool {
 	for _, c := range []byte(name) {
-		if c != '-' && (c < 'a' || c > 'z') && (c < '0' || c > '9') {
+		if !foldedBytes[c] {
 			return false
 		}
 	}
