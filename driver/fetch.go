@@ -79,7 +79,7 @@ func (r *Run) sortSpecs(ctx context.Context, s *state) {
 		}
 	}
 	for _, spec := range ownerless {
-		local = append(local, localSpec{Spec: spec})
+		local = append(local, localSpec{Spec: spec, candidates: newCandidates(spec)})
 	}
 	r.update(func() {
 		s.steeredSpecs, s.fetches, s.localSpecs = steered, fetches, local

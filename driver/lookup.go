@@ -16,17 +16,18 @@ import (
 // The run's own view cannot answer. It still has this spec's last mark, so the
 // skill that won before would always win again. A manager is asked about the few
 // skills in question, with the marks of the other specs only.
-func (r *Run) lookUp(ctx context.Context, s *state, spec skills.Spec) (skill *skills.Skill, offered bool) {
-	sets := r.loadedSets(ctx, s)
-	names := namesMeant(spec, sets)
-	var candidates []*skills.Skill
+func (r *Run) lookUp(ctx context.Context, s *state, spec localSpec) (skill *skills.Skill, offered bool) {
+	if spec.IsAll() {
+		return nil, false
+	}
+	layers, sets := r.loadedLayers(ctx, s)
+	var marked []*skills.Skill
 	var sources []skills.Source
-	for _, set := range sets {
-		namesakes := slices.DeleteFunc(slices.Clone(set.All()), func(skill *skills.Skill) bool {
-			return !names[text.FoldName(skill.Name)]
-		})
-		candidates = append(candidates, namesakes...)
-		sources = append(sources, skills.NewSet(namesakes, nil))
+	marks := s.marks()
+	for i, list := range spec.candidates.in(sets) {
+		source := markedSource{layer: layers[i], marks: marks}
+		set := source.mark(skills.NewSet(list, nil))
+		marked, sources = append(marked, set.All()...), append(sources, set)
 	}
 	manager := skills.NewManager(sources...)
 	manager.SetRules(s.gate...)
@@ -34,43 +35,20 @@ func (r *Run) lookUp(ctx context.Context, s *state, spec skills.Spec) (skill *sk
 	if answer.Skill == nil {
 		return nil, false
 	}
-	return originalOf(answer.Skill, candidates), answer.Found
+	return originalOf(answer.Skill, marked), answer.Found
 }
 
-// loadedSets returns the skills of each source, as the specs so far mark them.
-func (r *Run) loadedSets(ctx context.Context, s *state) []*skills.Set {
+// loadedLayers returns the layers that can be read, and the skills of each without their marks.
+func (r *Run) loadedLayers(ctx context.Context, s *state) (layers []layer, sets []*skills.Set) {
 	for _, dir := range s.directories() {
 		r.skillsIn(ctx, dir, usualPlaces) // with SkipLoading, this is its first use
 	}
-	var sets []*skills.Set
-	marks := s.marks()
 	for _, layer := range s.layers() {
-		source := markedSource{layer: layer, marks: marks}
-		if set, err := source.Skills(ctx); err == nil { // the run's view reports a failure
-			sets = append(sets, set)
+		if set, err := layer.source.Skills(ctx); err == nil { // the run's view reports a failure
+			layers, sets = append(layers, layer), append(sets, set)
 		}
 	}
-	return sets
-}
-
-// namesMeant returns the names of the skills that the spec could select, or whose id it could be.
-func namesMeant(spec skills.Spec, sets []*skills.Set) map[string]bool {
-	names := map[string]bool{}
-	if spec.IsAll() {
-		return names
-	}
-	idEnd := ":" + spec.Skill
-	for _, set := range sets {
-		for _, skill := range spec.Select(set.All()) {
-			names[text.FoldName(skill.Name)] = true
-		}
-		for _, skill := range set.All() {
-			if skill.ID == spec.Skill || strings.HasSuffix(skill.ID, idEnd) {
-				names[text.FoldName(skill.Name)] = true
-			}
-		}
-	}
-	return names
+	return layers, sets
 }
 
 // originalOf returns a skill under its source's id. A view gives it another if a namesake has that.

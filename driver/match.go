@@ -15,6 +15,8 @@ import (
 type localSpec struct {
 	skills.Spec
 	repo *environmentRepo
+	// candidates is set if the spec names no owner.
+	candidates *candidates
 }
 
 // match is what one spec selects.
@@ -94,7 +96,7 @@ func (s *state) addNeighbour(spec skills.Spec, previous *state) {
 func (r *Run) matchLocal(ctx context.Context, s *state, spec localSpec) match {
 	switch {
 	case spec.repo == nil:
-		return r.matchOwnerless(ctx, s, spec.Spec)
+		return r.matchOwnerless(ctx, s, spec)
 	case spec.repo.dir == nil:
 		err := skills.Errorf(skills.CodeCloneFailed, "its repo %s could not be cloned", spec.repo.Name)
 		return unmatched(spec.Spec, err)
@@ -103,9 +105,10 @@ func (r *Run) matchLocal(ctx context.Context, s *state, spec localSpec) match {
 }
 
 // matchOwnerless prefers what is loaded anyway to the rest of a repo's tree.
-func (r *Run) matchOwnerless(ctx context.Context, s *state, spec skills.Spec) match {
+func (r *Run) matchOwnerless(ctx context.Context, s *state, local localSpec) match {
+	spec := local.Spec
 	if isBareName(spec) {
-		skill, offered := r.lookUp(ctx, s, spec)
+		skill, offered := r.lookUp(ctx, s, local)
 		if offered && skill.Priority != skills.PriorityRequired && r.isKeptForAnother(s, skill.Name) {
 			err := skills.Errorf(skills.CodeSkillNotFound, "its name is kept for a required skill, which is missing")
 			return unmatched(spec, err)
@@ -120,7 +123,7 @@ func (r *Run) matchOwnerless(ctx context.Context, s *state, spec skills.Spec) ma
 	}
 	// The spec may be an id, or name a fetched repo. A hidden skill counts, so
 	// that the gate's reason is given, and not that the skill does not exist.
-	if skill, _ := r.lookUp(ctx, s, spec); skill != nil {
+	if skill, _ := r.lookUp(ctx, s, local); skill != nil {
 		return match{spec: spec, skills: []*skills.Skill{skill}}
 	}
 	if onDisk.err != nil && spec.Repo != "" && (onDisk.isOfPlugin() || spec.IsAll()) {
