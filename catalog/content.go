@@ -21,9 +21,9 @@ type content struct {
 	body  int64
 }
 
-// read calls do with the id of the skill's body. That is the body which was
+// read calls do with the skill's body. That is the body which was
 // listed while an active subscription has it, and else the skill's newest.
-func (s *content) read(ctx context.Context, do func(t *tx, body int64)) error {
+func (s *content) read(ctx context.Context, do func(*tx, visibleBody)) error {
 	c := s.c
 	return c.read(ctx, func(t *tx) {
 		p, err := c.readPlan(ctx, t)
@@ -46,7 +46,7 @@ func (s *content) read(ctx context.Context, do func(t *tx, body int64)) error {
 			t.fail(skills.Errorf(skills.CodeSkillNotFound, "there is no skill %q", s.skill.ID))
 			return
 		}
-		do(t, best)
+		do(t, visibleBody{content: s, id: best, plan: p})
 	})
 }
 
@@ -63,14 +63,14 @@ func (t *tx) mainFile(body int64) string {
 
 func (s *content) Document(ctx context.Context) (*skills.Document, error) {
 	var text string
-	if err := s.read(ctx, func(t *tx, body int64) { text = t.mainFile(body) }); err != nil {
+	if err := s.read(ctx, func(t *tx, body visibleBody) { text = t.mainFile(body.id) }); err != nil {
 		return nil, err
 	}
 	return skills.Parse([]byte(text), s.skill.Name)
 }
 
 func (s *content) Files(ctx context.Context) (files []skills.File, err error) {
-	err = s.read(ctx, func(t *tx, body int64) { files = s.storedFiles(t, body) })
+	err = s.read(ctx, func(t *tx, body visibleBody) { files = s.storedFiles(t, body.id) })
 	return slices.DeleteFunc(files, func(file skills.File) bool { return skillfs.IsOutside(file.Path) }), err
 }
 
@@ -88,10 +88,10 @@ func (s *content) errNoFile(path string) error {
 // openStored also opens the files outside the skill.
 func (s *content) openStored(ctx context.Context, path string) (io.ReadCloser, error) {
 	var data []byte
-	err := s.read(ctx, func(t *tx, body int64) {
+	err := s.read(ctx, func(t *tx, body visibleBody) {
 		if path == skills.MainFile {
-			data = []byte(t.mainFile(body))
-		} else if !t.get([]any{&data}, selectFile, body, path) {
+			data = []byte(t.mainFile(body.id))
+		} else if !t.get([]any{&data}, selectFile, body.id, path) {
 			t.fail(s.errNoFile(path))
 		}
 	})

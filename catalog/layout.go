@@ -68,12 +68,9 @@ func (t *tx) layout(body int64) layout {
 func (s *content) Kept(ctx context.Context) (*skills.Listing, error) {
 	var files []skills.File
 	var l layout
-	listed := listedBody{content: s}
-	err := s.read(ctx, func(t *tx, body int64) {
-		files, l = s.storedFiles(t, body), t.layout(body)
-		p, err := s.c.readPlan(ctx, t)
-		t.fail(err)
-		listed.id, listed.plan = body, p
+	var listed visibleBody
+	err := s.read(ctx, func(t *tx, body visibleBody) {
+		files, l, listed = s.storedFiles(t, body.id), t.layout(body.id), body
 	})
 	if err != nil {
 		return nil, err
@@ -96,8 +93,8 @@ func (s *content) Kept(ctx context.Context) (*skills.Listing, error) {
 	return listing, nil
 }
 
-// listedBody is a body, and a plan under which it was visible.
-type listedBody struct {
+// visibleBody is a body, and a plan under which it was visible.
+type visibleBody struct {
 	content *content
 	id      int64
 	plan    *plan
@@ -106,7 +103,7 @@ type listedBody struct {
 const selectFile = `SELECT data FROM files WHERE body = ? AND path = ?`
 
 // open spares a transaction for each file of a copy: while the plan stays the same, so does the body.
-func (b listedBody) open(ctx context.Context, path string) (io.ReadCloser, error) {
+func (b visibleBody) open(ctx context.Context, path string) (io.ReadCloser, error) {
 	c := b.content.c
 	var data []byte
 	if c.selectFile.QueryRowContext(context.WithoutCancel(ctx), b.id, path).Scan(&data) == nil {
