@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/scan"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -54,9 +55,10 @@ func (e Exporter) Export(ctx context.Context, list []skills.Skill) []skills.Prob
 	prepared := make([]*preparedSkill, len(list))
 	var problems []skills.Problem
 	for range maxReadings {
+		pass := scan.OnePass(ctx)
 		parallel.Each(len(list), func(i int) {
 			if prepared[i] == nil || prepared[i].mayRetry() {
-				prepared[i] = prepareSkill(ctx, list[i], f)
+				prepared[i] = prepareSkill(pass, list[i], f)
 			}
 		})
 		wanted := digests(prepared)

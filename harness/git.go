@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/proc"
+	"github.com/skilldriver/skilldriver/internal/skillcopy"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
@@ -29,7 +30,7 @@ const (
 )
 
 func (d targetDir) ownsIgnore(dir string) bool {
-	data, _ := d.root.ReadFile(path.Join(dir, ignoreName))
+	data, _ := skillcopy.ReadFile(d.root, path.Join(dir, ignoreName))
 	return strings.HasPrefix(string(data), ignoreHeader)
 }
 

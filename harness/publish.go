@@ -11,6 +11,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/scan"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -167,12 +168,13 @@ func (p *Publication) prepare(ctx context.Context, list []skills.Skill) []*prepa
 	list = slices.DeleteFunc(p.harness.missing(p.workDir, list), p.harness.withholds)
 	usual := p.harness.format(p.workDir)
 	prepared := make([]*preparedSkill, len(list))
+	pass := scan.OnePass(ctx)
 	parallel.Each(len(list), func(i int) {
 		prepared[i] = p.prepared[list[i].ID]
 		if s := prepared[i]; s == nil || s.err != nil || !unchanged(s.skill, list[i]) {
 			f := usual
 			f.mayLink = s == nil || !errors.Is(s.err, errNoLink)
-			prepared[i] = prepareSkill(ctx, list[i], f)
+			prepared[i] = prepareSkill(pass, list[i], f)
 		}
 	})
 	p.prepared = make(map[string]*preparedSkill, len(prepared))

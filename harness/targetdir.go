@@ -98,7 +98,7 @@ func (d targetDir) copies() ([]manifest, error) {
 		}
 	}
 	err := parallel.Try(len(found), func(i int) error {
-		data, _ := d.root.ReadFile(path.Join(found[i].dir, d.manifestName()))
+		data, _ := skillcopy.ReadFile(d.root, path.Join(found[i].dir, d.manifestName()))
 		_ = json.Unmarshal(data, &found[i]) // without a manifest it is not ours
 		if found[i].Version > formatVersion {
 			return errNewer(filepath.Join(d.root.Name(), found[i].dir))

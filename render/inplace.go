@@ -25,7 +25,7 @@ func (r *Renderer) listInPlace(ctx context.Context, skill skills.Skill, body str
 	if !isScanned {
 		return skills.ListFiles(ctx, skill.Content)
 	}
-	listing, err := lister.List(ctx, skillfs.Options{})
+	listing, err := lister.List(ctx, skillfs.Options{NamesOnly: true})
 	if err != nil {
 		return nil, err
 	}

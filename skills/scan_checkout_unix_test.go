@@ -3,6 +3,7 @@
 package skills_test
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -303,4 +304,28 @@ func readFile(t *testing.T, skill skills.Skill, name string) string {
 		t.Fatal(err)
 	}
 	return string(data)
+}
+
+func TestIgnoreRulesApplyAsTheyAreNow(t *testing.T) {
+	t.Parallel()
+	c := checkout{t: t, dir: t.TempDir(), home: t.TempDir()}
+	c.add(layout{"kit/a/SKILL.md": "", "kit/a/one": "x", "kit/a/two": "x", ".gitignore": "one"})
+	set := skills.Scan(t.Context(), skills.ScanConfig{Dir: filepath.Join(c.dir, "kit")})
+	skill, pass := get(t, viewOf(t, set), "a"), scan.OnePass(t.Context())
+	countIn := func(ctx context.Context) int {
+		files, err := skill.Content.Files(ctx)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(files)
+	}
+	before := countIn(pass)
+	wantText(t, "outside a checkout", filesOf(t, skill), "SKILL.md one two")
+	c.git("init", "-q")
+	wantText(t, "after git init above", filesOf(t, skill), "SKILL.md two")
+	c.add(layout{".gitignore": "two"})
+	wantText(t, "after an edit of the rules", filesOf(t, skill), "SKILL.md one")
+	if now := countIn(pass); now != before {
+		t.Errorf("one pass looked twice: it had %d files, and then %d", before, now)
+	}
 }

@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/parallel"
+	"github.com/skilldriver/skilldriver/internal/scan"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/validate"
 )
@@ -48,10 +50,11 @@ func Validate(ctx context.Context, target string, git Git) (*Validation, error) 
 		return nil, err
 	}
 	cfg.Git = git
+	ctx = scan.OnePass(ctx)
 	set := Scan(ctx, cfg)
 	list := distinctFiles(set.All())
 	found := make([][]Problem, len(list))
-	v := validator{dir: cfg.Dir, workTree: skillfs.WorkTrees()}
+	v := &validator{dir: cfg.Dir, workTree: skillfs.WorkTrees()}
 	parallel.Each(len(list), func(i int) { found[i] = v.checkSkill(ctx, list[i]) })
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -153,9 +156,11 @@ type validator struct {
 	// dir is the directory that was scanned.
 	dir      string
 	workTree func(dir string) string
+	// onDisk remembers, by OS path, whether something is there.
+	onDisk sync.Map
 }
 
-func (v validator) checkSkill(ctx context.Context, skill *Skill) []Problem {
+func (v *validator) checkSkill(ctx context.Context, skill *Skill) []Problem {
 	doc, err := skill.Content.Document(ctx)
 	if err != nil {
 		unreadable := ProblemOf(err, CodeInvalidSkill, SeverityError)

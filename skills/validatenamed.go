@@ -14,7 +14,7 @@ import (
 
 // existsFor returns a test for the paths that a skill names. It looks on disk, and through
 // the whole repo, since what is being validated may be only one skill of it.
-func (v validator) existsFor(skill *Skill, files []skillfs.File) validate.Exists {
+func (v *validator) existsFor(skill *Skill, files []skillfs.File) validate.Exists {
 	fromRoot := path.Dir(skill.Path)
 	if top := v.workTree(skill.Dir); top != "" {
 		fromRoot, _ = filepath.Rel(top, skill.Dir) // both are absolute
@@ -22,13 +22,23 @@ func (v validator) existsFor(skill *Skill, files []skillfs.File) validate.Exists
 		fromRoot = "skills/" + filepath.Base(skill.Dir)
 	}
 	return func(anchor skillfs.Anchor, name string) bool {
+		// Most paths fail at their first segment, and skills share the directories above them.
+		first, _, _ := strings.Cut(path.Clean(name), "/")
 		isThere := func(root string) bool {
-			_, err := os.Stat(filepath.Join(skill.Dir, root, name))
-			return err == nil
+			return v.exists(filepath.Join(skill.Dir, root, first)) && v.exists(filepath.Join(skill.Dir, root, name))
 		}
 		return slices.ContainsFunc(anchor.Roots(filepath.ToSlash(fromRoot)), isThere) ||
 			slices.ContainsFunc(files, func(file skillfs.File) bool { return skillfs.SamePath(file.Path, name) })
 	}
+}
+
+func (v *validator) exists(name string) bool {
+	if found, known := v.onDisk.Load(name); known {
+		return found.(bool)
+	}
+	_, err := os.Stat(name)
+	v.onDisk.Store(name, err == nil)
+	return err == nil
 }
 
 // checkNamedFiles warns of the files that a skill's Markdown file names and that are not there.

@@ -28,10 +28,8 @@ type mainFile struct {
 	// sum stands for the bytes, within this process, and sumWithoutCR for all but the carriage returns.
 	sum, sumWithoutCR uint64
 
-	size       int64
+	stamp      skillfs.Stamp
 	executable bool
-	modTime    time.Time
-	readAt     time.Time
 }
 
 var sumSeed = maphash.MakeSeed()
@@ -44,8 +42,8 @@ func (c *Content) readMain(p *parser, last *Content) error {
 		return err
 	}
 	c.main = mainFile{
-		sum: maphash.String(sumSeed, raw), size: info.Size(), executable: skillfs.IsExecutable(info.Mode()),
-		modTime: info.ModTime(), readAt: readAt,
+		sum:   maphash.String(sumSeed, raw),
+		stamp: skillfs.StampOf(info, readAt), executable: skillfs.IsExecutable(info.Mode()),
 	}
 	c.main.sumWithoutCR = c.main.sum
 	if strings.Contains(raw, "\r") {
@@ -60,18 +58,13 @@ func (c *Content) readMain(p *parser, last *Content) error {
 	return err
 }
 
-// isUntouched reports whether SKILL.md is sure to be as it was read. File times
-// are coarse, so one that lies close to the reading proves nothing.
+// isUntouched reports whether SKILL.md is sure to be as it was read.
 func (c *Content) isUntouched() bool {
-	was, tick := c.main, 50*time.Millisecond
-	if was.modTime.Nanosecond() == 0 {
-		tick = 2 * time.Second
-	}
-	if !c.Folder.Tree.OnDisk() || was.readAt.Sub(was.modTime) <= tick {
+	if !c.Folder.Tree.OnDisk() {
 		return false
 	}
 	info, err := fs.Stat(c.Folder.Tree.FS, c.Folder.Main)
-	return err == nil && info.Size() == was.size && info.ModTime().Equal(was.modTime)
+	return err == nil && c.main.stamp.Matches(info)
 }
 
 // MainDiffers reports, without reading, whether two SKILL.md files surely differ in more than line endings.
@@ -131,7 +124,7 @@ func (c *Content) Find(ctx context.Context, name string) (skillfs.File, error) {
 // describeAsScanned makes the entry of SKILL.md agree with the text that Open gives.
 func (c *Content) describeAsScanned(file *skillfs.File) {
 	if file.Path == document.FileName {
-		file.Size, file.Executable, file.ModTime = c.main.size, c.main.executable, c.main.modTime
+		file.Size, file.Executable, file.ModTime = c.main.stamp.Size, c.main.executable, c.main.stamp.ModTime
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // An Outliner lists skills in order to compare them, and downloads nothing. It
 // remembers what it has read, so use one for each pass. It is safe for concurrent use.
 type Outliner struct {
-	readers  sync.Map // *skillfs.Reader, by *skillfs.Tree
+	pass     pass
 	hasLinks sync.Map // bool, by the id of a directory
 }
 
@@ -20,11 +20,7 @@ type identified interface{ ContentID() string }
 
 // Files returns the skill's own files, sorted by path.
 func (o *Outliner) Files(ctx context.Context, c *Content) ([]skillfs.File, error) {
-	reader, known := o.readers.Load(c.Folder.Tree)
-	if !known {
-		reader, _ = o.readers.LoadOrStore(c.Folder.Tree, skillfs.NewReader(c.Folder.Tree))
-	}
-	listing, err := reader.(*skillfs.Reader).List(ctx, c.Folder, skillfs.Options{})
+	listing, err := o.pass.readerOf(c.Folder.Tree).List(ctx, c.Folder, skillfs.Options{})
 	if err != nil {
 		return nil, err
 	}

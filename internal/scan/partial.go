@@ -48,13 +48,14 @@ func (c *Content) reader(ctx context.Context, withholds bool) (*skillfs.Reader, 
 		}
 		tree = skillfs.NewTree(loaded)
 		tree.Committed = true
+		return skillfs.NewReader(tree), nil
 	case c.files.snapshot != nil && withholds:
 		var err error
 		if tree, err = c.files.snapshot.tree(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return skillfs.NewReader(tree), nil
+	return passOf(ctx).readerOf(tree), nil
 }
 
 // A confirmedSnapshot calls [Snapshot.Confirm] until that succeeds once.

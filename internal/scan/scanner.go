@@ -102,6 +102,7 @@ func (s *Scanner) Scan(ctx context.Context, changed []string) ([]*Skill, []probl
 		s.reader = nil // it is incomplete, so the next scan starts afresh
 		return nil, nil, err
 	}
+	passOf(ctx).adopt(s.reader)
 	s.reader, s.watch = s.reader.Next(), w.watch
 	return skills, problems, nil
 }

@@ -88,6 +88,16 @@ func open(root *os.Root, name string) (*os.File, error) {
 	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
+// ReadFile is Root.ReadFile with fewer system calls.
+func ReadFile(root *os.Root, name string) ([]byte, error) {
+	file, err := open(root, name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
 // Untouched reports whether root holds what was written and nothing else, apart from
 // files whose content does not matter. It is much faster than [Sums.Edited] and [Sums.Added].
 func (s Sums) Untouched(root *os.Root, others ...string) bool {

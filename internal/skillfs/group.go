@@ -75,6 +75,10 @@ func (w *walker) measure(g *group) {
 			g.warn(problem.InvalidSkill, file.Path, "the file is left out: %v; rename it", err)
 			continue
 		}
+		if w.options.NamesOnly && w.OnDisk() {
+			kept = append(kept, file)
+			continue
+		}
 		info := w.lstat(file.Real)
 		if info == nil {
 			if file.Real == w.folder.Main {

@@ -3,6 +3,7 @@ package skillfs
 import (
 	"io/fs"
 	"slices"
+	"time"
 )
 
 // Git tells what cannot be seen in the files of a work tree, whose root is given
@@ -120,13 +121,10 @@ func (ig *ignorer) scopeOf(dir string) scope {
 		if dir != ig.top {
 			s = scope{layers: slices.Clip(ig.scopeOf(parentOf(dir)).layers), ignored: ig.excludes(dir, true)}
 		} else if r.IsCheckout(dir) {
-			lists = append(lists, r.rulesOfUser(dir), r.rulesAt(Join(dir, ".git/info/exclude")))
+			lists = append(lists, r.rulesOfUser(dir), r.rulesOfRepo(dir))
 		}
-		if !s.ignored && r.has(dir, ".gitignore") {
-			to := r.resolve(dir, ".gitignore")
-			if to.err == nil && (Within(to.realPath, r.Root) || Within(to.realPath, dir)) {
-				lists = append(lists, r.rulesAt(to.realPath))
-			}
+		if !s.ignored {
+			lists = append(lists, r.rulesIn(dir))
 		}
 		for _, list := range lists {
 			if list != nil {
@@ -135,6 +133,28 @@ func (ig *ignorer) scopeOf(dir string) scope {
 		}
 		return s
 	})
+}
+
+// rulesIn returns the rules of a directory's own .gitignore, or nil.
+func (r *Reader) rulesIn(dir string) *ruleList {
+	const name = ".gitignore"
+	if !r.has(dir, name) {
+		return nil
+	}
+	to := r.resolve(dir, name)
+	if to.err != nil || !Within(to.realPath, r.Root) && !Within(to.realPath, dir) {
+		return nil
+	}
+	return r.rulesAt(to.realPath, r.lstat(to.realPath))
+}
+
+func (t *Tree) rulesOfRepo(workTree string) *ruleList {
+	name := Join(workTree, ".git/info/exclude")
+	info, err := fs.Stat(t.FS, name)
+	if err != nil {
+		return nil
+	}
+	return t.rulesAt(name, info)
 }
 
 func (t *Tree) rulesOfUser(workTree string) *ruleList {
@@ -147,24 +167,22 @@ func (t *Tree) rulesOfUser(workTree string) *ruleList {
 
 // ruleFile is an ignore file as it was last read.
 type ruleFile struct {
-	info  fs.FileInfo
+	stamp Stamp
 	rules *ruleList
 }
 
-// rulesAt returns the rules of a file. It outlasts a [Reader], since each file
-// that is opened by name has a reader of its own.
-func (t *Tree) rulesAt(realPath string) *ruleList {
-	info, err := fs.Stat(t.FS, realPath)
-	if err != nil {
+// rulesAt returns the rules of a file, which is not there if info is nil. They
+// outlast a [Reader], since each file that is opened by name has a reader of its own.
+func (t *Tree) rulesAt(realPath string, info fs.FileInfo) *ruleList {
+	if info == nil {
 		return nil
 	}
-	if value, ok := t.ruleFiles.Load(realPath); ok {
-		if last := value.(*ruleFile); last.info.Size() == info.Size() && last.info.ModTime().Equal(info.ModTime()) {
-			return last.rules
-		}
+	if last, ok := t.ruleFiles.Load(realPath); ok && last.(*ruleFile).stamp.Matches(info) {
+		return last.(*ruleFile).rules
 	}
+	stamp := StampOf(info, time.Now())
 	text, _, _ := t.Read(realPath) // as for git, a file that cannot be read has no rules
 	rules := parseRules(text)
-	t.ruleFiles.Store(realPath, &ruleFile{info, rules})
+	t.ruleFiles.Store(realPath, &ruleFile{stamp, rules})
 	return rules
 }

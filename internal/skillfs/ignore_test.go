@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -85,4 +87,18 @@ func TestOpeningFilesReadsTheRulesOnce(t *testing.T) {
 	if got := strings.Join(counted.opened, " "); got != ".gitignore" {
 		t.Errorf("opened %s", got)
 	}
+}
+
+// File times are coarse, so two writes in quick succession can have the same one.
+func TestRulesThatChangeWithinOneTickApply(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		rules := &fstest.MapFile{ModTime: time.Now()}
+		tree := NewTree(fstest.MapFS{".gitignore": rules, "SKILL.md": {}, "a": {}, "b": {}})
+		for _, c := range []struct{ rule, want string }{{"a", ".gitignore SKILL.md b"}, {"b", ".gitignore SKILL.md a"}} {
+			rules.Data = []byte(c.rule)
+			if got := paths(list(t, tree, "SKILL.md", Options{}).Files); got != c.want {
+				t.Errorf("under the rule %s, got %s", c.rule, got)
+			}
+		}
+	})
 }

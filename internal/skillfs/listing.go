@@ -36,6 +36,9 @@ type Options struct {
 	// Withhold, if set, leaves out the files of each owner for which it is true,
 	// and so also what only those files name. It implies Owners.
 	Withhold func(Owner) bool
+	// NamesOnly spares a look at each file on disk. The files then have no size,
+	// mode or time, and only their number is held to the limits.
+	NamesOnly bool
 	// LockV1 asks for the files that the digests in a lock file of version 1
 	// cover. That set must never change. Of the rules for committed files it
 	// lacks those on debris, dependencies and names, but for two fixed names.

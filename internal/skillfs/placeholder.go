@@ -91,7 +91,7 @@ func anchorOf(name string) (anchor Anchor, defined bool) {
 // $NAME, ${NAME}, ${NAME:-default}, {NAME}, {{NAME}} or <NAME>.
 func Placeholders(text string) iter.Seq[Placeholder] {
 	return func(yield func(Placeholder) bool) {
-		if !mayHavePlaceholder(text) {
+		if !MayHavePlaceholder(text) {
 			return
 		}
 		for at := 0; at < len(text); at++ {
@@ -119,8 +119,8 @@ func Placeholders(text string) iter.Seq[Placeholder] {
 	}
 }
 
-// mayHavePlaceholder spares most texts the search. Each name that [anchorOf] knows holds one of these.
-func mayHavePlaceholder(text string) bool {
+// MayHavePlaceholder spares most texts the search. Each name that [anchorOf] knows holds one of these.
+func MayHavePlaceholder(text string) bool {
 	subjects := []string{"CLAUDE", "KILL", "kill", "UGIN", "ugin"}
 	return hasBefore(text, '_', subjects...) || hasBefore(text, '-', subjects...) ||
 		hasBefore(text, 'D', "base") || hasBefore(text, 'P', "xtension")
@@ -177,6 +177,9 @@ func UsesPluginRoot(text string) bool {
 }
 
 func isAlphanumeric(r rune) bool {
+	if r < utf8.RuneSelf { // the tables are slow, and most text is ASCII
+		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+	}
 	return unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsMark(r)
 }
 

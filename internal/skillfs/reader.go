@@ -132,9 +132,37 @@ type resolved struct {
 
 func (r *Reader) resolve(dir, name string) resolved {
 	return r.links.get(Join(dir, name), func() (to resolved) {
+		dir, name := r.skipPlain(dir, name)
+		if entry, ok := r.plainEntry(dir, name); ok {
+			return resolved{realPath: Join(dir, name), mode: entry.Type}
+		}
 		to.realPath, to.mode, to.err = r.Resolve(dir, name)
 		return to
 	})
+}
+
+// skipPlain follows name through the directories that are no links. The reader
+// mostly knows those, while [Tree.Resolve] asks the system about each.
+func (r *Reader) skipPlain(dir, name string) (reached, rest string) {
+	for {
+		first, rest, hasMore := strings.Cut(name, "/")
+		if !hasMore {
+			return dir, name
+		}
+		if entry, ok := r.plainEntry(dir, first); !ok || !entry.Type.IsDir() {
+			return dir, name
+		}
+		dir, name = Join(dir, first), rest
+	}
+}
+
+// plainEntry returns an entry on disk that takes no resolving.
+func (r *Reader) plainEntry(dir, name string) (Entry, bool) {
+	if !r.OnDisk() || !SafeName(name) {
+		return Entry{}, false
+	}
+	entry, ok := r.lookup(dir, name)
+	return entry, ok && entry.Type != fs.ModeSymlink
 }
 
 // memo remembers values by key. Two goroutines may both compute a value that neither finds.

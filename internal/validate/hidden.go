@@ -22,6 +22,9 @@ func (c *fileCheck) isInstructions() bool {
 
 // checkHidden reports each line that has characters which a reviewer does not see.
 func (c *fileCheck) checkHidden(text string) {
+	if !hasInvisible(text) {
+		return
+	}
 	var number, found, last int
 	unlisted := problem.SeverityWarning
 	for line := range strings.Lines(text) {
@@ -75,7 +78,7 @@ func describeHidden(hidden []rune, column int) string {
 // hiddenIn returns the invisible characters of a line that its text has no need of,
 // and their columns.
 func hiddenIn(line string) (hidden []rune, columns []int) {
-	if !strings.ContainsFunc(afterPlainASCII(line), isInvisible) {
+	if !hasInvisible(line) {
 		return nil, nil
 	}
 	for _, flag := range regionFlags {
@@ -96,14 +99,19 @@ func hiddenIn(line string) (hidden []rune, columns []int) {
 	return hidden, columns
 }
 
-// afterPlainASCII skips, without decoding, the printable start of a line, which is mostly all of it.
-func afterPlainASCII(line string) string {
-	for i := range len(line) {
-		if line[i] < ' ' || line[i] > '~' {
-			return line[i:]
+// hasInvisible decodes only what is not printable ASCII, which is mostly nothing.
+func hasInvisible(text string) bool {
+	for at := 0; at < len(text); at++ {
+		if c := text[at]; ' ' <= c && c <= '~' || c == '\n' {
+			continue
 		}
+		r, size := utf8.DecodeRuneInString(text[at:])
+		if isInvisible(r) {
+			return true
+		}
+		at += size - 1
 	}
-	return ""
+	return false
 }
 
 func isInvisible(r rune) bool {

@@ -28,6 +28,7 @@ func Named(shownAs, name, content string, exists Exists) []problem.Problem {
 	c := &fileCheck{path: shownAs}
 	seen := map[string]bool{}
 	number, inCode := 0, false
+	hasPlaceholders := skillfs.MayHavePlaceholder(content)
 	check := func(anchor skillfs.Anchor, target string) {
 		if target = path.Clean(target); !seen[target] && !exists(anchor, target) {
 			c.warn(number,
@@ -49,10 +50,8 @@ func Named(shownAs, name, content string, exists Exists) []problem.Problem {
 		if name != "SKILL.md" {
 			continue
 		}
-		for p := range skillfs.Placeholders(line) {
-			if p.Defined && p.Anchor != skillfs.ProjectDir && namesFile(p.Path) {
-				check(p.Anchor, p.Path)
-			}
+		if hasPlaceholders {
+			checkPlaceholders(line, check)
 		}
 		for _, target := range skillfs.BarePaths(line) {
 			dir, _, _ := strings.Cut(target, "/")
@@ -70,6 +69,14 @@ func Named(shownAs, name, content string, exists Exists) []problem.Problem {
 		}
 	}
 	return c.problems
+}
+
+func checkPlaceholders(line string, check func(anchor skillfs.Anchor, target string)) {
+	for p := range skillfs.Placeholders(line) {
+		if p.Defined && p.Anchor != skillfs.ProjectDir && namesFile(p.Path) {
+			check(p.Anchor, p.Path)
+		}
+	}
 }
 
 var (

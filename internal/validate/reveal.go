@@ -12,7 +12,7 @@ const mostCodes = 8
 // Reveal replaces each run of the invisible characters that a check would report. mark gets words
 // for the run: its code points, and what its tag characters spell.
 func Reveal(text string, mark func(words string) string) string {
-	if !strings.ContainsFunc(text, isInvisible) {
+	if !hasInvisible(text) {
 		return text
 	}
 	var out strings.Builder
