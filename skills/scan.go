@@ -49,6 +49,8 @@ type ScanConfig struct {
 	Origin Origin
 	// IDPrefix starts every id. It defaults to the repo, or else the source.
 	IDPrefix string
+	// RootName names a skill at the root that has no name of its own. It defaults to the last segment of the repo.
+	RootName string
 	// Only, if not nil, lists the SKILL.md paths to load in place of a search,
 	// also where a search would not look.
 	Only []string
@@ -93,7 +95,8 @@ func NewScanner(cfg ScanConfig) *Scanner {
 		idPrefix: cmp.Or(cfg.IDPrefix, origin.Repo, string(origin.Source)),
 		scanner: scan.New(scan.Config{
 			Dir: cfg.Dir, FS: cfg.FS, Layout: cfg.Layout, Only: cfg.Only, Skip: cfg.Skip,
-			FollowOutside: cfg.FollowOutside, Git: cfg.Git, WorkDir: cfg.WorkDir, Repo: origin.Repo,
+			FollowOutside: cfg.FollowOutside, Git: cfg.Git, WorkDir: cfg.WorkDir,
+			Repo:      cmp.Or(cfg.RootName, origin.Repo),
 			Checkout:  origin.Source == SourceEnvironment || origin.Source == SourceWorkDir,
 			Committed: origin.Source == SourceGlobal || origin.Source == SourceEnvironment && cfg.FS != nil,
 		}),
