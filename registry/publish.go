@@ -46,30 +46,51 @@ func (a *Admin) DryPublish(
 	return a.publish(ctx, publishInput{Subscription: subscription, DryRun: true}, list)
 }
 
+// publish reads each batch while the one before it is stored.
 func (a *Admin) publish(
 	ctx context.Context, empty publishInput, list []skills.Skill,
 ) (done []Published, problems []skills.Problem, err error) {
-	names, b := publishedNames{}, &batch{input: empty}
-	send := func() error {
-		result, err := a.sendBatch(ctx, b.input, b.data.Bytes())
-		done, problems = append(done, result.Skills...), append(problems, result.Problems...)
-		b = &batch{input: empty}
-		return err
+	reading, stop := context.WithCancel(ctx)
+	batches := make(chan *batch)
+	go func() {
+		defer close(batches)
+		readBatches(reading, empty, list, batches)
+	}()
+	defer stop()
+	for b := range batches {
+		if err != nil {
+			continue // until the reader has stopped
+		}
+		var result publishResult
+		if result, err = a.sendBatch(ctx, b.input, b.data.Bytes()); err != nil {
+			stop()
+		}
+		done = append(done, result.Skills...)
+		problems = append(append(problems, b.problems...), result.Problems...)
 	}
+	return done, problems, err
+}
+
+// readBatches sends at least one batch. It may fill a batch's buffer again once the next batch has been received.
+func readBatches(ctx context.Context, empty publishInput, list []skills.Skill, batches chan<- *batch) {
 	listFiles := func(i int) (files listedFiles) {
 		files.listing, files.err = skills.ListFiles(ctx, list[i].Content)
 		return files
 	}
+	names := publishedNames{}
+	b, spare := &batch{input: empty, data: new(bytes.Buffer)}, new(bytes.Buffer)
 	for i, files := range parallel.InOrder(len(list), listFiles) {
 		if b.isFull() {
-			if err := send(); err != nil {
-				return done, problems, err
-			}
+			batches <- b
+			spare.Reset()
+			b, spare = &batch{input: empty, data: spare}, b.data
 		}
-		problems = append(problems, b.add(files, names.listingOf(&list[i]))...)
+		if ctx.Err() != nil {
+			break // storing has failed, or the last batch will
+		}
+		b.problems = append(b.problems, b.add(files, names.listingOf(&list[i]))...)
 	}
-	err = send()
-	return done, problems, err
+	batches <- b
 }
 
 // listedFiles is what [skills.ListFiles] returned.
@@ -111,7 +132,9 @@ func (n publishedNames) listingOf(s *skills.Skill) library.Listing {
 // batch is skills that have been read and are not stored yet.
 type batch struct {
 	input publishInput
-	data  bytes.Buffer
+	data  *bytes.Buffer
+	// problems are those of reading.
+	problems []skills.Problem
 	// overhead is about the size of input.
 	overhead int
 }

@@ -1,12 +1,15 @@
 package registry_test
 
 import (
+	"context"
+	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/registry"
+	"github.com/skilldriver/skilldriver/skills"
 )
 
 func TestNamesWithOneSlugAreTwoSkills(t *testing.T) {
@@ -141,4 +144,50 @@ func TestThePublishRouteChecksWhatItGets(t *testing.T) {
 	same(t, "skills", len(got(w.Skills(w.ctx, ""))), 0)
 	post(`"slug":"a","files":[`+main+`]`, "text")
 	same(t, "skills after a good one", len(got(w.Skills(w.ctx, ""))), 1)
+}
+
+// manyBatches is a tree of skills that fill more than two batches.
+func manyBatches() fstest.MapFS {
+	var names []string
+	for i := range 1100 {
+		names = append(names, fmt.Sprint("skill-", i))
+	}
+	return folderOf(names...)
+}
+
+func TestEachSkillOfALargePublishKeepsItsOwnText(t *testing.T) {
+	everyWay(t, func(t *testing.T, w *world) {
+		tree := manyBatches()
+		w.publishFrom("acme/kit", tree)
+		check(t, w.Entitle(w.ctx, "team", "ant"))
+		team := w.mirror(w.setup.AgentToken, "team")
+		team.sync()
+		same(t, "the count", len(team.skills), len(tree))
+		for _, s := range team.skills {
+			same(t, s.Name, s.Content, document(s.Name))
+		}
+	})
+}
+
+// cancelling is the content of a skill that ends the publish when it is read.
+type cancelling struct {
+	skills.Content
+	cancel func()
+}
+
+func (c cancelling) Files(ctx context.Context) ([]skills.File, error) {
+	c.cancel()
+	return c.Content.Files(ctx)
+}
+
+// A prune after it would take out the skills that were not reached.
+func TestAPublishThatIsCutShortFails(t *testing.T) {
+	everyWay(t, func(t *testing.T, w *world) {
+		ctx, cancel := context.WithCancel(w.ctx)
+		defer cancel()
+		list := w.scanned("acme/kit", manyBatches())
+		list[600].Content = cancelling{list[600].Content, cancel}
+		_, _, err := w.Publish(ctx, "team", list)
+		same(t, "whether it failed", err != nil, true)
+	})
 }

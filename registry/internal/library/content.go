@@ -84,8 +84,10 @@ func (c *Content) readDocument(data []byte) (err error) {
 	if c.Document, err = skills.Parse(data, ""); err != nil {
 		return err
 	}
-	decoded, err := text.Decode(string(data))
-	c.text = strings.ToValidUTF8(decoded, "\uFFFD")
+	c.text, err = text.Decode(c.Document.Raw)
+	if c.Document.HasFault(document.FaultEncoding) {
+		c.text = strings.ToValidUTF8(c.text, "\uFFFD")
+	}
 	return err
 }
 
@@ -137,7 +139,17 @@ func (c *Content) Warnings() (list []string) {
 // apply gives s this content under the header h, and returns the files to store.
 func (c *Content) apply(s *store.Skill, h Header) ([]store.File, error) {
 	s.Steps, s.Parameters, s.Dir = c.steps, c.parameters, c.dir
+	if c.declares(h) {
+		return slices.Clone(c.files), takeHeader(s, c.Document)
+	}
 	return compose(s, h, c.text, c.files)
+}
+
+// declares reports whether the SKILL.md has no fault and says exactly h, so that it can be stored as it came.
+func (c *Content) declares(h Header) bool {
+	doc := c.Document
+	isSound := len(doc.Faults) == 0 && doc.Raw == c.text
+	return isSound && doc.Name == h.Name && doc.Description == h.Description && slices.Equal(doc.Tags, h.Tags)
 }
 
 // compose returns files with a SKILL.md of this header and body. The header of s is read back from
@@ -145,23 +157,32 @@ func (c *Content) apply(s *store.Skill, h Header) ([]store.File, error) {
 func compose(s *store.Skill, h Header, body string, files []store.File) ([]store.File, error) {
 	name := strings.Join(strings.Fields(h.Name), " ")
 	composed := skills.Compose(name, strings.TrimSpace(h.Description), h.Tags, body)
-	doc, err := skills.Parse([]byte(composed), "")
-	switch {
-	case err != nil:
+	doc, err := document.Parse(composed, "")
+	if err != nil {
 		return nil, err
-	case doc.Name == "" || strings.ContainsFunc(doc.Name, unicode.IsControl):
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "the name must not be blank or hold control characters")
-	case !store.IsText(doc.Description):
-		return nil, skills.Errorf(skills.CodeInvalidParameter, "the description must be text without NUL characters")
-	case utf8.RuneCountInString(doc.Description) > maxDescriptionLength:
-		return nil, skills.Errorf(skills.CodeTooLarge,
-			"the description is longer than %d characters; move detail into the content", maxDescriptionLength)
 	}
-	s.Name, s.Description, s.Tags = doc.Name, doc.Description, doc.Tags
+	if err := takeHeader(s, doc); err != nil {
+		return nil, err
+	}
 	files = slices.Clone(files)
 	main, written := store.FindFile(files, skills.MainFile), store.TextFile(skills.MainFile, composed)
 	main.Size, main.Hash, main.Open = written.Size, written.Hash, written.Open
 	return files, feed.CheckSize(len(files), store.TotalSize(files))
+}
+
+// takeHeader gives s the header of the SKILL.md that will be stored.
+func takeHeader(s *store.Skill, doc *skills.Document) error {
+	switch {
+	case doc.Name == "" || strings.ContainsFunc(doc.Name, unicode.IsControl):
+		return skills.Errorf(skills.CodeInvalidParameter, "the name must not be blank or hold control characters")
+	case !store.IsText(doc.Description):
+		return skills.Errorf(skills.CodeInvalidParameter, "the description must be text without NUL characters")
+	case utf8.RuneCountInString(doc.Description) > maxDescriptionLength:
+		return skills.Errorf(skills.CodeTooLarge,
+			"the description is longer than %d characters; move detail into the content", maxDescriptionLength)
+	}
+	s.Name, s.Description, s.Tags = doc.Name, doc.Description, doc.Tags
+	return nil
 }
 
 // checkFiles makes sure that the files can be written to any subscriber's disk.

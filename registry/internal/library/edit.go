@@ -21,7 +21,7 @@ func (h Human) Create(r client.CreateRequest) (*client.Skill, error) {
 		return nil, err
 	}
 	rights := store.Rights{OwnerID: h.id, Visibility: store.Private}
-	s := &store.Skill{ID: store.NewID("sk"), Namespace: h.id, Rights: rights}
+	s := &store.Skill{ID: h.tx.NewSkillID(), Namespace: h.id, Rights: rights}
 	files, err := content.apply(s, Header{Name: r.Name, Description: r.Description, Tags: r.Tags})
 	if err != nil {
 		return nil, err

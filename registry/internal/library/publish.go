@@ -81,7 +81,7 @@ func (p *Publication) Publish(tx *store.Tx, subscriptionID string) (Published, e
 		return Published{}, err
 	}
 	s.Slug, s.Source, s.Precedence, s.PublishedName, s.PublishedFrom = slug, l.Repo, l.Precedence, l.Name, l.Source
-	s.ID, s.Visibility = store.NewID("sk"), store.Private
+	s.ID, s.Visibility = tx.NewSkillID(), store.Private
 	if old != nil {
 		s.ID, s.Rights, s.Excluded = old.ID, old.Clone().Rights, old.Excluded
 		s.Revision, s.Size, s.CreatedAt, s.UpdatedAt = old.Revision, old.Size, old.CreatedAt, old.UpdatedAt

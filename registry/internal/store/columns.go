@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"database/sql"
 	"database/sql/driver"
@@ -11,6 +12,15 @@ import (
 
 // NewID returns prefix, an underscore and 70 random bits.
 func NewID(prefix string) string { return prefix + "_" + strings.ToLower(rand.Text()[:14]) }
+
+// NewSkillID returns a random id. Those of one transaction begin alike, so that a batch of skills
+// lies together in each index, and costs a few pages to write and to read in place of one for each skill.
+func (t *Tx) NewSkillID() string {
+	const shared = len("sk_") + 3
+	id := NewID("sk")
+	t.firstSkillID = cmp.Or(t.firstSkillID, id)
+	return t.firstSkillID[:shared] + id[shared:]
+}
 
 // Now returns the time, as exactly as it is stored.
 func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

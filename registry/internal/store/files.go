@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/skilldriver/skilldriver/feed"
 	"github.com/skilldriver/skilldriver/skills"
@@ -28,6 +29,11 @@ type File struct {
 	Open func() (io.ReadCloser, error)
 }
 
+// A buffer for each file would be several times the size of a usual skill.
+type copyBuffer [32 << 10]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
 // NewFile reads a file once, for its size and hash. It must read the same until it is stored.
 func NewFile(path string, executable bool, open func() (io.ReadCloser, error)) (File, error) {
 	content, err := open()
@@ -36,7 +42,9 @@ func NewFile(path string, executable bool, open func() (io.ReadCloser, error)) (
 	}
 	defer content.Close()
 	sum := sha256.New()
-	size, err := io.Copy(sum, content)
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	size, err := io.CopyBuffer(sum, content, buffer[:])
 	return File{Path: path, Size: size, Executable: executable, Hash: sum.Sum(nil), Open: open}, err
 }
 
@@ -181,9 +189,9 @@ func (t *Tx) addFile(skillID string, revision int64, f File) error {
 		if _, err := io.ReadFull(content, data); err != nil {
 			return err
 		}
-		added, err := one(t, single[int], `INSERT INTO blobs VALUES ($1, $2, $3, $4)
-			ON CONFLICT DO NOTHING RETURNING part`, f.Hash, t.workspace, part, data)
-		if added == nil {
+		added, err := t.execCount(`INSERT INTO blobs VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
+			f.Hash, t.workspace, part, data)
+		if added == 0 {
 			return err
 		}
 	}

@@ -39,7 +39,8 @@ func openSQLite(ctx context.Context, path string, migrations fs.FS) (*sql.DB, er
 	if err := addSHA256(); err != nil {
 		return nil, err
 	}
-	return sqlitedb.Open(ctx, path, sqlitedb.Schema{Name: "registry", Migrations: migrations})
+	// A usual SKILL.md takes one large page in place of three small ones.
+	return sqlitedb.Open(ctx, path, sqlitedb.Schema{Name: "registry", Migrations: migrations, PageSize: 16 << 10})
 }
 
 // scrubSQLite writes the file anew and empties its log. The pragma secure_delete would not do: it

@@ -20,6 +20,8 @@ type Tx struct {
 	locked, version int64
 	actor           actor
 	audit           []auditLine
+	// firstSkillID is the first that NewSkillID gave.
+	firstSkillID string
 
 	discarded, workspaceRemoved bool
 }
@@ -83,18 +85,32 @@ func (t *Tx) commit() error {
 func (t *Tx) rollback() { _ = t.tx.Rollback() }
 
 func (t *Tx) exec(query string, args ...any) error {
+	_, err := t.execCount(query, args...)
+	return err
+}
+
+// execCount returns how many rows the statement changed.
+func (t *Tx) execCount(query string, args ...any) (int64, error) {
 	if err := checkText(args); err != nil {
-		return err
+		return 0, err
 	}
+	result, err := t.run(query, args)
+	if err != nil {
+		return 0, failed(err)
+	}
+	count, err := result.RowsAffected()
+	return count, failed(err)
+}
+
+func (t *Tx) run(query string, args []any) (sql.Result, error) {
 	if !t.db.prepare {
-		_, err := t.runner().ExecContext(t.ctx, query, args...)
-		return failed(err)
+		return t.runner().ExecContext(t.ctx, query, args...)
 	}
 	statement, err := t.statement(query)
-	if err == nil {
-		_, err = statement.ExecContext(t.ctx, args...)
+	if err != nil {
+		return nil, err
 	}
-	return failed(err)
+	return statement.ExecContext(t.ctx, args...)
 }
 
 func (t *Tx) query(query string, args []any) (*sql.Rows, error) {
