@@ -92,7 +92,8 @@ func (j *job) cloneHistory(ctx context.Context, stage *stage, mirror *mirror) er
 
 // cloneRemote clones commits and trees.
 func (j *job) cloneRemote(ctx context.Context, stage *stage, options ...string) error {
-	args := append([]string{"clone", "--quiet", "--no-checkout", "--origin=" + origin}, options...)
+	// With --quiet, git would not tell of a redirect.
+	args := append([]string{"clone", "--no-checkout", "--origin=" + origin}, options...)
 	if j.repo.Depth > 0 {
 		args = append(args, "--no-local", "--depth="+strconv.Itoa(j.repo.Depth))
 	}

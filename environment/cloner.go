@@ -173,7 +173,7 @@ func (j *job) withEndpoint(ctx context.Context, work func(context.Context) error
 	if j.top != nil && !j.top.online() {
 		j.outage = j.top.outage // which has cost its wait already
 	}
-	err = work(ctx)
+	err = work(gitremote.WithTrail(ctx))
 	j.recordResult(err)
 	return err
 }

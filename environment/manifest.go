@@ -33,6 +33,8 @@ type manifest struct {
 	Shallow []string  `json:"shallow,omitempty"`
 	// LacksTrees is true unless each of those commits is known to have its trees.
 	LacksTrees bool `json:"lacks_trees,omitempty"`
+	// Via holds the redirects that the objects came through.
+	Via []string `json:"via,omitempty"`
 	// CheckedOut has a filesKey for each of the latest checkouts.
 	CheckedOut []string            `json:"checked_out,omitempty"`
 	Files      map[string]checksum `json:"files"`

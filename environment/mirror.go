@@ -15,6 +15,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/internal/gitconfig"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -65,7 +66,9 @@ func (j *job) openMirror(ctx context.Context) *mirror {
 		m.off = true
 		j.warn(skills.CodeCacheFailed, "", "%v", err)
 	}
-	m.held = m.found
+	if m.found != nil && j.Host.Admit(ctx, m.found.Via) == nil {
+		m.held = m.found
+	}
 	return m
 }
 
@@ -96,6 +99,7 @@ func (j *job) saveMirror(ctx context.Context, m *mirror, dir string, next *manif
 	j.step("cache")
 	key := filesKey(j.repo, j.result.Commit)
 	next.Version, next.Checked, next.CheckedOut = manifestVersion, time.Now(), []string{key}
+	next.Via = gitremote.TrailOf(ctx).URLs()
 	for _, earlier := range cmp.Or(m.held, &manifest{}).CheckedOut {
 		if earlier != key && len(next.CheckedOut) < maxCheckedOut {
 			next.CheckedOut = append(next.CheckedOut, earlier)

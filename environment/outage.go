@@ -109,6 +109,9 @@ func (j *job) decide(ctx context.Context, past freshness.History, whyNoCopy stri
 		return fmt.Errorf("%w, and the age of the last good copy, which is dated %s, is over the limit of %s",
 			j.outage, confirmed, j.MaxStale)
 	}
+	if denial := gitremote.TrailOf(ctx).Denial(); denial != nil {
+		return denial
+	}
 	return fmt.Errorf("%w, and %s", j.outage, whyNoCopy)
 }
 

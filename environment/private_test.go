@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -192,4 +193,25 @@ func TestLFS(t *testing.T) {
 	r.Host.Offline = true
 	r.anew().clone("acme/app", "one", skills.CodeStale)
 	equal(t, r.host.Stats("").Requests, 0)
+}
+
+func TestThePolicyJudgesTheRedirectsThatACachedCloneCameThrough(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, gittest.Options{})
+	other := gittest.Start(t, gittest.Options{})
+	lib := gittest.Submodule{Path: "lib", URL: "../lib.git", Commit: other.Push("acme/lib", version("lib"))}
+	other.Push("acme/moved", version("moved"))
+	r.host.Push("acme/app", gittest.Commit{Submodules: []gittest.Submodule{lib}})
+	r.host.SetFault(gittest.Redirect(other.URL).When(func(req *http.Request) bool {
+		return !strings.HasPrefix(req.URL.Path, "/acme/app")
+	}))
+	r.clone("acme/app", "one")
+	r.clone("acme/moved", "moved")
+
+	var err error
+	r.Host.Sources, err = githost.NewSourcePolicy(nil, []string{other.URL})
+	must(t, err)
+	r.Host.Offline = true
+	equal(t, skills.CodeOf(r.anew().fails("acme/moved", "through a redirect")), skills.CodeSourceDenied)
+	r.clone("acme/app", "one", skills.CodeStale, skills.CodeSourceDenied)
 }

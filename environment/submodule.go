@@ -151,7 +151,7 @@ func (j *job) updateSubmodule(ctx context.Context, checkout string, s submodule)
 
 // runUpdate runs git submodule update, with options for git itself and for the update.
 func (j *job) runUpdate(ctx context.Context, s submodule, gitOptions []string, options ...string) error {
-	update := []string{"--literal-pathspecs", "submodule", "--quiet", "update"}
+	update := []string{"--literal-pathspecs", "submodule", "update"} // with --quiet, git would not tell of a redirect
 	_, err := j.gitRetry(ctx, s.parentDir, slices.Concat(gitOptions, update, options, []string{"--", s.path})...)
 	return err
 }

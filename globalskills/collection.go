@@ -35,7 +35,7 @@ func (j *job) openCollection(ctx context.Context, query source.Query, tree *sour
 		return err
 	}
 	opened.Serve(j.dial(query))
-	j.assign(c, targets)
+	j.assign(ctx, c, targets)
 	return nil
 }
 

@@ -170,7 +170,11 @@ func (sc *scene) check(want Status, fetch func() *Result) outcome {
 func TestAnySourceIsCached(t *testing.T) {
 	onEveryBackend(t, func(t *testing.T, sc *scene) {
 		sc.start(Fresh).has("deploy", "").reads("a", "A")
-		dir := sc.start(Fresh).took(1).first().Dir
+		requests := 1
+		if _, isFlat := sc.backend.(flatBackend); isFlat {
+			requests++ // for the skill's own download, beside the index
+		}
+		dir := sc.start(Fresh).took(requests).first().Dir
 		overwrite(t, filepath.Join(dir, "a"), "edited")
 		sc.start(Fresh).reads("a", "A")
 		sc.changeDeploy()

@@ -9,6 +9,7 @@ import (
 	"github.com/skilldriver/skilldriver/globalskills/internal/collection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/snapshot"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -122,7 +123,7 @@ func (j *job) reuse(ctx context.Context, revision source.Revision, key string, t
 	c := &revisionCopy{key: key, revision: revision}
 	at := slices.IndexFunc(j.previous.copies, func(old *revisionCopy) bool { return old.key == key })
 	old := &revisionCopy{}
-	if at >= 0 {
+	if at >= 0 && j.Host.Admit(ctx, j.previous.copies[at].via) == nil {
 		old = j.previous.copies[at]
 	}
 	switch {
@@ -132,7 +133,7 @@ func (j *job) reuse(ctx context.Context, revision source.Revision, key string, t
 	case old.snapshot != nil && old.snapshot.Intact():
 		c.snapshot, c.delivered = old.snapshot.Share(), old.delivered
 	default:
-		c.snapshot = snapshot.Open(ctx, j.Cache, key)
+		c.snapshot = snapshot.Open(ctx, j.Cache, j.Host, key)
 		if c.snapshot == nil {
 			return
 		}
@@ -142,10 +143,11 @@ func (j *job) reuse(ctx context.Context, revision source.Revision, key string, t
 		_ = c.storage().Close()
 		return
 	}
-	j.assign(c, held)
+	j.assign(ctx, c, held)
 }
 
-func (j *job) assign(c *revisionCopy, targets []*target) {
+func (j *job) assign(ctx context.Context, c *revisionCopy, targets []*target) {
+	c.via = gitremote.TrailOf(ctx).URLs()
 	j.copies = append(j.copies, c)
 	for _, t := range targets {
 		if c.has(t) {
@@ -169,7 +171,7 @@ func (j *job) store(ctx context.Context, query source.Query, delivery *source.De
 	// Another process may hold the entry's lock.
 	ctx, cancel := context.WithTimeout(ctx, max(j.Timeout, DefaultTimeout))
 	defer cancel()
-	snap, err := snapshot.Store(ctx, j.Cache, j.location.Key, query.Revision.ID, delivery)
+	snap, err := snapshot.Store(ctx, j.Cache, j.Host, j.location.Key, query.Revision.ID, delivery)
 	if err != nil {
 		return skills.Errorf(skills.CodeCacheFailed, "the skills cannot be stored: %w", err)
 	}
@@ -180,7 +182,7 @@ func (j *job) store(ctx context.Context, query source.Query, delivery *source.De
 			return skills.Errorf(skills.CodeLockMismatch, "the skills cannot be verified: %w", err)
 		}
 	}
-	j.assign(stored, targets)
+	j.assign(ctx, stored, targets)
 	return nil
 }
 

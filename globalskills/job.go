@@ -13,6 +13,7 @@ import (
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -34,6 +35,8 @@ type job struct {
 	history history
 	// withdrawn holds the verdicts on the members of an index that may not be served, by name.
 	withdrawn map[string]source.Reply
+	// early, if set, asks about those members beside the index.
+	early *earlyCheck
 	// plugins are the jobs for the sources that this one's marketplace refers to.
 	plugins []*pluginJob
 	// copies are all that were opened, served or not.
@@ -97,6 +100,7 @@ func (j *job) run(ctx context.Context) *Result {
 		err := errors.New("the request did not come from Resolve")
 		return failAll(j.Specs, skills.ProblemOf(err, skills.CodeInvalidSpec, skills.SeverityError))
 	}
+	ctx = gitremote.WithTrail(ctx)
 	j.host = newHost(j.Config, j.location, j.previous.unsavedVerdict)
 	defer func() { j.host.fetcher.Close() }()
 	switch {
@@ -108,6 +112,7 @@ func (j *job) run(ctx context.Context) *Result {
 		j.gatherLatest(ctx)
 	}
 	j.withdrawn = j.withdrawnMembers(ctx)
+	j.early.stop()
 	return j.serve(ctx)
 }
 
@@ -150,6 +155,9 @@ func (j *job) decide(ctx context.Context, t *target) (Status, skills.Problem) {
 	status := freshness.Policy{MaxStale: j.MaxStale}.Decide(reply.Outcome, past, time.Now())
 	if status == Fresh {
 		return Fresh, skills.Problem{}
+	}
+	if denial := gitremote.TrailOf(ctx).Denial(); denial != nil && status == Unavailable {
+		return Denied, skills.ProblemOf(denial, skills.CodeSourceDenied, skills.SeverityError)
 	}
 	problem := skills.ProblemOf(cmp.Or(reply.Err, earlier.Err), skills.CodeFetchFailed, skills.SeverityError)
 	switch {

@@ -15,6 +15,7 @@ import (
 func (j *job) gatherLatest(ctx context.Context) {
 	j.history = j.readHistory()
 	j.followExpected(ctx)
+	j.early = j.checkMembersEarly(ctx)
 	quick := !j.locking && (len(j.history.Revisions) > 0 || j.location.Fixed.ID != "")
 	gaveUp := j.askForLatest(ctx, quick)
 	j.findLastGood(ctx)

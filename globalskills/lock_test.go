@@ -100,7 +100,7 @@ func (w *world) forgeManifest(served *revisionCopy, main string, claimAll bool) 
 	})
 	must(w.t, err)
 	overwrite(w.t, filepath.Join(root, "../manifest"), string(data))
-	forged := snapshot.Open(w.t.Context(), w.cfg.Cache, served.key)
+	forged := snapshot.Open(w.t.Context(), w.cfg.Cache, w.cfg.Host, served.key)
 	if forged == nil {
 		w.t.Fatal("the forged manifest does not pass for a real one")
 	}

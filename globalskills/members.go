@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,14 +16,16 @@ import (
 
 // A memberCheck finds the members of a [source.Index] that their hosts have withdrawn.
 //
-// They follow the rule for a locked source. A start does not ask for what it has
-// by digest, but a refresh does. What a host then says binds later starts, which
-// ask again, since only the host can lift it.
+// They follow the rule for their source: a refresh asks about them, and so does a
+// start without a lock, by an [earlyCheck]. What a host then says binds later
+// starts, which ask again, since only the host can lift it.
 type memberCheck struct {
 	*job
 	// disputed holds each member that was ever withdrawn, so that a start need not read the verdicts
 	// on all. Its value is the host's words while the member is gone, and else "".
 	disputed map[string]string
+	// answered is the early check, if it has ended and the index is served.
+	answered *earlyCheck
 }
 
 func memberOf(main string) string {
@@ -49,7 +50,11 @@ func (j *job) withdrawnMembers(ctx context.Context) map[string]source.Reply {
 	}
 	check := memberCheck{job: j}
 	record, _ := j.Cache.ReadRecord(check.recordKey())
-	if json.Unmarshal(record, &check.disputed) != nil && !j.refreshing {
+	if j.early != nil && j.host.granted() {
+		j.early.wait(j.timeouts.quickAnswer)
+		check.answered = j.early
+	}
+	if json.Unmarshal(record, &check.disputed) != nil && !j.refreshing && check.answered == nil {
 		return nil
 	}
 	withdrawn := map[string]source.Reply{}
@@ -73,24 +78,34 @@ func (j *job) membersByRevision() map[source.Revision][]string {
 }
 
 func (c memberCheck) judge(ctx context.Context, revision source.Revision, names []string) map[string]source.Reply {
-	withdrawn := map[string]source.Reply{}
-	toAsk := map[string]source.Reply{} // with the verdict that stands
+	known := c.answered.verdicts(ctx, revision)
+	verdicts := map[string]source.Reply{}
+	asksAll := c.refreshing
 	for _, name := range names {
-		if earlier := c.standing(ctx, name); c.refreshing || !c.serves(earlier) {
-			toAsk[name] = earlier
+		verdicts[name] = c.standing(ctx, name)
+		// Where a sample finds one that is newly withdrawn, others probably are too.
+		isNews := c.serves(verdicts[name]) && !c.serves(known[name])
+		asksAll = asksAll || isNews && c.answered.isSample
+	}
+	var toAsk []string
+	for name, earlier := range verdicts {
+		if _, isKnown := known[name]; !isKnown && (asksAll || !c.serves(earlier)) {
+			toAsk = append(toAsk, name)
 		}
 	}
-	replies := c.ask(ctx, revision, slices.Collect(maps.Keys(toAsk)))
-	for name, verdict := range toAsk {
-		if reply := replies[name]; reply.Outcome != freshness.Outage {
-			verdict = reply
+	replies := c.ask(ctx, revision, toAsk)
+	for name := range verdicts {
+		reply, isKnown := known[name]
+		if !isKnown {
+			reply = replies[name]
+		}
+		if reply.Outcome != freshness.Outage {
+			verdicts[name] = reply
 			c.remember(ctx, name, reply)
 		}
-		if !c.serves(verdict) {
-			withdrawn[name] = verdict
-		}
 	}
-	return withdrawn
+	maps.DeleteFunc(verdicts, func(_ string, verdict source.Reply) bool { return c.serves(verdict) })
+	return verdicts
 }
 
 // serves applies the outage rule. The index vouches for the age of its members.

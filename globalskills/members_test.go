@@ -1,6 +1,7 @@
 package globalskills
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/gittest"
 	"github.com/skilldriver/skilldriver/internal/ocitest"
 	"github.com/skilldriver/skilldriver/internal/sitetest"
+	"github.com/skilldriver/skilldriver/internal/webclient"
 )
 
 // An indexBackend publishes deploy and lone in an index. It returns the spec of both, and a
@@ -93,4 +95,56 @@ func TestThePolicyJudgesACachedMemberOfACollection(t *testing.T) {
 	o.fetch(o.at(":v1")).has("deploy lone", "")
 	o.cfg.Host.Sources = sourcePolicy(t, o.host+"/"+kit, o.host+"/acme/lone")
 	o.fetch(o.at(":v1")).has("lone", "source_denied")
+}
+
+func TestAStartNoticesAWithdrawnMember(t *testing.T) {
+	for name, publish := range map[string]indexBackend{"site": siteIndex, "oci": ociIndex} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, gittest.Options{})
+			spec, answer := publish(w)
+			w.fetch(spec).has("deploy lone", "")
+			answer(http.StatusNotImplemented)
+			w.fetch(spec).has("deploy lone", "")
+			for status, code := range map[int]string{http.StatusForbidden: "repo_denied", http.StatusNotFound: "fetch_failed"} {
+				answer(status)
+				w.fetch(spec).has("lone", code)
+				w.cfg.Host.Offline = true
+				w.fetch(spec).has("lone", code+" stale")
+				w.cfg.Host.Offline = false
+				answer(0)
+				w.fetch(spec).has("deploy lone", "")
+			}
+		})
+	}
+}
+
+func TestMembersAreAskedAboutBesideTheIndex(t *testing.T) {
+	t.Parallel()
+	w, site := newWorld(t, gittest.Options{}), sitetest.Start(t, gittest.Options{})
+	entries := site.Publish(sitetest.V2, threeSkills("A"))
+	w.fetch(site.URL+":deploy").has("deploy", "")
+	site.SetFault(together(sitetest.V2.Index(), string(sitetest.V2)+entries[0].URL))
+	site.Reset()
+	w.fetch(site.URL+":deploy").has("deploy", "")
+	if asked := requestsOf(site); len(asked) != 2 {
+		t.Errorf("asked for %q, want the index and one download", asked)
+	}
+}
+
+func TestOneWithdrawnMemberOfASampleHasAllChecked(t *testing.T) {
+	t.Parallel()
+	w, site := newWorld(t, gittest.Options{}), sitetest.Start(t, gittest.Options{})
+	const count = webclient.MaxParallel + 8
+	list := map[string]gittest.Commit{}
+	for i := range count {
+		name := fmt.Sprint("s", i)
+		list[name] = gittest.Commit{Files: gittest.Files{"SKILL.md": ok(name)}}
+	}
+	site.Publish(sitetest.V2, list)
+	if got := len(w.fetch(site.URL).Set.All()); got != count {
+		t.Fatalf("got %d skills, want %d", got, count)
+	}
+	site.SetFault(sitetest.At("SKILL.md", gittest.Status(http.StatusForbidden)))
+	w.fetch(site.URL).has("", strings.TrimSpace(strings.Repeat("repo_denied ", count)))
 }

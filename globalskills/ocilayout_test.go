@@ -82,7 +82,11 @@ func TestEachOCILayoutFromARealRegistry(t *testing.T) {
 		o.cfg.Lock = nil
 		o.emptyCache()
 		o.fetch(o.at(":"+tag)).has("deploy", "").reads("a", "A")
-		o.fetch(o.at(":"+tag+"#deploy")).has("deploy", "").took(1)
+		requests := 1
+		if tag == "collection" {
+			requests++ // for the member, beside the index
+		}
+		o.fetch(o.at(":"+tag+"#deploy")).has("deploy", "").took(requests)
 		o.fetch(o.at("@"+node.Digest.String())).has("deploy", "").took(1)
 		o.fetch(o.at(":"+tag+"#deplo")).has("", "skill_not_found").says("deploy")
 		o.cfg.Lock = o.lock(o.at(":" + tag))
@@ -233,7 +237,7 @@ func TestACollectionGivesOnlyTheNamedSkills(t *testing.T) {
 		t.Errorf("the path is %s", got.Path)
 	}
 	o.fetch(o.at(":v1#deplo")).has("", "skill_not_found").says("deploy").took(1)
-	o.fetch(o.at(":v1")).has("deploy review", "").took(3)
+	o.fetch(o.at(":v1")).has("deploy review", "").took(5)
 }
 
 func TestABadMemberOfACollectionCostsOnlyItself(t *testing.T) {

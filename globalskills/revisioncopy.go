@@ -15,6 +15,8 @@ type revisionCopy struct {
 	revision   source.Revision
 	snapshot   *snapshot.Snapshot
 	collection *collection.Collection
+	// via holds the redirects that the files came through.
+	via []string
 	// delivered holds the digests and locators as the fetcher gave
 	// them, by the path of SKILL.md. It is nil if only the cache speaks for the files.
 	delivered map[string]deliveredSkill

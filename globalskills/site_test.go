@@ -152,17 +152,18 @@ func TestASiteSendsOnlyTheNamedSkills(t *testing.T) {
 	w := newWeb(t)
 	w.site.Publish(sitetest.V2, threeSkills("A"))
 	w.get(":deploy").has("deploy", "").took(2).reads("a", "A").at("deploy/SKILL.md")
-	w.get(":deploy").has("deploy", "").took(1)
-	if all := w.site.Requests(""); all[len(all)-1].Bytes != 0 {
+	w.get(":deploy").has("deploy", "").took(2) // the index, and beside it the first bytes of the download
+	sent := slices.DeleteFunc(w.site.Requests(""), func(r gittest.Request) bool { return r.Path != sitetest.V2.Index() })
+	if sent[len(sent)-1].Bytes != 0 {
 		t.Error("the unchanged index was sent again")
 	}
-	w.get(":deploy", ":lone").has("deploy lone", "").took(2)
+	w.get(":deploy", ":lone").has("deploy lone", "").took(4)
 
 	next := threeSkills("A")
 	next["other"].Files["b"] = "B"
 	w.site.Publish(sitetest.V2, next)
-	w.get(":deploy").has("deploy", "").took(1)
-	w.get("").has("deploy lone other", "").took(2)
+	w.get(":deploy").has("deploy", "").took(2)
+	w.get("").has("deploy lone other", "").took(5)
 	w.get(":deplyo").has("", "skill_not_found").says("the site has no", "deploy").took(1)
 
 	w.cfg.Host.Offline = true

@@ -76,12 +76,16 @@ var (
 	// advice starts the lines that are not worth showing.
 	advice = Meaning{
 		"hint:", "please make sure you have", "and the repository exists", "failed to clone",
+		"cloning into ", "done", "from ", "* ", // git's progress
 		"mux_client_request_session:", "controlsocket ", // after which ssh connects by itself
 	}
 )
 
 // beforeStatus is the phrase that an HTTP status follows.
 const beforeStatus = "The requested URL returned error: "
+
+// beforeRedirect is the phrase that a repository's new URL follows.
+const beforeRedirect = "warning: redirecting to "
 
 // In reports whether text has one of the phrases.
 func (m Meaning) In(text string) bool {

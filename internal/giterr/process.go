@@ -95,6 +95,13 @@ func FailedURL(err error) string {
 	return ""
 }
 
+// RedirectedTo returns the URL to which git says that it has followed a redirect, or "".
+func RedirectedTo(stderr string) string {
+	_, rest, _ := strings.Cut(stderr, beforeRedirect)
+	url, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(url)
+}
+
 // IsRedirect reports whether git failed because it was not to follow a redirect.
 func IsRedirect(err error) bool { return redirect.In(wordsOf(err)) }
 

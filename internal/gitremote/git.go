@@ -90,6 +90,9 @@ func (e *Endpoint) tryGit(ctx context.Context, call Call) (out string, mayMend b
 	defer proc.NewTether(cmd).Release() // git's transport helpers do not end with git
 	var stderr proc.Tail
 	out, err = output(ctx, cmd, &stderr, basicLogin(e.login))
+	if moved, notURL := parseAddress(giterr.RedirectedTo(stderr.String())); notURL == nil {
+		TrailOf(ctx).Add(moved.String())
+	}
 	if err == nil && e.IsHTTP() && giterr.EmptyRepository.In(stderr.String()) {
 		// Git takes a short web page for a repository without refs.
 		if err := e.askForRefs(ctx); !e.OnlyGitCanLogIn() {

@@ -81,6 +81,7 @@ type transport struct {
 	// one kind of request whatever the login, and grant the next.
 	mu       sync.Mutex
 	base     string           // where the repository was found; "" until then
+	via      []string         // the redirects that led there
 	accepted map[string]login // what to send first, by origin
 	helped   map[string]login // what git's credential helpers said, by origin
 }
@@ -106,10 +107,15 @@ func newTransport(e *Endpoint) *transport {
 // roundTrip returns an answer with the status 200.
 func (t *transport) roundTrip(ctx context.Context, request Request) (*http.Response, error) {
 	base := t.firstBase(request)
+	var via []string
 	for range maxRedirects + 1 {
 		resp, err := t.authenticate(ctx, base, request)
-		if err != nil || resp.StatusCode == http.StatusOK {
-			return resp, err
+		if err != nil {
+			return nil, err
+		}
+		if resp.StatusCode == http.StatusOK {
+			t.noteRedirects(ctx, via)
+			return resp, nil
 		}
 		discard(resp)
 		if base, err = movedBase(resp, request.service()); err != nil {
@@ -118,8 +124,17 @@ func (t *transport) roundTrip(ctx context.Context, request Request) (*http.Respo
 		if err := t.endpoint.config.CheckURL(base); err != nil {
 			return nil, err
 		}
+		via = append(via, base)
 	}
 	return nil, permanent(fmt.Errorf("more than %d redirects", maxRedirects))
+}
+
+// noteRedirects also gives the trail those of earlier requests, since a later one goes straight to where they led.
+func (t *transport) noteRedirects(ctx context.Context, via []string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.via = append(t.via, via...)
+	TrailOf(ctx).Add(t.via...)
 }
 
 // firstBase skips a redirect that is known. The request for the refs never

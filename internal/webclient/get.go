@@ -3,6 +3,7 @@ package webclient
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -10,7 +11,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/weburl"
 )
 
 // MaxParallel is how many downloads from one source should run at once.
@@ -19,6 +22,8 @@ const MaxParallel = 32
 // ErrNotModified answers a [Request] whose ETag is still current.
 var ErrNotModified = errors.New("not modified")
 
+var errSigned = errors.New("the host redirects to a signed URL")
+
 // A Request is a GET.
 type Request struct {
 	URL *url.URL
@@ -26,6 +31,10 @@ type Request struct {
 	MaxBytes int64
 	// ETag, if set, is that of a copy which the caller has.
 	ETag string
+	// FirstBytes, if set, is how much of the body is wanted. The host may send all of it.
+	FirstBytes int
+	// StopsAtSignature takes a redirect to a signed URL for the host's grant. Get then succeeds, and reads nothing.
+	StopsAtSignature bool
 	// Compressible lets the host compress the body. Hosts mislabel a tar.gz as compressed in that way.
 	Compressible bool
 }
@@ -41,17 +50,35 @@ func (c *Client) getOnce(ctx context.Context, request Request, read func(*http.R
 	if request.ETag != "" {
 		req.Header.Set("If-None-Match", request.ETag)
 	}
+	if request.FirstBytes > 0 {
+		req.Header.Set("Range", fmt.Sprintf("bytes=0-%d", request.FirstBytes-1))
+	}
 	if !request.Compressible {
 		req.Header.Set("Accept-Encoding", "identity")
 	}
-	resp, err := c.HTTP().Do(req)
+	client := c.HTTP()
+	limit := client.CheckRedirect
+	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		if request.StopsAtSignature && weburl.IsSigned(next.URL) {
+			return errSigned
+		}
+		return limit(next, via)
+	}
+	resp, err := client.Do(req)
+	if errors.Is(err, errSigned) {
+		return nil
+	}
 	if err != nil {
 		return Explain(err)
 	}
 	defer resp.Body.Close()
+	for hop := resp.Request; hop.Response != nil; hop = hop.Response.Request {
+		gitremote.TrailOf(ctx).Add(Redact(hop.URL))
+	}
 	switch {
 	case resp.StatusCode == http.StatusNotModified && request.ETag != "":
 		return ErrNotModified
+	case resp.StatusCode == http.StatusPartialContent && request.FirstBytes > 0:
 	case resp.StatusCode != http.StatusOK:
 		return StatusError(resp.Request.URL, resp.StatusCode, resp.Header)
 	case resp.ContentLength > request.MaxBytes:

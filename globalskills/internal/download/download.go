@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/skilldriver/skilldriver/cache"
+	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/filewrite"
@@ -31,18 +32,23 @@ type Store struct {
 	// Cache may be nil.
 	Cache     *cache.Dir
 	SourceKey string
+	// Host has the source policy, for a download that came through a redirect.
+	Host githost.Config
 }
 
 // Key is the cache's name for a download.
 func (s Store) Key(id string) string { return s.SourceKey + " download " + id + " v" + sealed.Format }
 
-// Read gives a download to read, which must check it. It fails if there is none.
+// Read gives a download to read, which must check it. It fails if there is none that may be used.
 func (s Store) Read(ctx context.Context, id string, read func(io.Reader) error) error {
 	entry, err := s.Cache.Use(ctx, cache.Objects, s.Key(id))
 	if err != nil {
 		return err
 	}
 	defer entry.Close()
+	if err := sealed.Admit(ctx, s.Host, entry.Path()); err != nil {
+		return err
+	}
 	file, _, err := sealed.OpenRegular(filepath.Join(entry.Path(), contentFile))
 	if err != nil {
 		return err
@@ -51,7 +57,7 @@ func (s Store) Read(ctx context.Context, id string, read func(io.Reader) error) 
 	return read(file)
 }
 
-// Write replaces what the cache has under id, since that may be damaged.
+// Write replaces what the cache has under id, since that may be damaged. The trail of ctx is the download's.
 func (s Store) Write(ctx context.Context, id string, content *io.SectionReader) error {
 	if s.Cache == nil {
 		return nil
@@ -59,6 +65,9 @@ func (s Store) Write(ctx context.Context, id string, content *io.SectionReader) 
 	written := false
 	fill := func(dir string) error {
 		written = true
+		if err := sealed.SaveTrail(ctx, dir); err != nil {
+			return err
+		}
 		return filewrite.Create(filepath.Join(dir, contentFile), 0o444, func(w io.Writer) error {
 			_, err := io.Copy(w, io.NewSectionReader(content, 0, content.Size()))
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/gitwire"
 )
 
@@ -91,7 +92,8 @@ func (d *download) openTree(ctx context.Context) (err error) {
 		return err
 	}
 	if previous := d.query.Previous; previous != "" && previous != d.query.Revision.ID {
-		d.objectsOf(previous).load(ctx, &d.store) // most of its blobs have not changed
+		// Most of its blobs have not changed. The new tree vouches for those, whichever way they came.
+		d.objectsOf(previous).load(gitremote.WithTrail(ctx), &d.store)
 	}
 	if err := d.ask(ctx); err != nil {
 		return err

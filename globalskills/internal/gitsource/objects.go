@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/cache"
+	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/internal/filewrite"
@@ -27,13 +28,14 @@ const (
 type objectEntry struct {
 	cache *cache.Dir
 	key   string
+	host  githost.Config
 }
 
 // headers holds what was read of SKILL.md files, by path.
 type headers = map[string]selection.Header
 
 func (f *fetcher) objectsOf(commit string) objectEntry {
-	return objectEntry{f.Cache, fmt.Sprintf("%s %s v%s", f.repo.Key(), commit, sealed.Format)}
+	return objectEntry{f.Cache, fmt.Sprintf("%s %s v%s", f.repo.Key(), commit, sealed.Format), f.Host}
 }
 
 // load adds to store whatever of the entry is intact, and returns the headers.
@@ -43,6 +45,9 @@ func (o objectEntry) load(ctx context.Context, store *gitwire.Store) headers {
 		return headers{}
 	}
 	defer entry.Close()
+	if sealed.Admit(ctx, o.host, entry.Path()) != nil {
+		return headers{}
+	}
 	_, known := o.read(entry.Path(), store)
 	return known
 }
@@ -65,7 +70,7 @@ func (o objectEntry) save(ctx context.Context, store *gitwire.Store, ids []gitwi
 	written := false
 	entry, err := o.cache.Fill(ctx, cache.Objects, o.key, func(dir string) error {
 		written = true
-		return o.write(dir, known, func(w io.Writer) error { return store.Save(w, ids) })
+		return o.write(ctx, dir, known, func(w io.Writer) error { return store.Save(w, ids) })
 	})
 	if err != nil {
 		return err
@@ -80,18 +85,19 @@ func (o objectEntry) save(ctx context.Context, store *gitwire.Store, ids []gitwi
 		oldIDs, merged := o.read(dir, &old)
 		maps.Copy(merged, known)
 		added := slices.DeleteFunc(slices.Clone(ids), old.Has)
-		return o.write(dir, merged, func(w io.Writer) error {
+		return o.write(ctx, dir, merged, func(w io.Writer) error {
 			return errors.Join(old.Save(w, oldIDs), store.Save(w, added))
 		})
 	})
 }
 
-func (o objectEntry) write(dir string, known headers, objects func(io.Writer) error) error {
+func (o objectEntry) write(ctx context.Context, dir string, known headers, objects func(io.Writer) error) error {
 	data, err := sealed.Encode(o.key, known)
 	if err != nil {
 		return err
 	}
 	return errors.Join(
+		sealed.SaveTrail(ctx, dir),
 		filewrite.Replace(filepath.Join(dir, archiveFile), objects),
 		filewrite.Replace(filepath.Join(dir, headersFile), filewrite.Bytes(data)))
 }

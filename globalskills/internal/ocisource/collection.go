@@ -53,6 +53,12 @@ func membersOf(entries []ocispec.Descriptor) (members []*member) {
 	return members
 }
 
+// isAt reports whether other is the same artifact, in the same repository and directory.
+func (m *member) isAt(other *member) bool {
+	return m.dir == other.dir && m.Digest == other.Digest &&
+		m.Annotations[refAnnotation] == other.Annotations[refAnnotation]
+}
+
 // candidates returns the members in which a selector may find something.
 func candidates(members []*member, selector string) []*member {
 	those := func(matches func(*member) bool) []*member {

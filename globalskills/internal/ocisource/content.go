@@ -115,7 +115,7 @@ func (r *repository) download(ctx context.Context, it item, to *tempfile.Buffer,
 }
 
 func (r *repository) store() download.Store {
-	return download.Store{Cache: r.Cache, SourceKey: urlOf(r.ref)}
+	return download.Store{Cache: r.Cache, SourceKey: urlOf(r.ref), Host: r.Host}
 }
 
 // cached returns an item if the cache has it intact, and else nil.

@@ -77,12 +77,56 @@ func (f *fetcher) CheckMembers(
 		if at < 0 {
 			return source.Reply{}
 		}
-		home, err := p.homeOf(ctx, members[at])
-		if err == nil {
-			_, _, err = home.resolve(ctx, members[at].Digest.String(), true, silence)
-		}
-		return download.ReplyOf(err)
+		return p.checkMember(ctx, members[at])
 	})
+}
+
+func (p *pull) checkMember(ctx context.Context, m *member) source.Reply {
+	home, err := p.homeOf(ctx, m)
+	if err == nil {
+		_, _, err = home.resolve(ctx, m.Digest.String(), true, p.query.Silence)
+	}
+	return download.ReplyOf(err)
+}
+
+// MembersAhead implements [source.Index].
+func (f *fetcher) MembersAhead(
+	ctx context.Context, earlier source.Revision, silence time.Duration,
+) (checks []source.MemberCheck) {
+	members := f.cachedMembers(ctx, earlier)
+	// The checks run beside f, so they share only what is safe for that.
+	beside := &fetcher{repository: newRepository(f.Settings, f.ref, f.web, f.logins)}
+	var selected []*member
+	for _, selector := range f.Selectors {
+		selected = append(selected, candidates(members, selector)...)
+	}
+	for _, m := range members {
+		if !slices.Contains(selected, m) {
+			continue
+		}
+		ask := func(ctx context.Context) source.Reply {
+			p := newPull(ctx, beside, source.Query{Silence: silence})
+			defer p.release()
+			return p.checkMember(ctx, m)
+		}
+		holds := func(ctx context.Context, served source.Revision) bool {
+			return served.ID == earlier.ID || slices.ContainsFunc(f.cachedMembers(ctx, served), m.isAt)
+		}
+		checks = append(checks, source.MemberCheck{Name: m.dir, Ask: ask, Holds: holds})
+	}
+	return checks
+}
+
+// cachedMembers returns nil unless the revision is a collection whose index is cached.
+func (f *fetcher) cachedMembers(ctx context.Context, revision source.Revision) []*member {
+	id, err := digest.Parse(revision.ID)
+	if err != nil {
+		return nil
+	}
+	p := newPull(ctx, f, source.Query{CachedOnly: true})
+	defer p.release()
+	index, _ := p.manifest(ctx, f.repository, id)
+	return membersOf(index.Manifests)
 }
 
 func (f *fetcher) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {

@@ -19,6 +19,7 @@ import (
 	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/skills"
@@ -35,7 +36,7 @@ type pull struct {
 	downloads *semaphore.Weighted
 	bytes     atomic.Int64
 	// keep caches a download while the pull goes on. Saving waits for all those.
-	keep   func(*repository, digest.Digest, *io.SectionReader)
+	keep   func(repo *repository, id digest.Digest, content *io.SectionReader, via []string)
 	saving sync.WaitGroup
 
 	mu     sync.Mutex
@@ -44,8 +45,10 @@ type pull struct {
 
 func newPull(ctx context.Context, f *fetcher, query source.Query) *pull {
 	p := &pull{fetcher: f, query: query, downloads: semaphore.NewWeighted(webclient.MaxParallel)}
-	p.keep = func(repo *repository, id digest.Digest, content *io.SectionReader) {
-		p.saving.Go(func() { repo.save(ctx, id, content) })
+	p.keep = func(repo *repository, id digest.Digest, content *io.SectionReader, via []string) {
+		saving := gitremote.WithTrail(ctx)
+		gitremote.TrailOf(saving).Add(via...)
+		p.saving.Go(func() { repo.save(saving, id, content) })
 	}
 	return p
 }
@@ -96,7 +99,7 @@ func (p *pull) release() {
 // read returns an item whose digest is right: from the cache, or else from the registry.
 func (p *pull) read(ctx context.Context, repo *repository, it item) (*io.SectionReader, error) {
 	if repo == p.repository && it.digest == p.resolvedID {
-		p.keep(repo, it.digest, section(p.resolved))
+		p.keep(repo, it.digest, section(p.resolved), gitremote.TrailOf(ctx).URLs())
 		return section(p.resolved), nil
 	}
 	if err := p.downloads.Acquire(ctx, 1); err != nil {
@@ -109,9 +112,10 @@ func (p *pull) read(ctx context.Context, repo *repository, it item) (*io.Section
 	if p.query.CachedOnly {
 		return nil, download.ErrUncached
 	}
+	ctx = gitremote.WithInnerTrail(ctx)
 	content, err := repo.download(ctx, it, p.newSpool(), p.query.Silence)
 	if err == nil {
-		p.keep(repo, it.digest, content)
+		p.keep(repo, it.digest, content, gitremote.TrailOf(ctx).URLs())
 	}
 	return content, err
 }

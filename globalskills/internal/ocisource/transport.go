@@ -15,6 +15,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/freshness"
 	"github.com/skilldriver/skilldriver/internal/giterr"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/internal/weburl"
 )
@@ -40,12 +41,15 @@ type transport struct {
 }
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if err := t.checkPolicy(req.URL); err != nil {
+	if err := t.repo.Host.CheckURL(t.sourceAt(req.URL)); err != nil {
 		return nil, err
 	}
 	first := webclient.FirstRequest(req)
 	_, isForContent := repositoryAt(first.URL, t.base)
 	isDirect := isForContent && req == first
+	if isForContent && !isDirect {
+		gitremote.TrailOf(req.Context()).Add(t.sourceAt(req.URL))
+	}
 	if isDirect && req.Header.Get("Authorization") == "" {
 		if resp := t.repo.challenge.replay(req, t.base, t.credential); resp != nil {
 			return resp, nil
@@ -79,16 +83,16 @@ func (t transport) mayNeedTLS(resp *http.Response) bool {
 	return t.base.Scheme == "http" && !strings.Contains(resp.Header.Get("Content-Type"), "json")
 }
 
-// checkPolicy judges the registry's own URLs by the repository that they are for, as patterns name it.
-func (t transport) checkPolicy(u *url.URL) error {
+// sourceAt returns what the source policy judges: for the registry's own URLs, the repository that they are for.
+func (t transport) sourceAt(u *url.URL) string {
 	if weburl.Origin(u) != weburl.Origin(t.base) {
-		return t.repo.Host.CheckURL(webclient.Redact(u))
+		return webclient.Redact(u)
 	}
 	ref := t.repo.ref
 	if name, isContent := repositoryAt(u, t.base); isContent {
 		ref.Repository = name
 	}
-	return t.repo.Host.CheckURL(urlOf(ref))
+	return urlOf(ref)
 }
 
 // repositoryAt returns the name of the repository, if u is the URL of a manifest or blob at base.

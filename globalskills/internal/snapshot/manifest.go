@@ -21,6 +21,8 @@ type manifest struct {
 	Skills map[string][]int           `json:"skills"`
 	Ranks  map[string]int             `json:"ranks"`            // by the path of SKILL.md
 	Owners map[string][]skillfs.Owner `json:"owners,omitempty"` // by the path of a file
+	// Via holds the redirects that the files came through; see [gitremote.Trail].
+	Via []string `json:"via,omitempty"`
 }
 
 // newManifest also returns the delivered files, each once and in the order of the manifest's.

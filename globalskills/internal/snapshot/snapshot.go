@@ -13,8 +13,10 @@ import (
 	"sync/atomic"
 
 	"github.com/skilldriver/skilldriver/cache"
+	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/scan"
 )
 
@@ -36,14 +38,14 @@ func Key(sourceKey, revision string, selectors []string) string {
 	return fmt.Sprintf("%s %s v%s\n%s", sourceKey, revision, sealed.Format, strings.Join(selectors, "\n"))
 }
 
-// Open returns the snapshot if the cache has it intact, and otherwise nil.
-func Open(ctx context.Context, dir *cache.Dir, key string) *Snapshot {
+// Open returns the snapshot if the cache has it intact and host's source policy admits it, and otherwise nil.
+func Open(ctx context.Context, dir *cache.Dir, host githost.Config, key string) *Snapshot {
 	entry, err := dir.Use(ctx, cache.Skills, key)
 	if err != nil {
 		return nil
 	}
 	s := &Snapshot{key: key, entry: entry}
-	if !s.load() {
+	if !s.load() || host.Admit(ctx, s.manifest.Via) != nil {
 		_ = entry.Close() // Store replaces the entry
 		return nil
 	}
@@ -52,12 +54,13 @@ func Open(ctx context.Context, dir *cache.Dir, key string) *Snapshot {
 
 // Store returns a snapshot with exactly the delivered files, whatever the cache held before.
 func Store(
-	ctx context.Context, dir *cache.Dir, sourceKey, revision string, delivery *source.Delivery,
+	ctx context.Context, dir *cache.Dir, host githost.Config, sourceKey, revision string, delivery *source.Delivery,
 ) (*Snapshot, error) {
 	want, files, err := newManifest(delivery)
 	if err != nil {
 		return nil, err
 	}
+	want.Via = gitremote.TrailOf(ctx).URLs()
 	s := &Snapshot{key: Key(sourceKey, revision, slices.Sorted(maps.Keys(delivery.Matches)))}
 	written := false
 	fill := func(dir string) error {
@@ -65,9 +68,10 @@ func Store(
 		return write(dir, s.key, files, want)
 	}
 	s.entry, err = dir.Fill(ctx, cache.Skills, s.key, fill)
+	isCurrent := func() bool { return s.load() && s.manifest.sameFiles(want) && host.Admit(ctx, s.manifest.Via) == nil }
 	// The second refill is for an entry that was replaced, and damaged again, since it was opened.
 	const maxRefills = 2
-	for refills := 0; err == nil && !written && !s.has(want); refills++ {
+	for refills := 0; err == nil && !written && !isCurrent(); refills++ {
 		err = sealed.ErrDamaged
 		if refills < maxRefills {
 			err = s.entry.Refill(ctx, fill)
@@ -86,8 +90,6 @@ func (s *Snapshot) load() (intact bool) {
 	s.manifest, err = sealed.ReadFile[manifest](s.key, filepath.Join(s.entry.Path(), manifestFile))
 	return err == nil && s.Intact()
 }
-
-func (s *Snapshot) has(want manifest) bool { return s.load() && s.manifest.sameFiles(want) }
 
 // Intact checks the files again, against the manifest that was read or written at first.
 func (s *Snapshot) Intact() bool { return s.manifest.verify(s.dir()) == nil }

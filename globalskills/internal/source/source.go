@@ -92,6 +92,17 @@ type Index interface {
 	// CheckMembers is CheckAccess for members of a revision. The host has granted access to the
 	// index. The result lacks the names that it could not ask about.
 	CheckMembers(ctx context.Context, revision Revision, names []string, silence time.Duration) map[string]Reply
+	// MembersAhead returns checks of the members that [Settings.Selectors] name in an earlier
+	// revision. It makes no request. The checks may run beside the fetcher's other calls.
+	MembersAhead(ctx context.Context, earlier Revision, silence time.Duration) []MemberCheck
+}
+
+// A MemberCheck is CheckAccess for one member, as an earlier revision has it.
+type MemberCheck struct {
+	Name string
+	Ask  func(context.Context) Reply
+	// Holds reports whether the revision that is served has the member where it was asked for.
+	Holds func(context.Context, Revision) bool
 }
 
 // A Reply is what came of asking a host. The zero Reply means that the host was not asked.

@@ -53,7 +53,7 @@ func (f *archiveFetcher) Latest(
 ) (source.Revision, source.Reply) {
 	request := webclient.Request{URL: f.home, MaxBytes: maxArchiveBytes}
 	if len(known) > 0 {
-		f.note = *cmp.Or(loadNote[archiveNote](ctx, f.store, known[0].ID), &archiveNote{})
+		f.note = *cmp.Or(lastNote[archiveNote](ctx, f.store, known[0].ID), &archiveNote{})
 		request.ETag = f.note.ETag
 	}
 	err := f.get(ctx, f.client.WithSilence(silence), request, func(resp *http.Response) (err error) {
@@ -94,7 +94,7 @@ func lastingURL(resp *http.Response) string {
 }
 
 func (f *archiveFetcher) CheckAccess(ctx context.Context, silence time.Duration) source.Reply {
-	return f.probe(ctx, f.client.WithSilence(silence), f.home)
+	return f.probe(ctx, f.client.WithSilence(silence), webclient.Request{URL: f.home})
 }
 
 func (f *archiveFetcher) Fetch(ctx context.Context, query source.Query) (*source.Delivery, source.Reply) {
@@ -133,7 +133,10 @@ func (f *archiveFetcher) obtain(ctx context.Context, query source.Query) (*artif
 	client := f.client.WithSilence(query.Silence)
 	if locked := f.lockedURL(query); locked != nil {
 		request := webclient.Request{URL: locked, MaxBytes: maxArchiveBytes}
-		if a, err := f.download(ctx, client.From(f.home), request, digest); err == nil {
+		attempt := gitremote.WithTrail(ctx)
+		gitremote.TrailOf(attempt).Add(webclient.Redact(locked)) // a redirect once led there
+		if a, err := f.download(attempt, client.From(f.home), request, digest); err == nil {
+			gitremote.TrailOf(ctx).Add(gitremote.TrailOf(attempt).URLs()...)
 			return a, source.Reply{}
 		}
 	}

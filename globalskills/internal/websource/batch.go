@@ -13,6 +13,7 @@ import (
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
 	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/freshness"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/skills"
@@ -147,7 +148,7 @@ func (b *batch) downloadAt(client *webclient.Client, e entry) (*artifact, error)
 	if e.Type == typeDocument {
 		request.MaxBytes, request.Compressible = skills.MaxDocumentSize, true
 	}
-	return b.site.download(b.ctx, client, request, e.Digest)
+	return b.site.download(gitremote.WithInnerTrail(b.ctx), client, request, e.Digest)
 }
 
 // list finds the skill's files in its artifact.

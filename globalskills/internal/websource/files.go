@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/skilldriver/skilldriver/internal/archive"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -32,12 +33,13 @@ type fileSet struct {
 
 // downloadFiles gives a skill the tar of its files as its artifact. Files that have not changed come from the cache.
 func (b *batch) downloadFiles(s *siteSkill) error {
+	ctx := gitremote.WithInnerTrail(b.ctx)
 	set := &fileSet{batch: b, dir: s.URL, etags: map[string]string{}}
 	last := b.earlier.find(s.Name)
 	if last.URL == s.URL && last.ETags != nil {
-		defer set.remember(last).close()
+		defer set.remember(ctx, last).close()
 	}
-	files, err := set.getAll(s.Files)
+	files, err := set.getAll(ctx, s.Files)
 	defer func() {
 		for _, file := range files {
 			file.close()
@@ -62,14 +64,14 @@ func (b *batch) downloadFiles(s *siteSkill) error {
 	}
 	s.Digest = s.artifact.digest
 	if s.Digest != last.Digest || set.old == nil {
-		b.site.store.saveArtifact(b.ctx, s.artifact)
+		b.site.store.saveArtifact(ctx, s.artifact)
 	}
 	return nil
 }
 
 // remember opens the last download, if the cache still has it.
-func (set *fileSet) remember(last entry) *artifact {
-	old := set.site.store.artifact(set.ctx, last.Digest)
+func (set *fileSet) remember(ctx context.Context, last entry) *artifact {
+	old := set.site.store.artifact(ctx, last.Digest)
 	if old == nil || len(last.ETags) != len(last.Files) {
 		return old
 	}
@@ -83,9 +85,9 @@ func (set *fileSet) remember(last entry) *artifact {
 }
 
 // getAll leaves a file nil if the site does not have it. The caller closes the files, also after an error.
-func (set *fileSet) getAll(names []string) ([]*artifact, error) {
+func (set *fileSet) getAll(ctx context.Context, names []string) ([]*artifact, error) {
 	files := make([]*artifact, len(names))
-	group, ctx := errgroup.WithContext(set.ctx)
+	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(webclient.MaxParallel)
 	for i, name := range names {
 		group.Go(func() (err error) {

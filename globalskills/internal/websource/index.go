@@ -37,9 +37,10 @@ type index struct {
 	// Asked is the URL that was asked, and URL the one that answered.
 	Asked string `json:"asked"`
 	URL   string `json:"url"`
-	// ETag is left out if the entries have signed URLs, which only a new download can give.
-	ETag    string  `json:"etag,omitempty"`
-	Entries []entry `json:"entries"`
+	// IsSigned says that entries have signed URLs, which only a new download can give. ETag is then left out.
+	IsSigned bool    `json:"signed,omitempty"`
+	ETag     string  `json:"etag,omitempty"`
+	Entries  []entry `json:"entries"`
 	// Faults tell of the entries that have no name to be asked for by.
 	Faults []string `json:"faults,omitempty"`
 

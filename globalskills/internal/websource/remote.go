@@ -28,7 +28,7 @@ type remote struct {
 
 func newRemote(home *url.URL, key string, settings source.Settings) *remote {
 	client := webclient.New(webclient.Config{Host: settings.Host, Token: settings.Host.SiteToken})
-	downloads := download.Store{Cache: settings.Cache, SourceKey: key}
+	downloads := download.Store{Cache: settings.Cache, SourceKey: key, Host: settings.Host}
 	return &remote{Settings: settings, home: home, client: client, store: store{downloads}}
 }
 
@@ -64,13 +64,13 @@ func (r *remote) get(
 	return err
 }
 
-// probe asks for a file, and hangs up after its first bytes. A signed URL would refuse a HEAD.
-func (r *remote) probe(ctx context.Context, client *webclient.Client, u *url.URL) source.Reply {
+// probe asks for a file's first bytes. A signed URL would refuse a HEAD.
+func (r *remote) probe(ctx context.Context, client *webclient.Client, request webclient.Request) source.Reply {
 	const headBytes = 4 << 10
-	request := webclient.Request{URL: u, MaxBytes: maxArchiveBytes}
+	request.MaxBytes, request.FirstBytes = maxArchiveBytes, headBytes
 	return download.ReplyOf(r.get(ctx, client, request, func(resp *http.Response) error {
 		if head, _ := io.ReadAll(io.LimitReader(resp.Body, headBytes)); archive.IsWebPage(head) {
-			return webPage(u, resp)
+			return webPage(request.URL, resp)
 		}
 		return nil
 	}))

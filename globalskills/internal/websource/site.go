@@ -54,7 +54,7 @@ func (f *siteFetcher) Latest(
 	ctx context.Context, known []source.Revision, silence time.Duration,
 ) (source.Revision, source.Reply) {
 	if len(known) > 0 {
-		f.earlier = loadNote[index](ctx, f.store, known[0].ID)
+		f.noteOn(ctx, known[0])
 		f.askAhead(ctx, silence)
 	}
 	// Until a site has answered, it may have either version.
@@ -101,8 +101,43 @@ func (f *siteFetcher) CheckMembers(
 		if err != nil {
 			return source.Reply{}
 		}
-		return f.probe(ctx, client, u)
+		return f.probe(ctx, client, webclient.Request{URL: u})
 	})
+}
+
+// MembersAhead implements [source.Index]. It leaves out the entries whose files are asked for anyway, and
+// those with a signed URL, to which the index grants access by its new signature.
+func (f *siteFetcher) MembersAhead(
+	ctx context.Context, earlier source.Revision, silence time.Duration,
+) (checks []source.MemberCheck) {
+	note := f.noteOn(ctx, earlier)
+	if note == nil {
+		return nil
+	}
+	page, _ := url.Parse(note.URL) // it has answered
+	client := f.client.From(page).WithSilence(silence)
+	for _, e := range note.selected(f.Selectors) {
+		u, err := parseURL(nil, e.URL)
+		if err != nil || e.Type == typeFiles || e.Failed || note.IsSigned {
+			continue
+		}
+		request := webclient.Request{URL: u, StopsAtSignature: true} // which spares a round trip
+		ask := func(ctx context.Context) source.Reply { return f.probe(ctx, client, request) }
+		holds := func(context.Context, source.Revision) bool {
+			now := f.index.find(e.Name)
+			return now.URL == e.URL && now.signedURL == ""
+		}
+		checks = append(checks, source.MemberCheck{Name: e.Name, Ask: ask, Holds: holds})
+	}
+	return checks
+}
+
+// noteOn returns the note on the revision that was served last, or nil.
+func (f *siteFetcher) noteOn(ctx context.Context, last source.Revision) *index {
+	if f.earlier == nil {
+		f.earlier = lastNote[index](ctx, f.store, last.ID)
+	}
+	return f.earlier
 }
 
 // findIndex returns the newer index if the site has one. Unless that is expected, it asks for both side by side.
@@ -175,7 +210,8 @@ func readIndex(asked *url.URL, resp *http.Response, body io.Reader) (*index, err
 		return nil, fmt.Errorf("the index %s cannot be read: %w", webclient.Redact(asked), err)
 	}
 	x.Asked = weburl.Public(asked)
-	if !slices.ContainsFunc(x.Entries, func(e entry) bool { return e.signedURL != "" }) {
+	x.IsSigned = slices.ContainsFunc(x.Entries, func(e entry) bool { return e.signedURL != "" })
+	if !x.IsSigned {
 		x.ETag = resp.Header.Get("ETag")
 	}
 	return x, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/sealed"
+	"github.com/skilldriver/skilldriver/internal/gitremote"
 )
 
 // A store keeps a source's artifacts by digest, and a note on each revision.
@@ -45,10 +46,16 @@ func loadNote[T any](ctx context.Context, s store, revision string) *T {
 	return note
 }
 
+// lastNote is loadNote for the revision that was served last. What the host says now replaces
+// that note, so its redirects stay out of the trail.
+func lastNote[T any](ctx context.Context, s store, revision string) *T {
+	return loadNote[T](gitremote.WithTrail(ctx), s, revision)
+}
+
 // saveNote writes nothing if the cache has that note already.
 func saveNote[T any](ctx context.Context, s store, revision string, note *T) {
 	data, err := sealed.Encode(s.Key(noteID(revision)), note)
-	if err == nil && !bytes.Equal(data, s.readNote(ctx, revision)) {
+	if err == nil && !bytes.Equal(data, s.readNote(gitremote.WithTrail(ctx), revision)) {
 		_ = s.Write(ctx, noteID(revision), io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
 	}
 }
