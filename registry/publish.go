@@ -29,7 +29,8 @@ const (
 // A skill replaces the one that was published there under the same name, and keeps that one's id,
 // grants and revisions. Namesakes keep their order in list: for subscribers, the name means the first,
 // which gets the plain slug. A new skill is private and has no owner, so only the subscription delivers it.
-// A skill's source is its Repo or, if it has none, its Spec.
+// A skill's source is its Repo or, if it has none, its Spec. A block of its Repo, or else of its
+// Publisher, withholds it from subscribers.
 //
 // A skill that cannot be published is a problem, and the others go on. Each is stored whole or
 // not at all; after an error, publishing again completes the rest.
@@ -120,7 +121,7 @@ func (n publishedNames) listingOf(s *skills.Skill) library.Listing {
 	l := library.Listing{
 		Header: library.Header{Name: s.Name, Description: s.Description, Tags: s.Tags},
 		Slug:   library.Slug(s.Name), Precedence: int64(len(n[name])),
-		Source: cmp.Or(s.Repo, s.Spec), Commit: s.Commit, Path: s.Path, Repo: s.Repo,
+		Source: cmp.Or(s.Repo, s.Spec), Commit: s.Commit, Path: s.Path, Repo: cmp.Or(s.Repo, s.Publisher),
 	}
 	for n[name][l.Slug] {
 		l.Slug = library.Distinguish(l.Slug, s.Path)

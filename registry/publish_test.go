@@ -146,6 +146,19 @@ func TestThePublishRouteChecksWhatItGets(t *testing.T) {
 	same(t, "skills after a good one", len(got(w.Skills(w.ctx, ""))), 1)
 }
 
+// Subscribers match blocks against a skill's repo.
+func TestSubscribersLearnThatASkillHasMovedToAnotherRepo(t *testing.T) {
+	everyWay(t, func(t *testing.T, w *world) {
+		id := w.publishFrom("acme/kit", folderOf("fig"))[0].ID
+		check(t, w.Entitle(w.ctx, "team", "ant"))
+		team := w.mirror(w.setup.AgentToken, "team")
+		team.sync()
+		same(t, "the outcome", outcomes(w.publishFrom("acme/ops", folderOf("fig"))), "fig:unchanged")
+		team.sync()
+		same(t, "its repo", team.skills[id].Source, "acme/ops")
+	})
+}
+
 // manyBatches is a tree of skills that fill more than two batches.
 func manyBatches() fstest.MapFS {
 	var names []string

@@ -19,7 +19,7 @@ type Listing struct {
 	Source string `json:"source,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	Path   string `json:"path,omitempty"`
-	// Repo is the source as subscribers are told it. A directory has none.
+	// Repo is what subscribers are told, and match blocks against. A directory outside a checkout has none.
 	Repo string `json:"repo,omitempty"`
 	// Dir is the skill's directory in the source, if it needs files from outside that directory.
 	Dir string `json:"dir,omitempty"`
@@ -129,7 +129,7 @@ func (p *Publication) findPlace(tx *store.Tx, namespace string) (old *store.Skil
 	return nil, free, nil
 }
 
-// replace makes a revision only if subscribers must get the skill again.
+// replace makes a revision only if the files or the precedence differ.
 func (p *Publication) replace(tx *store.Tx, old, s *store.Skill) (_ Outcome, replaced string, err error) {
 	files, err := tx.FileList(old.ID, old.Revision)
 	if err != nil {
@@ -146,7 +146,7 @@ func (p *Publication) replace(tx *store.Tx, old, s *store.Skill) (_ Outcome, rep
 		return Updated, replaced, save(tx, old, s, p.revision(), p.files)
 	case !slices.Equal(old.Subscriptions, s.Subscriptions):
 		return Updated, "", SaveRights(tx, old, s)
-	case old.PublishedFrom != s.PublishedFrom || old.PublishedName != s.PublishedName:
+	case old.PublishedFrom != s.PublishedFrom || old.PublishedName != s.PublishedName || old.Source != s.Source:
 		return Unchanged, "", tx.SaveSkill(old, s)
 	}
 	return Unchanged, "", nil

@@ -66,13 +66,15 @@ func (t *Tx) Changes(audience Audience, after int64, limit int, membersOnly bool
 		t.workspace, string(audience), after, limit, membersOnly)
 }
 
-// recordChange tells each audience that gains or loses the skill and, if its content changed,
-// each that keeps it.
+// recordChange tells each audience that gains or loses the skill and, if its content or its repo
+// changed, each that keeps it.
 func (t *Tx) recordChange(skillID string, old, current *Skill) error {
 	version := t.nextVersion()
 	before, after := old.Audiences(), current.Audiences()
 	for _, audience := range after {
-		if audience != Everything && slices.Contains(before, audience) && old.Revision == current.Revision {
+		hasItAlready := slices.Contains(before, audience) &&
+			old.Revision == current.Revision && old.Source == current.Source
+		if audience != Everything && hasItAlready {
 			continue
 		}
 		if err := t.record(audience, skillID, version, true); err != nil {

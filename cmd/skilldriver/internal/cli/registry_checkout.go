@@ -15,7 +15,11 @@ import (
 )
 
 // directorySource is what a publish records of a directory.
-type directorySource struct{ name, commit string }
+type directorySource struct {
+	name, commit string
+	// repo is the checkout's origin, unless that is a path, which subscribers are not told.
+	repo string
+}
 
 // describeDirectory names a directory in a checkout by its origin, as acme/kit or acme/kit:skills,
 // so that every clone is the same source. Any other is named by its absolute path.
@@ -33,24 +37,22 @@ func describeDirectory(host githost.Config, dir string) (directorySource, error)
 		return source, nil
 	}
 	source.commit = headCommit(root)
-	if origin := originName(host, root); origin != "" {
-		below := strings.Trim(filepath.ToSlash(strings.TrimPrefix(dir, root)), "/")
-		source.name = strings.TrimSuffix(origin+":"+strings.ToValidUTF8(below, "?"), ":")
+	origin, err := host.Repo(originURL(root))
+	if err != nil {
+		return source, nil // it has none
 	}
+	originName := origin.URL
+	if !origin.IsLocal() {
+		originName, source.repo = origin.Name, origin.Name // it never holds a password
+	}
+	below := strings.Trim(filepath.ToSlash(strings.TrimPrefix(dir, root)), "/")
+	source.name = strings.TrimSuffix(originName+":"+strings.ToValidUTF8(below, "?"), ":")
 	return source, nil
 }
 
-// originName is empty if the checkout has no origin. It never holds a password.
-func originName(host githost.Config, root string) string {
+func originURL(root string) string {
 	settings, _ := gitconfig.LoadFor(gitconfig.Env{}, root) // what could be read will do
-	repo, err := host.Repo(settings.Get("remote.origin.url"))
-	switch {
-	case err != nil:
-		return ""
-	case repo.IsLocal():
-		return repo.URL
-	}
-	return repo.Name
+	return settings.Get("remote.origin.url")
 }
 
 // headCommit is empty if the checkout has no commit yet.

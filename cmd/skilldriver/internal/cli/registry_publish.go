@@ -108,7 +108,7 @@ func (a *app) gather(ctx context.Context, sources []string) (*gathered, error) {
 	g.skills, g.problems = view.ByPrecedence(), view.Problems()
 	for i, s := range g.skills {
 		if source, found := g.directories[s.Dir]; found {
-			g.skills[i].Spec, g.skills[i].Commit = source.name, source.commit
+			g.skills[i].Spec, g.skills[i].Commit, g.skills[i].Publisher = source.name, source.commit, source.repo
 		}
 	}
 	// Names that give one slug, as node.js and node-js do, take it in the same order in every registry.
