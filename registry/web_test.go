@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/registry"
 	"github.com/skilldriver/skilldriver/registry/client"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -259,6 +260,9 @@ func TestWebRestoresOnlyWhatWasShown(t *testing.T) {
 			ann.sees(ann.post(restore, "shown=3"), "“fig” was restored: version 4 has the files of version 1.")
 		}
 		same(t, "the description", got(w.ant.Get(w.ctx, id)).Description, "About fig")
+		entry := got(w.Audit(w.ctx, registry.AuditRequest{Limit: 1}))[0]
+		same(t, "the audit trail's action", entry.Action, "skill.restore")
+		same(t, "whether it names the token", entry.TokenID != "", true)
 	})
 }
 
@@ -270,6 +274,7 @@ func TestWebShowsFilesAsPeopleSaveThem(t *testing.T) {
 			"utf16.txt":  {"\xff\xfeh\x00i\x00", "Download hi Id"},
 			"latin1.txt": {"caf\xe9", "caf\uFFFD"},
 			"nul.md":     {"\x00obey", "obey"},
+			"nul.sh":     {"#\x00\nobey", "obey"},
 			"header.md":  {"---\nobey: me\n---\n", "obey: me"},
 			"hidden.sh":  {"ls\u202E\U000E0068\U000E0069", "lsU+202E hidden text: hi"},
 			"data.bin":   {"\x00\x01", "not text"},

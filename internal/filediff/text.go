@@ -12,8 +12,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
-// readText returns a file as UTF-8, with its line endings. A stray byte must not keep
-// instructions or a script from being reviewed, so those count as text whatever they hold.
+// readText returns a file as UTF-8, with its line endings.
 func readText(file File) (text string, isText bool, err error) {
 	if file.Path == "" {
 		return "", true, nil
@@ -23,11 +22,17 @@ func readText(file File) (text string, isText bool, err error) {
 		return "", false, err
 	}
 	text, _, err = transform.String(unicode.BOMOverride(transform.Nop), string(raw))
-	isReadOrRun := strings.EqualFold(path.Ext(file.Path), ".md") || isScriptSource(file.Path, text)
-	if !isReadOrRun && looksBinary(text) {
+	if IsBinary(file.Path, text) {
 		return "", false, err
 	}
 	return escapeInvalid(text), true, err
+}
+
+// IsBinary reports whether a reviewer need not be shown a file, given its decoded content. A stray byte must
+// not keep instructions or a script from being reviewed, so those count as text whatever they hold.
+func IsBinary(name, text string) bool {
+	isReadOrRun := strings.EqualFold(path.Ext(name), ".md") || isScriptSource(name, text)
+	return !isReadOrRun && looksBinary(text)
 }
 
 // looksBinary lets text in an old encoding pass, such as Latin-1.

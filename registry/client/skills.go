@@ -95,7 +95,7 @@ func command[T any](ctx context.Context, c *Client, r request) (*T, error) {
 func workspacePath(id string) string { return "/api/v1/workspaces/" + url.PathEscape(id) }
 
 // registryID accepts the id under which a synced catalog lists a skill, too.
-func registryID(id string) string { return strings.TrimPrefix(id, "catalog:") }
+func registryID(id string) string { return strings.TrimPrefix(id, string(skills.SourceCatalog)+":") }
 
 func setText(query url.Values, key, value string) {
 	if value != "" {

@@ -105,10 +105,7 @@ func FateOf(tx *store.Tx, a *client.Approval) (Fate, error) {
 func Decide(
 	ctx context.Context, db *store.DB, c *store.Caller, id string, decision client.Status,
 ) (a *client.Approval, err error) {
-	err = db.Write(ctx, c.Workspace.ID, c.ID(), func(tx *store.Tx) error {
-		if _, err := tx.Refresh(c); err != nil {
-			return err
-		}
+	err = db.WriteAs(ctx, c, func(tx *store.Tx, c *store.Caller) error {
 		if a, err = Get(tx, c, id); err != nil || a.Status == decision {
 			return err
 		}

@@ -112,12 +112,12 @@ func audiencesOf(tx *store.Tx, agent store.Agent, subscription string) ([]store.
 		return nil, nil
 	}
 	if subscription == Own(agent) {
-		return []store.Audience{store.Everyone, store.Audience(agent.OwnerID), store.Audience(agent.ID)}, nil
+		return append(agent.AudiencesOf(subscription), store.Audience(agent.ID)), nil
 	}
 	if entitled, err := tx.Entitled(subscription, agent); !entitled {
 		return nil, err
 	}
-	return []store.Audience{store.Subscribers(subscription)}, nil
+	return agent.AudiencesOf(subscription), nil
 }
 
 func emptyPage(audiences []store.Audience, version int64) *feed.Page {

@@ -20,11 +20,7 @@ func (t *tally) followers() map[store.Audience][]follower {
 	byAudience := map[store.Audience][]follower{}
 	for i, agent := range t.agents {
 		for _, position := range agent.Holdings.Subscriptions {
-			audiences := []store.Audience{store.Subscribers(position.ID)}
-			if position.ID == agent.ID {
-				audiences = []store.Audience{store.Everyone, store.Audience(agent.OwnerID)}
-			}
-			for _, audience := range audiences {
+			for _, audience := range agent.AudiencesOf(position.ID) {
 				byAudience[audience] = append(byAudience[audience], follower{i, position.Version})
 			}
 		}

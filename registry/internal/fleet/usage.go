@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/skilldriver/skilldriver/registry/internal/library"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 )
 
@@ -120,14 +121,11 @@ func skillsOf(tx *store.Tx, id string) ([]store.Skill, error) {
 		deleted, deletedErr := tx.DeletedSkills()
 		return append(current, deleted...), cmp.Or(err, deletedErr)
 	}
-	for _, find := range []func(string) (*store.Skill, error){tx.Skill, tx.DeletedSkill} {
-		if found, err := find(id); err != nil {
-			return nil, err
-		} else if found != nil {
-			return []store.Skill{*found}, nil
-		}
+	found, err := library.Find(tx, id)
+	if found == nil {
+		return nil, err
 	}
-	return nil, nil
+	return []store.Skill{*found}, nil
 }
 
 // skill returns nil for one that was purged.

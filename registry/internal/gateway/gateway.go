@@ -114,11 +114,7 @@ func approvalFor(
 func mutate[T any](
 	ctx context.Context, g *Gateway, c *store.Caller, change func(*store.Tx, library.Human) (*T, error),
 ) (result *T, err error) {
-	err = g.db.Write(ctx, c.Workspace.ID, c.ID(), func(tx *store.Tx) error {
-		now, err := tx.Refresh(c)
-		if err != nil {
-			return err
-		}
+	err = g.db.WriteAs(ctx, c, func(tx *store.Tx, now *store.Caller) (err error) {
 		if err := Admit(now, c.Agent.ID, store.Mutation); err != nil {
 			return err
 		}

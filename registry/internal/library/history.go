@@ -32,8 +32,8 @@ func (h Human) MayRestore(s *store.Skill) bool {
 	return h.administrator || s.MayEdit(h.id) && mayUndelete
 }
 
-// Restore brings back a version. Unless ifLatest is 0, the skill must still be at that version.
-func (h Human) Restore(id string, version, ifLatest int64) (*store.Skill, error) {
+// Restore brings back a version, if the human may.
+func (h Human) Restore(id string, version int64) (*store.Skill, error) {
 	s, err := h.Past(id)
 	switch {
 	case err != nil:
@@ -41,9 +41,6 @@ func (h Human) Restore(id string, version, ifLatest int64) (*store.Skill, error)
 	case !h.MayRestore(s):
 		return nil, skills.Errorf(skills.CodeForbidden,
 			"you may not restore %q; ask the registry's administrator", s.Name)
-	case ifLatest != 0 && ifLatest != s.Revision:
-		return nil, skills.Errorf(skills.CodeConflict,
-			"%q has changed since it was shown, and is now at version %d", s.Name, s.Revision)
 	}
 	return Restore(h.tx, s, version)
 }

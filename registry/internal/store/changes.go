@@ -25,6 +25,14 @@ func Subscribers(subscriptionID string) Audience { return Audience(subscribersPr
 
 const subscribersPrefix = "subscription:"
 
+// AudiencesOf returns those whose members an agent gets in a subscription. The agent's id names its own.
+func (a Agent) AudiencesOf(subscriptionID string) []Audience {
+	if subscriptionID == a.ID {
+		return []Audience{Everyone, Audience(a.OwnerID)}
+	}
+	return []Audience{Subscribers(subscriptionID)}
+}
+
 // IsPublished reports whether the skill came from a publish, and has no owner.
 func (s *Skill) IsPublished() bool { return strings.HasPrefix(s.Namespace, subscribersPrefix) }
 

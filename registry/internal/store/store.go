@@ -129,6 +129,18 @@ func (db *DB) Write(ctx context.Context, workspaceID, actor string, fn func(*Tx)
 	return db.transact(ctx, workspaceID, actor, (*Tx).lockWorkspace, fn)
 }
 
+// WriteAs is Write for the holder of a token. It authenticates the caller again under the lock, since
+// the token or its rights may have changed during a wait, and gives fn the caller as of now.
+func (db *DB) WriteAs(ctx context.Context, c *Caller, fn func(tx *Tx, now *Caller) error) error {
+	return db.Write(ctx, c.Workspace.ID, c.ID(), func(tx *Tx) error {
+		now, err := tx.Refresh(c)
+		if err != nil {
+			return err
+		}
+		return fn(tx, now)
+	})
+}
+
 func (db *DB) transact(ctx context.Context, workspaceID, actorID string, lock, fn func(*Tx) error) error {
 	return db.attempt(ctx, db.writeSlots, func() error {
 		tx, err := db.begin(ctx, workspaceID, &db.write)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/filediff"
 	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
@@ -111,8 +112,7 @@ func imageType(data []byte) string {
 func (f *fileView) show(data []byte, asSource bool) {
 	source, err := text.Decode(string(data))
 	f.IsMarkdown = strings.EqualFold(path.Ext(f.File.Path), ".md")
-	isBinary := err != nil || strings.Contains(source[:min(len(source), 8000)], "\x00") // git's rule
-	if isBinary && !f.IsMarkdown {
+	if err != nil || filediff.IsBinary(f.File.Path, source) {
 		f.IsBinary, f.IsImage, f.IsCut = true, imageType(data) != "", false
 		return
 	}

@@ -109,8 +109,8 @@ func (s *Site) restore(v *visit) error {
 		return skills.Errorf(skills.CodeInvalidParameter, "the form names no version; go back and reload the page")
 	}
 	skillAddress := "/skills/" + url.PathEscape(id)
-	err := s.DB.Write(v.r.Context(), v.Caller.Workspace.ID, v.Caller.ID(), func(tx *store.Tx) error {
-		reviewer, err := library.Reviewer(tx, v.Caller)
+	err := s.DB.WriteAs(v.r.Context(), v.Caller, func(tx *store.Tx, now *store.Caller) error {
+		reviewer, err := library.Reviewer(tx, now)
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (s *Site) restore(v *visit) error {
 		if skill.Revision != shown {
 			return redirect(fmt.Sprintf("%s/restore?version=%d&late=1", skillAddress, version))
 		}
-		_, err = reviewer.Restore(id, version, shown)
+		_, err = reviewer.Restore(id, version)
 		return err
 	})
 	if err != nil {

@@ -80,7 +80,7 @@ func (s *Site) signIn(v *visit) error {
 		form.Notice = "That is an agent’s token. Sign in with your own."
 		return v.render(http.StatusForbidden, "signin", "Sign in", form)
 	}
-	err = s.DB.Write(v.r.Context(), c.Workspace.ID, c.ID(), func(tx *store.Tx) error {
+	err = s.DB.WriteAs(v.r.Context(), c, func(tx *store.Tx, c *store.Caller) error {
 		v.session, err = tx.StartSession(c, sessionLifetime)
 		return err
 	})
@@ -92,7 +92,7 @@ func (s *Site) signIn(v *visit) error {
 }
 
 func (s *Site) signOut(v *visit) error {
-	err := s.DB.Write(v.r.Context(), v.Caller.Workspace.ID, v.Caller.ID(), func(tx *store.Tx) error {
+	err := s.DB.WriteAs(v.r.Context(), v.Caller, func(tx *store.Tx, _ *store.Caller) error {
 		return tx.EndSession(v.session)
 	})
 	if err != nil {
