@@ -79,8 +79,7 @@ func (j *job) wantsLFS(ctx context.Context, dir string) bool {
 			return false
 		}
 	}
-	skip := gitconfig.Settings{{Key: "skip", Value: gitconfig.Env(j.environ()).Get(skipSmudge)}}
-	return len(filters) > 0 && !skip.Bool("skip", false)
+	return len(filters) > 0 && !gitconfig.IsTrue(gitconfig.Env(j.environ()).Get(skipSmudge))
 }
 
 func pointersAmong(dir string, names []string) (pointers []pointer) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -154,6 +155,9 @@ func (t *transport) firstBase(request Request) string {
 
 func permanent(err error) error { return giterr.New(giterr.ErrUnreachable, err) }
 
+// isDowngrade reports whether a redirect leaves HTTPS, or HTTP altogether.
+func isDowngrade(from, to *url.URL) bool { return to.Scheme != "https" && to.Scheme != from.Scheme }
+
 // movedBase returns the repository's new URL. Like git, it takes only a redirect
 // that leads to the same service.
 func movedBase(resp *http.Response, service string) (string, error) {
@@ -162,7 +166,7 @@ func movedBase(resp *http.Response, service string) (string, error) {
 		return "", permanent(errors.New("a redirect has no valid Location"))
 	}
 	to.User = nil
-	if to.Scheme != "https" && to.Scheme != resp.Request.URL.Scheme {
+	if isDowngrade(resp.Request.URL, to) {
 		return "", permanent(fmt.Errorf("refusing a redirect from %s to %s", resp.Request.URL.Scheme, to.Scheme))
 	}
 	base, isSameService := strings.CutSuffix(to.String(), service)

@@ -14,6 +14,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/giterr"
 	"github.com/skilldriver/skilldriver/internal/problem"
 	"github.com/skilldriver/skilldriver/internal/urlguard"
+	"github.com/skilldriver/skilldriver/internal/weburl"
 )
 
 // What follows a repository's URL, which ends in .git, in the requests of Git LFS, and the type of a batch.
@@ -112,14 +113,14 @@ func (e *Endpoint) DownloadLFS(ctx context.Context, object LFSObject) (*http.Res
 	if err != nil {
 		return nil, permanent(errors.New("the host gave no valid URL for the file"))
 	}
-	first, from := originOf(at), e.address.host
+	first, from := weburl.Origin(at), e.address.host
 	for range maxRedirects + 1 {
 		req := (&http.Request{Method: http.MethodGet, URL: at, Header: http.Header{}}).WithContext(ctx)
 		req.Header.Set("User-Agent", userAgent)
-		if originOf(at) == e.address.origin() {
+		if weburl.Origin(at) == e.address.origin() {
 			e.http.addOwnHeaders(req, !object.Authenticated)
 		}
-		if originOf(at) == first {
+		if weburl.Origin(at) == first {
 			for name, value := range download.Header {
 				req.Header.Set(name, value)
 			}
@@ -133,7 +134,7 @@ func (e *Endpoint) DownloadLFS(ctx context.Context, object LFSObject) (*http.Res
 		}
 		discard(resp) // its words may quote a signed URL
 		next, err := resp.Location()
-		if err != nil || resp.StatusCode/100 != 3 || next.Scheme != "https" && next.Scheme != at.Scheme {
+		if err != nil || resp.StatusCode/100 != 3 || isDowngrade(at, next) {
 			cause := fmt.Errorf("%s answered %d %s", at.Host, resp.StatusCode, http.StatusText(resp.StatusCode))
 			return nil, giterr.FromStatus(resp.StatusCode, resp.Header, cause)
 		}
@@ -144,7 +145,7 @@ func (e *Endpoint) DownloadLFS(ctx context.Context, object LFSObject) (*http.Res
 
 // askStore sends a request to where the host from has said that a file is, if it may lead there.
 func (e *Endpoint) askStore(req *http.Request, from string) (*http.Response, error) {
-	if err := e.config.Sources.checkStore(e.config, originOf(req.URL)+req.URL.EscapedPath()); err != nil {
+	if err := e.config.Sources.checkStore(e.config, weburl.Origin(req.URL)+req.URL.EscapedPath()); err != nil {
 		return nil, err
 	}
 	to := req.URL.Hostname()
@@ -163,10 +164,6 @@ func (e *Endpoint) askStore(req *http.Request, from string) (*http.Response, err
 func IsBarred(err error) bool {
 	coded, ok := errors.AsType[*problem.Error](err)
 	return giterr.IsForbidden(err) || ok && coded.Code == problem.URLRefused
-}
-
-func originOf(u *url.URL) string {
-	return address{scheme: u.Scheme, host: u.Hostname(), port: plainPort(u.Scheme, u.Port())}.origin()
 }
 
 func (t *transport) addOwnHeaders(req *http.Request, withLogin bool) {

@@ -95,7 +95,7 @@ func (c *Client) HTTP() *http.Client {
 // RoundTrip makes one request, if it passes the checks. It does not retry.
 func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
-	err := c.checkURL(req)
+	err := c.checkRequest(req)
 	if err == nil {
 		err = c.authorize(req)
 	}
@@ -131,7 +131,7 @@ func (c *Client) namer(req *http.Request) *url.URL {
 	return c.from
 }
 
-func (c *Client) checkURL(req *http.Request) error {
+func (c *Client) checkRequest(req *http.Request) error {
 	to, from := req.URL, c.namer(req)
 	isPlain := to.Scheme == "http"
 	switch {
@@ -139,16 +139,22 @@ func (c *Client) checkURL(req *http.Request) error {
 		return problem.Errorf(problem.URLRefused, "the URL leads to something other than https or http")
 	case isPlain && from != nil && from.Scheme == "https":
 		return problem.Errorf(problem.URLRefused, "%s leads from https to plain http, at %s", from.Host, to.Host)
-	case isPlain && !c.PublicOnly && !urlguard.IsLoopback(to.Hostname()):
-		return problem.Errorf(problem.URLRefused, "plain http is only for this machine, and %s needs https", to.Host)
 	}
-	if err := c.Host.CheckURL(Redact(to)); err != nil {
+	if err := c.CheckURL(to); err != nil {
 		return err
 	}
 	if c.Host.Offline {
 		return giterr.New(giterr.ErrOffline, errors.New("no request is made to "+to.Host))
 	}
 	return nil
+}
+
+// CheckURL fails for a URL that gets no request, whoever has named it.
+func (c Config) CheckURL(u *url.URL) error {
+	if u.Scheme == "http" && !c.PublicOnly && !urlguard.IsLoopback(u.Hostname()) {
+		return problem.Errorf(problem.URLRefused, "plain http is only for this machine, and %s needs https", u.Host)
+	}
+	return c.Host.CheckURL(Redact(u))
 }
 
 func (c *Client) checkAddress(ctx context.Context, to, from *url.URL) error {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/githost"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
-	"github.com/skilldriver/skilldriver/internal/urlguard"
+	"github.com/skilldriver/skilldriver/internal/webclient"
 	"github.com/skilldriver/skilldriver/internal/weburl"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -109,12 +109,7 @@ func parseURL(base *url.URL, text string) (*url.URL, error) {
 }
 
 // checkURL refuses at once what no request would be made for, so that the cache does not stand in for it.
-func checkURL(u *url.URL, host githost.Config) error {
-	if u.Scheme == "http" && !urlguard.IsLoopback(u.Hostname()) {
-		return skills.Errorf(skills.CodeURLRefused, "plain http is only for this machine; write https://%s", u.Host)
-	}
-	return host.CheckURL(weburl.Origin(u) + u.EscapedPath())
-}
+func checkURL(u *url.URL, host githost.Config) error { return webclient.Config{Host: host}.CheckURL(u) }
 
 func locationOf(u *url.URL, newFetcher func(*remote) source.Fetcher) source.Location {
 	location := source.Location{Name: weburl.Name(u), URL: weburl.Public(u), Key: weburl.Public(u)}
