@@ -151,3 +151,30 @@ func TestAMissingSkillNamesTheKindOfSource(t *testing.T) {
 	o := newOCIWorld(t)
 	o.fetch(o.at(":v1#absent")).has("", "skill_not_found").says("the artifact has no skill named")
 }
+
+func TestANamelessSkillAtTheRootIsNamedAfterItsArchive(t *testing.T) {
+	w := newWeb(t)
+	nameless := gittest.Commit{Files: gittest.Files{"SKILL.md": "---\ndescription: Ships.\n---\nShip it.\n"}}
+	w.site.Put("/deploy.tar.gz", sitetest.TarGz(nameless))
+	spec := w.site.URL + "/deploy.tar.gz:"
+	named := func(spec string) {
+		t.Helper()
+		if got := w.fetch(spec); got.Err() != nil || got.first().Name != "deploy" {
+			t.Fatalf("%s gave %v and %v", spec, got.Set.All(), got.Set.Problems())
+		}
+	}
+	named(spec + "*")
+	named(spec + "deploy")
+
+	// A released lock has the extension in the name, and may have it in the spec.
+	pin := w.lockPlugins(spec + "deploy").Skills()[0]
+	pin.Name = "deploy.tar.gz"
+	for _, skill := range []string{"*", pin.Name} {
+		pin.Spec = spec + skill
+		var err error
+		w.cfg.Lock, err = newLock([]LockedSkill{pin})
+		must(t, err)
+		w.emptyCache()
+		named(pin.Spec)
+	}
+}

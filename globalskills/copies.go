@@ -139,11 +139,18 @@ func (j *job) reuse(ctx context.Context, revision source.Revision, key string, t
 		}
 	}
 	held := slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !c.has(t) })
-	if len(held) == 0 || !c.vouchedFor(held) {
+	if len(held) == 0 || !c.vouchedFor(held) || j.missesRootSkill(c) {
 		_ = c.storage().Close()
 		return
 	}
 	j.assign(ctx, c, held)
+}
+
+// missesRootSkill reports whether a snapshot says that an archive has no skill of the archive's own name.
+// It may date from when such a skill had the extension in its name, so the archive is searched again.
+func (j *job) missesRootSkill(c *revisionCopy) bool {
+	match, wasAsked := c.storage().Match(j.location.RootName)
+	return wasAsked && match.Paths == nil && match.Referral == nil
 }
 
 func (j *job) assign(ctx context.Context, c *revisionCopy, targets []*target) {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/snapshot"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
@@ -187,12 +189,19 @@ func (j *job) confirmOwners(query source.Query) func(context.Context) (map[strin
 	}
 }
 
+// namesRootByFile reports whether a spec calls the skill at an archive's root by the archive's whole
+// file name. Released lock files have such specs.
+func (j *job) namesRootByFile(spec skills.Spec, skill *skills.Skill) bool {
+	isAtRoot := j.location.RootName != "" && path.Dir(skill.Path) == "."
+	return isAtRoot && strings.EqualFold(path.Base(spec.Skill), path.Base(j.Name()))
+}
+
 // checkPins keeps the loaded skills whose content is what the lock says, and gives a problem for each other pin.
 func (j *job) checkPins(t *target, loaded []*skills.Skill) (verified []*skills.Skill, problems []skills.Problem) {
 	spec := t.specAt(t.copy.revision)
 	byPath := make(map[string]*skills.Skill, len(loaded))
 	for _, skill := range loaded {
-		if spec.MayName(skill) {
+		if spec.MayName(skill) || j.namesRootByFile(spec, skill) {
 			byPath[skill.Path] = skill
 		}
 	}

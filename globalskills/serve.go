@@ -141,7 +141,8 @@ func (j *job) scanSnapshot(ctx context.Context, c *revisionCopy) *skills.Set {
 
 func (j *job) scanConfig(revision source.Revision) skills.ScanConfig {
 	origin := skills.Origin{Source: skills.SourceGlobal, Repo: j.Name(), Commit: revision.ID}
-	return skills.ScanConfig{IDPrefix: cmp.Or(j.idPrefix, j.idPrefixAt(revision.Ref)), Origin: origin}
+	prefix := cmp.Or(j.idPrefix, j.idPrefixAt(revision.Ref))
+	return skills.ScanConfig{IDPrefix: prefix, Origin: origin, RootName: j.location.RootName}
 }
 
 func (j *job) idPrefixAt(ref string) string {

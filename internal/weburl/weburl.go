@@ -2,6 +2,7 @@
 package weburl
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"path"
@@ -52,12 +53,28 @@ func KindOf(text string) Kind {
 	switch before, _, isWellKnown := strings.Cut(name+"/", WellKnown); {
 	case strings.Trim(name, "/") == "" && !strings.Contains(skill, ":"):
 		return Site
-	case slices.ContainsFunc([]string{".zip", ".skill", ".tar", ".tar.gz", ".tgz"}, hasSuffix):
+	case archiveExtension(name) != "":
 		return Archive
 	case isWellKnown && (hasSuffix(".json") || !isRepoPage(before)):
 		return Site
 	}
 	return Other
+}
+
+// archiveExtension returns the end of a path that makes it an archive's, as it is written, or "".
+func archiveExtension(name string) string {
+	for _, extension := range []string{".zip", ".skill", ".tar", ".tar.gz", ".tgz"} {
+		if end := name[max(0, len(name)-len(extension)):]; strings.EqualFold(end, extension) {
+			return end
+		}
+	}
+	return ""
+}
+
+// ArchiveName returns an archive's file name without its extension, or else its host's name.
+func ArchiveName(u *url.URL) string {
+	_, file := path.Split(strings.TrimRight(u.Path, "/"))
+	return cmp.Or(strings.TrimSuffix(file, archiveExtension(file)), strings.ToLower(u.Hostname()))
 }
 
 // isRepoPage reports whether a path is that of a git host's page, as in /OWNER/REPO/tree/REF.

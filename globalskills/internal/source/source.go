@@ -41,6 +41,8 @@ type Location struct {
 	// Name is for skills' ids and for messages.
 	Name string
 	URL  string
+	// RootName names a skill at the root that has no name of its own, if the end of Name does not.
+	RootName string
 	// Key identifies what a host grants access to, among the sources of all kinds.
 	Key string
 	// Fixed is the revision, if the spec names one that can never change.

@@ -166,7 +166,7 @@ func (f *archiveFetcher) deliver(ctx context.Context, a *artifact, query source.
 	if err != nil {
 		return nil, err
 	}
-	delivery, err := selectFrom(ctx, unwrap(files), weburl.Name(f.home), query)
+	delivery, err := selectFrom(ctx, unwrap(files), weburl.ArchiveName(f.home), query)
 	if err != nil {
 		return nil, err
 	}

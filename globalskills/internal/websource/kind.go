@@ -83,6 +83,7 @@ func ArchiveAt(rawURL, sha256Hex string, host githost.Config) (source.Location, 
 		return source.Location{}, err
 	}
 	location := locationOf(u, newArchiveFetcher)
+	location.RootName = weburl.ArchiveName(u)
 	if sha256Hex != "" {
 		location.Fixed.ID = digestPrefix + strings.ToLower(sha256Hex)
 		if checkDigest(location.Fixed.ID) != nil {
