@@ -2,9 +2,11 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os/exec"
 	"path"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/proc"
@@ -36,31 +38,52 @@ func (d targetDir) ownsIgnore(dir string) bool {
 
 // writeIgnore makes git ignore just these entries of dir.
 func (d targetDir) writeIgnore(dir string, names []string) error {
-	literal := strings.NewReplacer(`\`, `\\`, `[`, `\[`, `*`, `\*`, `?`, `\?`, " ", `\ `, "\n", "?")
-	var text strings.Builder
-	text.WriteString(ignoreHeader + "/" + ignoreName + "\n")
-	for _, name := range names {
-		fmt.Fprintf(&text, "/%[1]s\n%[2]s/%[1]s\n", literal.Replace(name), showToGemini)
-	}
-	return d.writeWhole(path.Join(dir, ignoreName), []byte(text.String()))
+	text := ignoreHeader + "/" + ignoreName + "\n" + ignorePatterns("", names)
+	return d.writeWhole(path.Join(dir, ignoreName), []byte(text))
 }
 
-// ignoreLinks makes git ignore these links, and no others.
-func (d targetDir) ignoreLinks(names []string) error {
+// ignorePatterns returns the lines that match just these entries of dir, which is "" or starts with a slash.
+func ignorePatterns(dir string, names []string) string {
+	literal := strings.NewReplacer(`\`, `\\`, `[`, `\[`, `*`, `\*`, `?`, `\?`, " ", `\ `, "\n", "?")
+	var text strings.Builder
+	for _, name := range names {
+		fmt.Fprintf(&text, "%[1]s\n%[2]s%[1]s\n", literal.Replace(dir+"/"+name), showToGemini)
+	}
+	return text.String()
+}
+
+// linkErrors tells why a kind of link may not be made, if git would list it.
+type linkErrors struct {
+	// toSource is for a link to a local skill, for which a copy does as well. toTree is for one into a tree.
+	toSource, toTree error
+}
+
+var errProjectsIgnore = errors.New("the directory's " + ignoreName + " is the project's")
+
+// ignoreLinks makes git ignore these links, and no others. needed are those for which no copy would do.
+func (d targetDir) ignoreLinks(ctx context.Context, needed, optional []string) linkErrors {
 	if !d.published {
-		return nil
+		return linkErrors{}
 	}
 	if d.has(ignoreName) && !d.ownsIgnore(".") {
-		return fmt.Errorf("that takes a link, which git would list because %s is not skilldriver's; "+
-			"move its patterns up a directory", filepath.Join(d.root.Name(), ignoreName))
+		return linkErrors{toSource: errProjectsIgnore, toTree: d.excludeLinks(ctx, needed)}
 	}
-	switch {
-	case len(names) > 0:
-		return d.writeIgnore(".", names)
-	case d.has(ignoreName):
-		return d.root.Remove(ignoreName)
+	_ = d.excludeLinks(ctx, nil) // a block is left only if the project has removed its file
+	var err error
+	if names := slices.Concat(needed, optional); len(names) > 0 {
+		err = d.writeIgnore(".", names)
+	} else if d.has(ignoreName) {
+		err = d.root.Remove(ignoreName)
 	}
-	return nil
+	return linkErrors{toSource: err, toTree: err}
+}
+
+// git returns a command that runs in the directory.
+func (d targetDir) git(ctx context.Context, args ...string) *exec.Cmd {
+	// The agent may have configured a command as the file system monitor.
+	cmd := proc.Command(context.WithoutCancel(ctx), "git", append([]string{"-c", "core.fsmonitor="}, args...)...)
+	cmd.Dir = d.root.Name()
+	return cmd
 }
 
 // tracked returns the files on the directory that git tracks, and their directories.
@@ -68,10 +91,7 @@ func (d targetDir) tracked(ctx context.Context) map[string]bool {
 	if !d.published || skillfs.WorkTree(d.root.Name()) == "" {
 		return nil
 	}
-	// The agent may have configured a command as the file system monitor.
-	cmd := proc.Command(context.WithoutCancel(ctx), "git", "-c", "core.fsmonitor=", "ls-files", "-z")
-	cmd.Dir = d.root.Name()
-	out, _ := cmd.Output() // without git, nothing has come to be tracked
+	out, _ := d.git(ctx, "ls-files", "-z").Output() // without git, nothing has come to be tracked
 	names := map[string]bool{}
 	for name := range strings.SplitSeq(string(out), "\x00") {
 		for ; name != "" && name != "."; name = path.Dir(name) {

@@ -127,9 +127,33 @@ func TestLinksOnTheWayToTheShelf(t *testing.T) {
 }
 
 func TestAProjectsOwnIgnoreFileStays(t *testing.T) {
-	dir := repo(t, files{".claude/skills/.gitignore": "local-*\n"})
+	const users = "*.log" // without a last line break
+	dir := repo(t, files{".claude/skills/.gitignore": "local-*\n", ".agents/skills/.gitignore": "local-*\n"})
+	write(t, dir, files{".git/info/exclude": users})
+	before := snapshot(t, dir)
+	claude, codex := publish(t, "claude", dir, fetched(t, kit())), publish(t, "codex", dir, fetched(t, kit()))
+	wantFile(t, dir, ".claude/skills/elm/../../shared/rules.md", "rules")
+	wantClean(t, dir)
+	must(t, claude.Close())
+	wantFile(t, dir, ".agents/skills/elm/../../shared/rules.md", "rules")
+	wantClean(t, dir)
+	must(t, codex.Close())
+	wantTree(t, dir, before)
+	wantFile(t, dir, ".git/info/exclude", users)
+}
+
+func TestAnIgnoreFileOutsideARepoStopsNoLink(t *testing.T) {
+	dir := write(t, t.TempDir(), files{".claude/skills/.gitignore": "local-*\n"})
+	publish(t, "claude", dir, fetched(t, kit()))
+	wantFile(t, dir, ".claude/skills/elm/../../shared/rules.md", "rules")
+}
+
+func TestNoLinkIsMadeThatGitWouldList(t *testing.T) {
+	dir := repo(t, files{".claude/skills/.gitignore": "!elm\n"})
+	write(t, dir, files{".git/info/exclude": "*.log\n"})
 	publish(t, "claude", dir, fetched(t, kit()), "were left out")
 	wantFile(t, dir, ".claude/skills/elm/SKILL.md", kit()["skills/elm/SKILL.md"])
+	wantFile(t, dir, ".git/info/exclude", "*.log\n")
 	wantClean(t, dir)
 }
 

@@ -134,14 +134,15 @@ func (d targetDir) sync(
 			delete(byName, name) // what is there is not that skill, so no other can rely on it
 		}
 	}
-	var links []string
+	var toTrees, toSources []string
 	for _, s := range prepared {
-		if s.isLink() || s.needsTree(byName) {
-			links = append(links, s.name)
+		if s.isLink() {
+			toSources = append(toSources, s.name)
+		} else if s.needsTree(byName) {
+			toTrees = append(toTrees, s.name)
 		}
 	}
-	linkErr := d.ignoreLinks(slices.Concat(kept.links, links))
-
+	linkErrs := d.ignoreLinks(ctx, slices.Concat(kept.links, toTrees), toSources)
 	omitted := make([]error, len(prepared))
 	parallel.Each(len(prepared), func(i int) {
 		s := prepared[i]
@@ -150,16 +151,16 @@ func (d targetDir) sync(
 		case s.err != nil:
 			s.failure = s.err
 		case !isThere:
-			omitted[i], s.failure = d.put(ctx, s, s.needsTree(byName), linkErr)
+			omitted[i], s.failure = d.put(ctx, s, s.needsTree(byName), linkErrs)
 		case digest != s.digest && d.published:
 			s.failure = d.refusal(s, errBusy)
 		default:
 			s.failure = nil
 		}
 	})
-	if len(links) > 0 {
-		// This forgets the links that were not made. linkErr has said what is wrong.
-		_ = d.ignoreLinks(slices.Concat(kept.links, d.linksAmong(links)))
+	if len(toTrees)+len(toSources) > 0 {
+		// This forgets the links that were not made. linkErrs has said what is wrong.
+		d.ignoreLinks(ctx, slices.Concat(kept.links, d.linksAmong(toTrees)), d.linksAmong(toSources))
 	}
 
 	var problems []skills.Problem

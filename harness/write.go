@@ -21,12 +21,12 @@ import (
 
 // put writes a skill whose name none of our copies has. If it needs a tree but
 // no link can be made, it is written without one, and omitted says why.
-func (d targetDir) put(ctx context.Context, s *preparedSkill, tree bool, linkErr error) (omitted, err error) {
+func (d targetDir) put(ctx context.Context, s *preparedSkill, tree bool, linkErrs linkErrors) (omitted, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	if s.isLink() {
-		if linkErr != nil || d.putLink(s) != nil {
+		if linkErrs.toSource != nil || d.putLink(s) != nil {
 			s.err = errNoLink
 		}
 		return nil, s.err
@@ -38,6 +38,7 @@ func (d targetDir) put(ctx context.Context, s *preparedSkill, tree bool, linkErr
 		return nil, d.refusal(s, errTaken)
 	}
 	if tree {
+		linkErr := linkErrs.toTree
 		if linkErr == nil {
 			linkErr = d.putTree(ctx, s)
 		}
