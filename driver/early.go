@@ -102,7 +102,8 @@ func (r *Run) previewer(
 			r.config.Logger.Debug("the skills are listed only after the clone", "repo", repo.Name, "error", err)
 			return
 		}
-		preview := skills.Pending(early, futureDir(r.config.WorkDir, repo.Dir()), arrived)
+		dir := skillfs.FuturePath(filepath.Join(r.config.WorkDir, repo.Dir()))
+		preview := skills.Pending(early, dir, arrived)
 		r.update(func() { repo.preview = preview })
 		listed()
 	}
@@ -117,15 +118,6 @@ func (repo *environmentRepo) layers(matches []match) (layers []layer) {
 		return []layer{{source: repo.preview}}
 	}
 	return layers
-}
-
-// futureDir returns the path, free of links, that a scan will report for a checkout.
-func futureDir(workDir, name string) string {
-	if dir, err := skillfs.RealPath(filepath.Join(workDir, name)); err == nil {
-		return dir
-	}
-	parent, _ := skillfs.RealPath(workDir) // the clone is being built in it
-	return filepath.Join(parent, name)
 }
 
 // fetchOlderTrees completes the checkouts' histories in the background, one at a

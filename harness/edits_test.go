@@ -137,6 +137,34 @@ func TestAnExportThatDoesNotLastKeepsEditsElsewhere(t *testing.T) {
 	}
 }
 
+func TestEditsAreKeptIfTheWorkingDirectoryCannotTakeThem(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	e := Exporter{Dir: t.TempDir(), KeepIn: write(t, t.TempDir(), files{skillcopy.KeptDir: "in the way"})}
+	wantProblems(t, e.Export(t.Context(), fetched(t, kit())))
+	write(t, e.Dir, files{"oak/SKILL.md": "edited"})
+	wantTree(t, onlyKept(t, e.Export(t.Context(), nil)), files{".": "", "SKILL.md": "edited"})
+}
+
+// These are dependencies by what they hold, not by their names.
+func installed() files {
+	return files{"oak/py/pyvenv.cfg": "x", "oak/conda/conda-meta/history": "x", "oak/vendor/autoload.php": "x"}
+}
+
+func TestACopyHasItsSourcesDependencies(t *testing.T) {
+	source, dir := write(t, write(t, t.TempDir(), installed()), files{"oak/SKILL.md": ok("oak")}), t.TempDir()
+	publish(t, "codex", dir, listOf(t, scanOf(t, source, skills.SourceDir)))
+	for name, want := range installed() {
+		wantFile(t, dir, ".agents/skills/"+name, want)
+	}
+}
+
+func TestDependenciesThatAnAgentInstallsAreNoEdits(t *testing.T) {
+	e := Exporter{Dir: t.TempDir(), KeepIn: t.TempDir()}
+	wantProblems(t, e.Export(t.Context(), fetched(t, kit())))
+	write(t, write(t, e.Dir, installed()), files{"oak/notes.md": "added"})
+	wantTree(t, onlyKept(t, e.Export(t.Context(), nil)), files{".": "", "notes.md": "added"})
+}
+
 func TestALinkShowsNothingThatACopyLacks(t *testing.T) {
 	for name, test := range map[string]struct {
 		content files

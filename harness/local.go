@@ -67,7 +67,7 @@ func (s *preparedSkill) listsWholeDir() bool {
 
 // namesUnlisted reports whether, through a link, a "../" path in the file would lead to something that is withheld.
 func (s *preparedSkill) namesUnlisted(file skillfs.File) bool {
-	if !strings.EqualFold(path.Ext(file.Path), ".md") {
+	if !skillfs.IsMarkdown(file.Path) {
 		return false
 	}
 	content := s.raw
@@ -91,9 +91,8 @@ func (s *preparedSkill) neededToRun() (names []string) {
 	}
 	for _, name := range s.listing.LeftOut {
 		onDisk := filepath.Join(s.skill.Dir, name)
-		isDependencies := skillfs.NamesDependencies(name) || skillfs.Exists(filepath.Join(onDisk, "pyvenv.cfg"))
 		isUsersOwn := s.skill.Source == skills.SourceHome && !skillfs.IsDebris(path.Base(name))
-		if isDependencies || isUsersOwn && s.mentions(path.Base(name)) && isPlain(onDisk) {
+		if skillfs.IsDependencies(onDisk) || isUsersOwn && s.mentions(path.Base(name)) && isPlain(onDisk) {
 			names = append(names, name)
 		}
 	}
@@ -120,7 +119,7 @@ func isPlain(onDisk string) bool {
 		if err != nil || entry.IsDir() {
 			return err
 		}
-		if !entry.Type().IsRegular() || strings.EqualFold(entry.Name(), skills.MainFile) || skillfs.LooksSecret(name) {
+		if !entry.Type().IsRegular() || skillfs.IsMain(entry.Name()) || skillfs.LooksSecret(name) {
 			return fs.ErrPermission
 		}
 		return nil

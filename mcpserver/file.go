@@ -31,7 +31,7 @@ func (s *service) readSkillFile(ctx context.Context, args readArgs) (*mcp.CallTo
 	// needs its files. It never gets the instructions this way.
 	views := []viewFunc{s.modelView, s.personView}
 	name := path.Clean(filepath.ToSlash(args.Path))
-	if path.Base(name) == skills.MainFile {
+	if skillfs.IsMain(name) {
 		views = views[:1]
 	}
 	skill, err := s.find(ctx, args.SkillID, views...)

@@ -7,23 +7,20 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/skilldriver/skilldriver/internal/text"
 )
 
-func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
-
 // asText returns plain UTF-8 unchanged, and decodes text with a byte-order mark.
 func asText(data []byte) (string, bool) {
 	raw := string(data)
-	if isText(raw) && !strings.HasPrefix(raw, "\uFEFF") {
+	if text.IsText(raw) && !strings.HasPrefix(raw, "\uFEFF") {
 		return raw, true
 	}
 	decoded, err := text.Decode(raw)
-	return decoded, err == nil && isText(decoded)
+	return decoded, err == nil && text.IsText(decoded)
 }
 
 // asImage gives an image that models can see.

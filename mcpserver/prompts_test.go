@@ -80,6 +80,8 @@ func TestOnlyAPersonInvokesADisabledSkill(t *testing.T) {
 	lacks(t, everyListing(p, "wipe", "prompts"), "wipe", "Erases")
 	p.fails(toolGet, `{"skill_id": "wipe"}`, skills.CodeSkillNotFound)
 	p.fails(toolRead, `{"skill_id": "wipe", "path": "./SKILL.md"}`, skills.CodeSkillNotFound)
+	// Where letter case is ignored, this is the same file.
+	p.fails(toolRead, `{"skill_id": "wipe", "path": "skill.md"}`, skills.CodeSkillNotFound)
 	lacks(t, p.fails(toolRead, `{"skill_id": "wip", "path": "list.txt"}`, skills.CodeSkillNotFound), "wipe")
 
 	text, err := p.prompt("wipe", nil)

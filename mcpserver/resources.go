@@ -7,6 +7,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -106,8 +107,8 @@ func (s *service) readResource(ctx context.Context, uri string) (mcp.ResourceCon
 	}
 	s.emit(ctx, fileEvent(string(mcp.MethodResourcesRead), &skill, a.path))
 	data = asServed(a.path, data)
-	if text := string(data); isText(text) {
-		return mcp.TextResourceContents{URI: uri, MIMEType: mimeTypeOf(a.path), Text: text}, nil
+	if content := string(data); text.IsText(content) {
+		return mcp.TextResourceContents{URI: uri, MIMEType: mimeTypeOf(a.path), Text: content}, nil
 	}
 	return blobOf(uri, data), nil
 }

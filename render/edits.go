@@ -63,17 +63,12 @@ func (r *Renderer) withdraw(top string, c record) error {
 	return errors.Join(os.RemoveAll(top+recordSuffix), tempdir.RemoveAll(top))
 }
 
-// keep saves files of a copy below the working directory or, if that fails, in a private temporary one.
+// keep saves files of a copy, and logs where.
 func (r *Renderer) keep(c record, root *os.Root, names []string) error {
 	if len(names) == 0 {
 		return nil
 	}
 	where, err := skillcopy.Keep(root, names, c.WorkDir, c.Label)
-	if err != nil {
-		if where, err = os.MkdirTemp("", "skilldriver-kept-"); err == nil {
-			where, err = skillcopy.Keep(root, names, where, c.Label)
-		}
-	}
 	if err != nil {
 		return fmt.Errorf("the edits in %s could not be kept: %w", root.Name(), err)
 	}

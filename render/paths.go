@@ -43,15 +43,11 @@ type found struct {
 
 // roots returns what an anchor may mean, relative to the skill's directory.
 func (l layout) roots(anchor skillfs.Anchor) []string {
-	if anchor == skillfs.PluginRoot && l.look(skillfs.PluginManifestDir) != missing {
-		anchor = skillfs.SkillDir
-	}
 	dir := l.listing.Dir
-	// A scan may start at a plugin's skills/, or below it.
-	if l.inPlace && !strings.Contains(dir, "/") && filepath.Base(filepath.Dir(l.dir)) == "skills" {
-		dir = "skills/" + filepath.Base(l.dir)
+	if l.inPlace {
+		dir = skillfs.WithSkillsDir(dir, l.dir)
 	}
-	return anchor.Roots(dir)
+	return anchor.Roots(dir, func(entry string) bool { return l.look(entry) != missing })
 }
 
 func (l layout) find(anchor skillfs.Anchor, name string) found {

@@ -6,7 +6,6 @@ import (
 	"path"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/skilldriver/skilldriver/internal/skillfs"
@@ -144,7 +143,7 @@ func (c *gatedFileList) nestedSkills(ctx context.Context, files []skillfs.File) 
 	nested := map[string]skillfs.Owner{}
 	for _, file := range files {
 		dir := path.Dir(file.Path)
-		if dir == "." || !strings.EqualFold(path.Base(file.Path), MainFile) {
+		if dir == "." || !skillfs.IsMain(file.Path) {
 			continue
 		}
 		raw, err := c.readMain(ctx, file.Path)

@@ -74,7 +74,7 @@ func validationScan(target string) (ScanConfig, error) {
 	case err != nil:
 		return cfg, Errorf(CodeFileNotFound, "%s cannot be validated: %w", target, skillfs.Cause(err))
 	case info.IsDir():
-	case strings.EqualFold(base, MainFile):
+	case skillfs.IsMain(base):
 		cfg.Dir, cfg.Only = filepath.Dir(target), []string{base}
 	case base == FlowFile:
 		cfg.Dir, cfg.Only = filepath.Dir(target), []string{MainFile}
@@ -100,13 +100,11 @@ func distinctFiles(all []*Skill) []*Skill {
 	return list
 }
 
-func isMainFile(file string) bool { return strings.EqualFold(path.Base(file), MainFile) }
-
 // countUnloaded counts the SKILL.md files that a scan found but could not load.
 func countUnloaded(set *Set) int {
 	unloaded := map[string]bool{}
 	for _, p := range set.Problems() {
-		if isMainFile(p.Path) {
+		if skillfs.IsMain(p.Path) {
 			unloaded[path.Dir(p.Path)] = true
 		}
 	}
@@ -124,7 +122,7 @@ func judgeScan(problems []Problem) []Problem {
 	for i := range problems {
 		p := &problems[i]
 		isLeftOut := p.Code == CodeBadLink || p.Code == CodeSecretFile
-		if !isLeftOut || isMainFile(p.Path) {
+		if !isLeftOut || skillfs.IsMain(p.Path) {
 			p.Severity = SeverityError
 		}
 		if p.Code == CodeBadLink {

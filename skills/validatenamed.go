@@ -15,19 +15,18 @@ import (
 // existsFor returns a test for the paths that a skill names. It looks on disk, and through
 // the whole repo, since what is being validated may be only one skill of it.
 func (v *validator) existsFor(skill *Skill, files []skillfs.File) validate.Exists {
-	fromRoot := path.Dir(skill.Path)
+	fromRoot := skillfs.WithSkillsDir(path.Dir(skill.Path), skill.Dir)
 	if top := v.workTree(skill.Dir); top != "" {
 		fromRoot, _ = filepath.Rel(top, skill.Dir) // both are absolute
-	} else if !strings.Contains(fromRoot, "/") && filepath.Base(filepath.Dir(skill.Dir)) == "skills" {
-		fromRoot = "skills/" + filepath.Base(skill.Dir)
 	}
+	has := func(entry string) bool { return v.exists(filepath.Join(skill.Dir, entry)) }
 	return func(anchor skillfs.Anchor, name string) bool {
 		// Most paths fail at their first segment, and skills share the directories above them.
 		first, _, _ := strings.Cut(path.Clean(name), "/")
 		isThere := func(root string) bool {
 			return v.exists(filepath.Join(skill.Dir, root, first)) && v.exists(filepath.Join(skill.Dir, root, name))
 		}
-		return slices.ContainsFunc(anchor.Roots(filepath.ToSlash(fromRoot)), isThere) ||
+		return slices.ContainsFunc(anchor.Roots(filepath.ToSlash(fromRoot), has), isThere) ||
 			slices.ContainsFunc(files, func(file skillfs.File) bool { return skillfs.SamePath(file.Path, name) })
 	}
 }
@@ -44,7 +43,7 @@ func (v *validator) exists(name string) bool {
 // checkNamedFiles warns of the files that a skill's Markdown file names and that are not there.
 func checkNamedFiles(skill *Skill, name, raw string, exists validate.Exists) []Problem {
 	// A skill inside this one is checked by itself.
-	if !strings.EqualFold(path.Ext(name), ".md") || name != MainFile && isMainFile(name) {
+	if !skillfs.IsMarkdown(name) || name != MainFile && skillfs.IsMain(name) {
 		return nil
 	}
 	decoded, _ := text.Decode(raw[:min(len(raw), MaxDocumentSize)]) // checkFile reports an error

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 
 	"github.com/skilldriver/skilldriver/internal/problem"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
@@ -129,20 +128,11 @@ func (cfg Config) openTree() (tree *skillfs.Tree, err error) {
 	tree.FollowOutside = cfg.FollowOutside
 	tree.Skip = map[string]bool{}
 	for _, dir := range cfg.Skip {
-		if realPath := tree.FromOS(futurePath(dir)); tree.OnDisk() && realPath != tree.Root {
+		if realPath := tree.FromOS(skillfs.FuturePath(dir)); tree.OnDisk() && realPath != tree.Root {
 			tree.Skip[realPath] = true
 		}
 	}
 	return tree, nil
-}
-
-// futurePath is the real OS path of a directory that may not exist yet.
-func futurePath(dir string) string {
-	existing, err := skillfs.RealPath(dir)
-	if err == nil || dir == filepath.Dir(dir) {
-		return existing
-	}
-	return filepath.Join(futurePath(filepath.Dir(dir)), filepath.Base(dir))
 }
 
 // forget makes the reader drop the directories that the changes have outdated.

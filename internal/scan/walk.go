@@ -156,10 +156,7 @@ func (w *walk) followLink(dir, link visitedDir) {
 		return
 	}
 	name := path.Base(link.path)
-	realPath, mode, err := w.Trace(dir.realPath, name, w.watchLinked)
-	if err == nil && !w.FollowOutside && !skillfs.Within(realPath, w.Root) {
-		err = skillfs.ErrLinkLeaves
-	}
+	realPath, mode, err := w.TraceToSkills(dir.realPath, name, w.watchLinked)
 	if err != nil {
 		if w.standsForSkills(dir, name) {
 			w.problems = append(w.problems, skillfs.LinkProblem(link.path, err))
@@ -215,10 +212,7 @@ func (w *walk) isInSkipped(realPath string) bool {
 // takePaths stands in for a walk when the paths are known. It takes them wherever they are.
 func (w *walk) takePaths(mains []string) {
 	for _, main := range mains {
-		dir, _, err := w.Trace(w.Root, path.Dir(main), w.watchLinked)
-		if err == nil && !w.FollowOutside && !skillfs.Within(dir, w.Root) {
-			err = skillfs.ErrLinkLeaves
-		}
+		dir, _, err := w.TraceToSkills(w.Root, path.Dir(main), w.watchLinked)
 		if err == nil {
 			w.watch.need(dir)
 		}

@@ -28,7 +28,7 @@ func (s *Scanner) WatchDirs() []string {
 	}
 	if link, err := filepath.Abs(s.cfg.Dir); err == nil {
 		if _, err := os.Readlink(link); err == nil {
-			dirs = append(dirs, tree.FromOS(futurePath(filepath.Dir(link))))
+			dirs = append(dirs, tree.FromOS(skillfs.FuturePath(filepath.Dir(link))))
 		}
 	}
 	if dir := s.cfg.realWorkDir(tree); dir != "" {

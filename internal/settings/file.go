@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -65,7 +64,7 @@ func (f *file) read(all []Setting) (Layer, error) {
 
 // parseEntries returns the keys and values of all the documents, in turns.
 func parseEntries(content string) ([]*yaml.Node, error) {
-	if !utf8.ValidString(content) || strings.Contains(content, "\x00") {
+	if !text.IsText(content) {
 		return nil, errors.New("the file is not UTF-8 text; save it as UTF-8")
 	}
 	var entries []*yaml.Node

@@ -4,6 +4,7 @@ package skillcopy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -132,7 +133,8 @@ func (s Sums) Added(root *os.Root) []string {
 		if err != nil {
 			return nil
 		}
-		generated := skillfs.IsDebris(entry.Name()) || skillfs.NamesDependencies(name) || entry.Name() == "__pycache__"
+		isInstalled := entry.IsDir() && name != "." && skillfs.IsDependencies(filepath.Join(root.Name(), name))
+		generated := isInstalled || skillfs.IsDebris(entry.Name()) || entry.Name() == "__pycache__"
 		_, written := s[name]
 		switch {
 		case generated && entry.IsDir():
@@ -149,7 +151,23 @@ func (s Sums) Added(root *os.Root) []string {
 const KeptDir = skillfs.PrivatePrefix + "kept"
 
 // Keep copies the named files of a skill's copy into a [NewKeptDir], and returns that.
+// If workDir cannot take them, a private temporary directory does.
 func Keep(from *os.Root, names []string, workDir, label string) (string, error) {
+	dir, err := keepIn(from, names, workDir, label)
+	if err == nil {
+		return dir, nil
+	}
+	temp, tempErr := os.MkdirTemp("", "skilldriver-kept-")
+	if tempErr != nil {
+		return "", err
+	}
+	if dir, tempErr = keepIn(from, names, temp, label); tempErr != nil {
+		return "", errors.Join(err, os.RemoveAll(temp))
+	}
+	return dir, nil
+}
+
+func keepIn(from *os.Root, names []string, workDir, label string) (string, error) {
 	dir, err := NewKeptDir(workDir, label)
 	if err != nil {
 		return "", err

@@ -35,11 +35,9 @@ func (w *walker) locate(anchor Anchor, name string) (string, fs.FileMode) {
 	if name == "." {
 		return "", 0
 	}
-	if anchor == PluginRoot && w.has(w.folder.Dir, PluginManifestDir) {
-		anchor = SkillDir
-	}
+	has := func(entry string) bool { return w.has(w.folder.Dir, entry) }
 	first, _, _ := strings.Cut(name, "/")
-	for _, root := range anchor.Roots(w.base) {
+	for _, root := range anchor.Roots(w.base, has) {
 		target := path.Join(w.base, root, name)
 		// Most paths in a text lead nowhere, and this tells so from what the reader remembers.
 		mayExist := first == ".." || w.has(path.Join(w.folder.Dir, root), first) ||

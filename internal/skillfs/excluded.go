@@ -2,6 +2,7 @@ package skillfs
 
 import (
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/document"
@@ -51,6 +52,13 @@ func (r *Reader) HoldsDependencies(dir string) bool {
 	isEnvironment := has("pyvenv.cfg") || has("conda-meta")
 	isVendored := path.Base(dir) == "vendor" && (has("modules.txt") || has("autoload.php"))
 	return (isEnvironment || isVendored) && !has(document.FileName)
+}
+
+// IsDependencies reports whether what is at an OS path is installed dependencies, by its name or by what it holds.
+func IsDependencies(name string) bool {
+	name, err := filepath.Abs(name)
+	tree := volumeTree(name, nil)
+	return err == nil && (NamesDependencies(tree.Root) || NewReader(tree).HoldsDependencies(tree.Root))
 }
 
 // excludesName reports whether a real path is no part of any skill, whatever is there.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/document"
 	"github.com/skilldriver/skilldriver/internal/problem"
@@ -23,10 +22,7 @@ type Folder struct {
 
 // Locate returns the folder of the skill whose SKILL.md is at this path from the root.
 func (r *Reader) Locate(main string) (*Folder, error) {
-	dir, _, err := r.Resolve(r.Root, path.Dir(main))
-	if err == nil && !r.FollowOutside && !Within(dir, r.Root) {
-		err = ErrLinkLeaves
-	}
+	dir, _, err := r.TraceToSkills(r.Root, path.Dir(main), func(string) {})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, LinkError(main, err)
 	}
@@ -66,7 +62,7 @@ func (r *Reader) checkMainLink(f *Folder, realPath string, mode fs.FileMode) err
 	switch {
 	case mode.IsDir():
 		return errors.New("leads to a directory")
-	case r.FollowOutside && strings.EqualFold(path.Ext(realPath), ".md"):
+	case r.FollowOutside && IsMarkdown(realPath):
 		return nil
 	case !f.reaches(realPath):
 		return ErrLinkLeaves

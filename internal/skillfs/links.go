@@ -87,6 +87,16 @@ func (t *Tree) Trace(dir, name string, dependsOn func(dir string)) (string, fs.F
 	return dir, mode, nil
 }
 
+// TraceToSkills is [Tree.Trace] for the way to a skill or to a directory of skills,
+// which may leave the root only with FollowOutside.
+func (t *Tree) TraceToSkills(dir, name string, dependsOn func(dir string)) (string, fs.FileMode, error) {
+	realPath, mode, err := t.Trace(dir, name, dependsOn)
+	if err == nil && !t.FollowOutside && !Within(realPath, t.Root) {
+		return "", 0, ErrLinkLeaves
+	}
+	return realPath, mode, err
+}
+
 func (t *Tree) readLink(realPath string, info fs.FileInfo) (string, error) {
 	if info.Mode().IsRegular() {
 		target, _, err := t.Read(realPath)
@@ -143,7 +153,7 @@ func (t *Tree) learnTextLinks() {
 // IsLinkToMarkdown reports whether the text of a SKILL.md is only the path of a
 // Markdown file. A copy of a checkout has such text links, and no index that tells of them.
 func IsLinkToMarkdown(text string) bool {
-	return isLinkText(text) && !strings.Contains(text, " ") && strings.EqualFold(path.Ext(text), ".md")
+	return isLinkText(text) && !strings.Contains(text, " ") && IsMarkdown(text)
 }
 
 // LinkProblem describes a link that could not be followed.

@@ -17,11 +17,9 @@ func (l *Listing) Lookup(written string) (File, bool) {
 			anchor, name = p.Anchor, "."+written[p.End:]
 		}
 	}
-	isManifest := func(file File) bool { return Within(file.Path, PluginManifestDir) }
-	if anchor == PluginRoot && slices.ContainsFunc(l.Files, isManifest) {
-		anchor = SkillDir
-	}
-	roots := anchor.Roots(l.Dir)
+	roots := anchor.Roots(l.Dir, func(entry string) bool {
+		return slices.ContainsFunc(l.Files, func(file File) bool { return Within(file.Path, entry) })
+	})
 	if IsOutside(name) {
 		roots = []string{"."}
 	}

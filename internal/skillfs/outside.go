@@ -92,9 +92,9 @@ func (w *walker) outsideFiles(own []File) *group {
 func (w *walker) namedBy(file File) []string {
 	name := Join(w.base, file.Path)
 	switch {
-	case isMarkdown(file.Path) && w.options.LockV1:
+	case IsMarkdown(file.Path) && w.options.LockV1:
 		return References(name, w.textOf(file))
-	case isMarkdown(file.Path):
+	case IsMarkdown(file.Path):
 		content := w.textOf(file)
 		return append(References(name, content), w.anchoredTargets(file, content)...)
 	case isScript(file) && !w.options.LockV1:

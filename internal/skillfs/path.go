@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/skilldriver/skilldriver/internal/document"
 )
 
 // Limits on the path of a skill's file.
@@ -141,6 +144,12 @@ func (s *PathSet) Add(name string) error {
 	s.taken[folded] = takenPath{file: name}
 	return nil
 }
+
+// IsMain reports whether a path is that of a SKILL.md, in any letter case.
+func IsMain(name string) bool { return strings.EqualFold(path.Base(name), document.FileName) }
+
+// IsMarkdown reports whether a path is that of a Markdown file.
+func IsMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }
 
 // Within reports whether the clean path name is dir or lies below it.
 func Within(name, dir string) bool {

@@ -3,6 +3,7 @@ package skillfs
 import (
 	"iter"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -28,8 +29,12 @@ const (
 // likeliest first. dir counts from the tree's root, and the results from dir.
 //
 // No manifest is read, because a fetched or published skill has none. A path
-// means the first of these directories in which it exists.
-func (a Anchor) Roots(dir string) []string {
+// means the first of these directories in which it exists. has tells whether the
+// skill's directory has an entry of some name: a skill with a manifest is its own plugin.
+func (a Anchor) Roots(dir string, has func(name string) bool) []string {
+	if a == PluginRoot && has(PluginManifestDir) {
+		a = SkillDir
+	}
 	var above []string
 	foundSkills := false
 	for up := ".."; dir != "."; dir, up = parentOf(dir), up+"/.." {
@@ -49,6 +54,15 @@ func (a Anchor) Roots(dir string) []string {
 		return append(above, ".")
 	}
 	return nil
+}
+
+// WithSkillsDir returns dir, the directory of a skill from the root of a scan, for [Anchor.Roots].
+// A scan may start at a plugin's skills/, or below it. The skill's OS path then still shows the plugin.
+func WithSkillsDir(dir, onDisk string) string {
+	if !strings.Contains(dir, "/") && filepath.Base(filepath.Dir(onDisk)) == "skills" {
+		return "skills/" + filepath.Base(onDisk)
+	}
+	return dir
 }
 
 // Placeholder is a variable in a skill's text that stands for a directory, as in ${CLAUDE_SKILL_DIR}/run.sh.
@@ -223,7 +237,7 @@ func mayBeSkillFile(name string) bool {
 	if first == "" || rest == "" || first[0] == '.' || path.Clean(name) != name {
 		return false
 	}
-	return isResourceDir(first) || isMarkdown(name) && !strings.EqualFold(path.Base(name), "SKILL.md")
+	return isResourceDir(first) || IsMarkdown(name) && !IsMain(name)
 }
 
 // isResourceDir reports whether a directory of this name is one in which skills customarily keep their files.
@@ -234,5 +248,3 @@ func isResourceDir(name string) bool {
 	}
 	return false
 }
-
-func isMarkdown(name string) bool { return strings.EqualFold(path.Ext(name), ".md") }

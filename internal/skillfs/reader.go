@@ -85,7 +85,7 @@ func (r *Reader) Dir(realPath string) *Dir {
 			if r.hasTextLinks.Load() {
 				e.Type = r.typeOf(Join(realPath, e.Name), e.Type)
 			}
-			if strings.EqualFold(e.Name, document.FileName) && !e.Type.IsDir() && dir.Main.Name != document.FileName {
+			if IsMain(e.Name) && !e.Type.IsDir() && dir.Main.Name != document.FileName {
 				dir.Main = e
 			}
 			dir.Entries[i] = e

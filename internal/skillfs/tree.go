@@ -100,6 +100,15 @@ func RealPath(name string) (string, error) {
 	return filepath.EvalSymlinks(name)
 }
 
+// FuturePath is [RealPath] for a directory that may not exist yet.
+func FuturePath(dir string) string {
+	existing, err := RealPath(dir)
+	if err == nil || dir == filepath.Dir(dir) {
+		return existing
+	}
+	return filepath.Join(FuturePath(filepath.Dir(dir)), filepath.Base(dir))
+}
+
 // Exists reports whether there is anything at an OS path, even a link that leads nowhere.
 func Exists(name string) bool {
 	_, err := os.Lstat(name)

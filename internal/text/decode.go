@@ -45,6 +45,11 @@ func ReadFile(name string, maxBytes int64) (string, error) {
 	return Decode(string(data))
 }
 
+// IsText reports whether content is UTF-8 without NUL bytes, and so not binary.
+func IsText(content string) bool {
+	return utf8.ValidString(content) && !strings.Contains(content, "\x00")
+}
+
 // LineAt returns the number of the line that holds the byte at offset.
 func LineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }
 

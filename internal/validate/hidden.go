@@ -10,6 +10,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/flow"
 	"github.com/skilldriver/skilldriver/internal/problem"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // mostHiddenLines bounds the lines with invisible characters that are listed for one file.
@@ -17,7 +18,7 @@ const mostHiddenLines = 20
 
 // isInstructions reports whether the file is written for a model. Such a file is never binary.
 func (c *fileCheck) isInstructions() bool {
-	return strings.EqualFold(path.Ext(c.path), ".md") || path.Base(c.path) == flow.FileName
+	return skillfs.IsMarkdown(c.path) || path.Base(c.path) == flow.FileName
 }
 
 // checkHidden reports each line that has characters which a reviewer does not see.

@@ -5,8 +5,6 @@ package validate
 
 import (
 	"fmt"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/skilldriver/skilldriver/internal/document"
 	"github.com/skilldriver/skilldriver/internal/problem"
@@ -28,8 +26,7 @@ func File(path, raw string) ([]problem.Problem, error) {
 		return nil, err
 	}
 	c := &fileCheck{path: path}
-	isText := utf8.ValidString(content) && !strings.Contains(content, "\x00")
-	if isText || c.isInstructions() {
+	if text.IsText(content) || c.isInstructions() {
 		c.checkHidden(content)
 	}
 	return c.problems, nil

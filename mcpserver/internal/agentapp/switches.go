@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
-	"github.com/tidwall/jsonc"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/skilldriver/skilldriver/internal/agenthome"
+	"github.com/skilldriver/skilldriver/internal/jsonc"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/internal/yamlnode"
@@ -69,7 +69,7 @@ func homeAnd(home agenthome.Dir, dirs []string, subdir string) []string {
 }
 
 // decodeJSON takes comments, and skips a field of an unexpected type.
-func decodeJSON(content string, into any) { _ = json.Unmarshal(jsonc.ToJSON([]byte(content)), into) }
+func decodeJSON(content string, into any) { _ = jsonc.Unmarshal([]byte(content), into) }
 
 func claudeSwitches(dirs []string) (s switches) {
 	var denied []rule
