@@ -61,7 +61,7 @@ type guide struct {
 	view *skills.View
 	// omits is true of the skills that the model knows of otherwise. It may be nil.
 	omits func(skills.Skill) bool
-	// first has the first skills of the others, and count their number.
+	// first has the first skills of the others. count is their number, or the view's if first lacks some.
 	first []skills.Skill
 	count int
 
@@ -101,20 +101,20 @@ func (s *service) guide(ctx context.Context) *guide {
 	return g
 }
 
+// gather stops when there are too many to list. The model is then told how many it can search.
 func (g *guide) gather() {
-	g.first, g.count = nil, 0
+	g.first = nil
 	for skill := range g.view.All() {
-		switch {
-		case g.omits != nil && g.omits(skill):
+		if g.omits != nil && g.omits(skill) {
 			continue
-		case g.count < maxListed:
-			g.first = append(g.first, skill)
-		case g.omits == nil:
+		}
+		if len(g.first) == maxListed {
 			g.count = g.view.Len()
 			return
 		}
-		g.count++
+		g.first = append(g.first, skill)
 	}
+	g.count = len(g.first)
 }
 
 // failureNote names no source while the gate has rules.
@@ -183,9 +183,13 @@ func (g *guide) leaveOut(told toldGuide) {
 	if g.view == nil {
 		return
 	}
+	if told.tooMany {
+		g.view, g.first, g.count = nil, nil, 0
+		return
+	}
 	isKnown := g.omits
 	g.omits = func(skill skills.Skill) bool {
-		return told.tooMany || told.names[skill.Name] || isKnown != nil && isKnown(skill)
+		return told.names[skill.Name] || isKnown != nil && isKnown(skill)
 	}
 	if g.gather(); g.count == 0 {
 		g.view = nil

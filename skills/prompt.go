@@ -40,29 +40,25 @@ type PromptConfig struct {
 // the same skills give the same bytes.
 //
 // It lists every skill or none. To fit the budget it shortens the descriptions,
-// then leaves them out, then gives only the number of skills; the block says
-// which. That last form is returned even if it is over the budget.
+// then leaves them out, then gives only the number of the view's skills; the
+// block says which. That last form is returned even if it is over the budget.
 func (v *View) Prompt(cfg PromptConfig) string {
 	budget := min(cmp.Or(cfg.MaxTokens, DefaultPromptTokens), 1<<28) * bytesPerToken
 	v = v.forModel()
-	count := v.Len()
 	rooms, shortestEntry := []int{MaxHeaderSize, 240, 160, 80, 0}, len("<skill><name>x</name></skill>\n")
 	if cfg.Compact {
 		rooms, shortestEntry = []int{MaxHeaderSize, 240, 160, 120, 100, 80, 60, 40, 0}, len("- x\n")
 	}
-	var list []Skill
-	if cfg.Omit != nil || count*shortestEntry <= budget {
-		list, count = v.promptSkills(cfg.Omit, budget/shortestEntry)
-	}
-	if count == 0 {
+	list, isAll := v.promptSkills(cfg.Omit, budget/shortestEntry)
+	if isAll && len(list) == 0 {
 		return promptOpen + promptClose
 	}
 	for _, room := range rooms {
-		if block, fits := promptBlock(list, cfg, room, budget); fits && len(list) == count {
+		if block, fits := promptBlock(list, cfg, room, budget); fits && isAll {
 			return block
 		}
 	}
-	note := fmt.Sprintf("Skills available: %d. They are too many to list here.", count)
+	note := fmt.Sprintf("Skills available: %d. They are too many to list here.", v.Len())
 	return promptOpen + promptNote(note, cfg) + promptClose
 }
 
@@ -71,17 +67,21 @@ const (
 	promptClose = "</available_skills>"
 )
 
-// promptSkills returns the first skills that are not omitted, up to most, and the number of all those.
-func (v *View) promptSkills(omit func(Skill) bool, most int) (list []Skill, count int) {
+// promptSkills returns the skills that are not omitted, or false if they are more than most.
+func (v *View) promptSkills(omit func(Skill) bool, most int) (list []Skill, isAll bool) {
+	if omit == nil && v.Len() > most {
+		return nil, false
+	}
 	for skill := range v.All() {
 		if omit != nil && omit(skill) {
 			continue
 		}
-		if count++; count <= most {
-			list = append(list, skill)
+		if len(list) == most {
+			return nil, false
 		}
+		list = append(list, skill)
 	}
-	return list, count
+	return list, true
 }
 
 // promptBlock lists every skill with at most room characters of description.

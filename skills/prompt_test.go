@@ -66,3 +66,24 @@ func TestPromptIsWellFormedWholeAndWithinBudget(t *testing.T) {
 		}
 	})
 }
+
+func TestPromptOmitsWhatTheModelKnows(t *testing.T) {
+	view := skills.NewManager(skills.NewSet(manySkills(3), nil)).View(t.Context(), skills.Filter{})
+	got := view.Prompt(skills.PromptConfig{Compact: true, Omit: func(s skills.Skill) bool { return s.ID == "catalog:1" }})
+	equal(t, "block", got, "<available_skills>\n- skill-000000: \n- skill-000002: \n</available_skills>")
+}
+
+func TestPromptLooksAtNoMoreSkillsThanCouldFit(t *testing.T) {
+	view := skills.NewManager(skills.NewSet(manySkills(5000), nil)).View(t.Context(), skills.Filter{})
+	asked := 0
+	got := view.Prompt(skills.PromptConfig{MaxTokens: 100, Omit: func(skills.Skill) bool {
+		asked++
+		return asked == 1
+	}})
+	if !strings.Contains(got, "Skills available: 5000.") {
+		t.Errorf("the block does not count all the skills: %s", got)
+	}
+	if asked > 100 {
+		t.Errorf("it asked about %d skills", asked)
+	}
+}
