@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skilldriver/skilldriver/bench/internal/corpus"
 	"github.com/skilldriver/skilldriver/bench/internal/measure"
 	"github.com/skilldriver/skilldriver/catalog"
 )
@@ -58,7 +59,9 @@ func raceCatalog(l *lab) error {
 		if !ours.Measured() || !floor.Measured() {
 			return errors.New("there is no catalog to query")
 		}
-		l.raceWarmStart(c, raw)
+		if err := l.raceWarmStart(c, raw); err != nil {
+			return err
+		}
 		if err := l.raceCatalogCalls(c, raw); err != nil {
 			return err
 		}
@@ -87,7 +90,7 @@ func (l *lab) fullSync(s start, skills int) *measure.Row {
 	}}
 }
 
-func (l *lab) raceWarmStart(c synced, raw rawCatalog) {
+func (l *lab) raceWarmStart(c synced, raw rawCatalog) error {
 	floor := func() *measure.Row {
 		row := raw.list("floor: read every name and description", c.feed.Len)
 		row.Minor = true
@@ -96,10 +99,20 @@ func (l *lab) raceWarmStart(c synced, raw rawCatalog) {
 	rows := l.startRows(c.start, listAll(c.feed.Len, ""))
 	l.Race("A warm start to the first listing", l.runs, append(rows, floor())...).Takes(rows[0], 150*time.Millisecond)
 
+	mixed := c.start
+	mixed.dirs, mixed.skills = []string{l.newPath()}, []string{c.feed.At(0).Name}
+	others := corpus.Corpus{Len: 30, At: func(i int) corpus.Skill { return c.feed.At(c.feed.Len + i) }}
+	if _, err := others.Write(mixed.dirs[0]); err != nil {
+		return err
+	}
+	rows = l.startRows(mixed, listAll(c.feed.Len+others.Len, ""))
+	l.Race("The same beside 30 local skills, and with a spec for one of the catalog's", l.runs, rows...)
+
 	rows = l.startRows(c.start, searchFor(c.feed.Sample(1)[0]))
 	table := l.Race("A warm start to the first search", l.runs, append(rows, floor())...)
 	table.Takes(rows[0], 400*time.Millisecond)
 	table.Memory(rows[0], 250e6)
+	return nil
 }
 
 func (l *lab) raceCatalogCalls(c synced, raw rawCatalog) error {
@@ -111,17 +124,19 @@ func (l *lab) raceCatalogCalls(c synced, raw rawCatalog) error {
 			l.Race("A page of the catalog's listing", l.quickRuns(), append(all.rows(listAll(c.feed.Len, "")), page)...),
 			l.Race("One skill of the catalog", l.quickRuns(), append(all.rows(each(sample, getOf)...), raw.get(sample))...),
 			l.Race("A keyword search of the catalog", l.quickRuns(), all.rows(each(sample, searchFor)...)...),
+			l.Race("A search of the catalog by a task of 200 words", l.quickRuns(), all.rows(each(sample, searchByTask)...)...),
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	page, get, search := tables[0], tables[1], tables[2]
+	page, get, search, task := tables[0], tables[1], tables[2], tables[3]
 	page.Takes(page.Rows[0], 5*time.Millisecond)
 	get.Takes(get.Rows[0], 5*time.Millisecond)
 	search.Takes(search.Rows[0], 10*time.Millisecond)
-	search.Memory(search.Rows[0], 250e6)
+	task.Takes(task.Rows[0], 10*time.Millisecond)
+	task.Memory(task.Rows[0], 250e6)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/skilldriver/skilldriver/bench/internal/corpus"
@@ -51,6 +52,15 @@ func listAll(total int, name string) question {
 // searchFor wants the skill among the first ten.
 func searchFor(skill corpus.Skill) question {
 	return question{tool: searchTool, args: arguments{Query: skill.Query(), Limit: 10}, wantName: skill.Name}
+}
+
+// searchByTask is searchFor with as many more words as a whole task has.
+func searchByTask(skill corpus.Skill) question {
+	const taskWords = 200
+	words := strings.Fields(skill.Description + " " + skill.Body)
+	q := searchFor(skill)
+	q.args.Query = strings.Join(words[:min(len(words), taskWords)], " ")
+	return q
 }
 
 func getOf(skill corpus.Skill) question {
