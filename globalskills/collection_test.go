@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -337,5 +338,23 @@ func TestACollectionsSkillsHaveTheirOutsideFilesAndOwners(t *testing.T) {
 	}
 	if want := []string{"../../shared/rules.md 5 0", "../s02/notes.txt 12 1"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTheDiffOfACollectionAsksOnlyForWhatHasChanged(t *testing.T) {
+	w := plainCollection(t)
+	file := filepath.Join(t.TempDir(), DefaultLockFile)
+	w.editLock(file, LockOptions{}, everything)
+	w.Push(kit, gittest.Commit{Files: gittest.Files{"skills/s07/notes.txt": "new notes\n"}})
+	w.Reset()
+	changes := slices.DeleteFunc(w.editLock(file, LockOptions{Diff: true}).Changes, func(c Change) bool { return !c.IsDrift() })
+	if len(changes) != 1 || len(changes[0].Files) != 1 {
+		t.Fatalf("got %+v, want one changed file", changes)
+	}
+	if patch := changes[0].Files[0].Patch; !strings.Contains(patch, "-notes of s07") || !strings.Contains(patch, "+new notes") {
+		t.Errorf("the patch is %q", patch)
+	}
+	if got := w.Stats("").Requests; got != 3 {
+		t.Errorf("made %d requests, want one each for the ref, the trees and the file", got)
 	}
 }

@@ -96,6 +96,7 @@ func (j *job) snapshotKey(query source.Query) string {
 func (j *job) query(revision source.Revision, targets []*target) source.Query {
 	query := source.Query{
 		Revision: revision,
+		AsTree:   j.asTree,
 		ForLock:  j.locking || j.Lock != nil,
 		LockV1:   anyPin(targets, LockedSkill.hasDigestV1),
 		Locators: map[string]string{},

@@ -38,6 +38,8 @@ type Config struct {
 	Logger   *slog.Logger
 
 	timeouts timeouts
+	// asTree has even a few skills served as a large collection is.
+	asTree bool
 	// selectors are those of the job that the copy of a Config belongs to.
 	selectors []string
 }

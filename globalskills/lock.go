@@ -43,10 +43,13 @@ func newLock(list []LockedSkill) (*Lock, error) {
 		return cmp.Or(strings.Compare(a.Spec, b.Spec), strings.Compare(a.Path, b.Path))
 	})
 	lock := &Lock{list: list, bySpec: map[skills.Spec][]LockedSkill{}}
-	for _, skill := range list {
-		spec, err := ParseSpec(skill.Spec)
-		if err != nil {
-			return nil, err
+	var spec skills.Spec
+	for i, skill := range list {
+		if i == 0 || skill.Spec != list[i-1].Spec { // a collection repeats its spec for each skill
+			var err error
+			if spec, err = ParseSpec(skill.Spec); err != nil {
+				return nil, err
+			}
 		}
 		if err := lock.add(spec, skill); err != nil {
 			return nil, fmt.Errorf("the entry for %.200q: %w", spec, err)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/skilldriver/skilldriver/globalskills/internal/selection"
 	"github.com/skilldriver/skilldriver/internal/filediff"
 	"github.com/skilldriver/skilldriver/internal/parallel"
 	"github.com/skilldriver/skilldriver/internal/skillfs"
@@ -73,7 +74,38 @@ type pinnedSkills struct {
 	bySpec  map[string]SpecResult
 }
 
+// fetchPinned serves at least these pins of a lock. Of a large collection it tries them alone first,
+// since listing the others would take most of the time.
 func fetchPinned(ctx context.Context, cfg Config, lock *Lock, pins []LockedSkill) *pinnedSkills {
+	few, err := newLock(slices.Clone(pins))
+	if err == nil && areOfCollections(lock, few) {
+		asTree := cfg
+		asTree.asTree = true // which is how the cache has their files
+		p := fetchSpecs(ctx, asTree, few, pins)
+		if !slices.ContainsFunc(pins, p.lacks) {
+			return p
+		}
+		p.close() // which files a skill has can depend on its neighbours
+	}
+	return fetchSpecs(ctx, cfg, lock, pins)
+}
+
+// areOfCollections reports whether each spec of few has a large collection in whole.
+func areOfCollections(whole, few *Lock) bool {
+	for spec := range few.pins() {
+		if len(whole.pins()[spec]) <= selection.MaxEagerSkills {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *pinnedSkills) lacks(pin LockedSkill) bool {
+	_, err := p.skill(pin)
+	return err != nil
+}
+
+func fetchSpecs(ctx context.Context, cfg Config, lock *Lock, pins []LockedSkill) *pinnedSkills {
 	var specs []string
 	for _, pin := range pins {
 		specs = append(specs, pin.Spec)
