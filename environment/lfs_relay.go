@@ -57,7 +57,7 @@ func (j *job) runLFS(ctx context.Context, call gitremote.Call, pointers []pointe
 	return err
 }
 
-// openLFSServer finds the server as Git LFS does; see git-lfs-config(5). It is nil unless that is reached over HTTP.
+// openLFSServer finds the server as Git LFS does; see git-lfs-config(5). It is nil if only Git LFS can reach it.
 func (j *job) openLFSServer(ctx context.Context, dir string) (*gitremote.Endpoint, error) {
 	own := j.settingsLike(ctx, dir, lfsServerKeys)
 	committed := j.settingsLike(ctx, dir, lfsServerKeys, "--file=.lfsconfig")

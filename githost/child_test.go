@@ -58,10 +58,15 @@ func checkChild(t *testing.T, g *gitea) {
 		return &checkout{t: t, dir: dir, env: slices.Concat(env, agent.GitEnv(t.Context()))}
 	}
 
-	overSSH := begin(func(cfg *skilldriver.Config) {
-		cfg.GitBase, cfg.GitEnv = g.sshBase, append(slices.Clone(env), "GIT_SSH_COMMAND="+g.sshCommand)
-	})
-	equal(t, read(t, overSSH.dir, "lib", "model.bin"), "lib weights two\n")
+	overSSH := func(allow, deny []string) *checkout {
+		return begin(func(cfg *skilldriver.Config) {
+			cfg.GitBase, cfg.GitEnv = g.sshBase, append(slices.Clone(env), "GIT_SSH_COMMAND="+g.sshCommand)
+			cfg.AllowSources, cfg.DenySources = [][]string{allow}, deny
+		})
+	}
+	equal(t, read(t, overSSH(nil, nil).dir, "lib", "model.bin"), "lib weights two\n")
+	equal(t, read(t, overSSH([]string{"acme/*"}, nil).dir, "lib", "model.bin"), "lib weights two\n")
+	contains(t, read(t, overSSH(nil, []string{g.url}).dir, "lib", "model.bin"), "oid sha256:")
 
 	c := begin(func(cfg *skilldriver.Config) {
 		cfg.Setup = []string{"GIT_CONFIG_GLOBAL=/dev/null git -C app/lib lfs fetch origin HEAD~1"}
@@ -93,6 +98,7 @@ func checkChild(t *testing.T, g *gitea) {
 	contains(t, c.fails(relayed), "only downloads of Git LFS are relayed")
 
 	c = begin(func(cfg *skilldriver.Config) { cfg.DenySources = []string{"acme/inner"} })
+	equal(t, c.run("cat model.bin lib/model.bin"), "app weights two\nlib weights two")
 	equal(t, c.run("git -C lib checkout -q HEAD~1; cat lib/model.bin"), "lib weights one")
 	contains(t, c.fails("git submodule update --init --recursive"), `denied by --deny-source "acme/inner"`)
 }

@@ -59,28 +59,6 @@ type LFSDownload struct {
 	ExpiresAt string            `json:"expires_at,omitempty"`
 }
 
-// LFSServer opens the server of Git LFS at a URL that e's repository names, or the repository's own
-// for "". It has a login as a [Endpoint.Submodule] does. It is nil unless it is reached over HTTP.
-func (e *Endpoint) LFSServer(ctx context.Context, rawURL string) (*Endpoint, error) {
-	if rawURL == "" {
-		return e.Neighbour(e.URL), nil
-	}
-	repo, err := e.config.Repo(rawURL)
-	if err != nil {
-		return nil, err
-	}
-	server, err := e.Submodule(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	if !server.IsHTTP() {
-		server.Close()
-		return nil, nil
-	}
-	server.isLFSServer = true
-	return server, nil
-}
-
 // LocateLFS asks an HTTP repository where to download files.
 func (e *Endpoint) LocateLFS(ctx context.Context, wanted Batch) (located Batch, err error) {
 	wanted.Operation = "download"
@@ -145,7 +123,7 @@ func (e *Endpoint) DownloadLFS(ctx context.Context, object LFSObject) (*http.Res
 
 // askStore sends a request to where the host from has said that a file is, if it may lead there.
 func (e *Endpoint) askStore(req *http.Request, from string) (*http.Response, error) {
-	if err := e.config.Sources.checkStore(e.config, weburl.Origin(req.URL)+req.URL.EscapedPath()); err != nil {
+	if err := e.config.Sources.forStores().checkURL(e.config, weburl.Origin(req.URL)+req.URL.EscapedPath()); err != nil {
 		return nil, err
 	}
 	to := req.URL.Hostname()

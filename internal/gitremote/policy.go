@@ -77,13 +77,13 @@ func (p *SourcePolicy) checkURL(c Config, rawURL string) error {
 	return p.check(rawURL, rawURL, c.baseURL())
 }
 
-// checkStore judges where an allowed host keeps its files of Git LFS. Hosts keep them in object
-// stores that no list of repos names, and the commit fixes their content. So only deny patterns count.
-func (p *SourcePolicy) checkStore(c Config, rawURL string) error {
+// forStores returns the policy for where an allowed host keeps its files of Git LFS. No list of repos
+// names those stores, and the commit fixes their content. So only deny patterns count.
+func (p *SourcePolicy) forStores() *SourcePolicy {
 	if p == nil {
 		return nil
 	}
-	return (&SourcePolicy{deny: p.deny}).checkURL(c, rawURL)
+	return &SourcePolicy{deny: p.deny}
 }
 
 func (c Config) baseURL() string {

@@ -37,7 +37,7 @@ func (e *Endpoint) connectOverSSH(ctx context.Context) (io.ReadWriteCloser, erro
 			return nil, err
 		}
 	}
-	args := e.sshArgs()
+	args := e.sshArgs("git-upload-pack")
 	ended := e.awaitMaster(ctx)
 	stream, err := e.start(ctx, args[0], Call{Dir: e.sshDir, Args: args[1:]}, giterr.FromSSH)
 	if err != nil {
@@ -97,8 +97,8 @@ func (e *Endpoint) sshVariables(dir string) []string {
 	return []string{"GIT_SSH_COMMAND=" + script, "GIT_SSH_VARIANT=ssh"}
 }
 
-// sshArgs is the command line that git would use.
-func (e *Endpoint) sshArgs() []string {
+// sshArgs is the command line with which git would run a service on the repository.
+func (e *Endpoint) sshArgs(service string, words ...string) []string {
 	args := append([]string{"ssh"}, unattendedSSH()...)
 	program := "ssh"
 	if command := e.sshCommand(); command != "" {
@@ -123,5 +123,6 @@ func (e *Endpoint) sshArgs() []string {
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
 	}
-	return append(args, e.sshDestination(), "git-upload-pack "+gitsyntax.ShellQuote(path))
+	remote := append([]string{service, gitsyntax.ShellQuote(path)}, words...)
+	return append(args, e.sshDestination(), strings.Join(remote, " "))
 }
