@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -66,7 +66,7 @@ func (l *Lock) add(spec skills.Spec, skill LockedSkill) error {
 		}
 		return fmt.Errorf(`"revision" %w`, err)
 	}
-	if !fs.ValidPath(skill.Path) || !strings.EqualFold(path.Base(skill.Path), skills.MainFile) {
+	if !fs.ValidPath(skill.Path) || !skillfs.IsMain(skill.Path) {
 		return errors.New(`"path" must be that of a SKILL.md in the source`)
 	}
 	if !strings.HasPrefix(skill.Digest, "sha256:") {

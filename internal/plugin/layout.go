@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 )
 
 // A Layout is what a marketplace says of a plugin's place in the tree that holds it.
@@ -31,7 +31,7 @@ type place struct {
 
 func placesOf(root string, written []string, deep bool) (places []place) {
 	for _, name := range written {
-		if strings.EqualFold(path.Base(name), document.FileName) {
+		if skillfs.IsMain(name) {
 			name = path.Dir(name)
 		}
 		name, _, anyDepth := strings.Cut(name, "**")

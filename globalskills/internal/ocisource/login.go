@@ -50,7 +50,11 @@ func newLogins(env gitconfig.Env) *logins {
 }
 
 func (l *logins) to(ctx context.Context, ref registry.Reference) login {
-	l.mu.Lock()
+	if !l.mu.TryLock() { // another request may be waiting for a credential helper
+		done := gitremote.WaitForHelper(ctx)
+		l.mu.Lock()
+		done()
+	}
 	defer l.mu.Unlock()
 	found, isKnown := l.found[ref.Registry]
 	if !isKnown {

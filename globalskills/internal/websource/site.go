@@ -76,8 +76,9 @@ func (f *siteFetcher) askAhead(ctx context.Context, silence time.Duration) {
 	}
 	entries := slices.DeleteFunc(f.earlier.selected(f.Selectors), func(e entry) bool { return e.ETags == nil })
 	if len(entries) > 0 {
-		f.ahead = f.newBatch(ctx, f.earlier.URL, source.Query{Silence: silence})
-		f.ahead.work.Go(func() { f.ahead.obtainAll(entries) })
+		b := f.newBatch(ctx, f.earlier.URL, source.Query{Silence: silence})
+		b.work.Go(func() { b.obtainAll(entries) }) // Fetch may have reset f.ahead by then
+		f.ahead = b
 	}
 }
 
