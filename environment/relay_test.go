@@ -35,7 +35,8 @@ func TestAFilterOfAnExistingCheckoutDoesNotGetTheToken(t *testing.T) {
 		commit := gittest.Commit{Files: files}
 		for _, name := range names {
 			id := r.host.Push("acme/"+name, gittest.Commit{Files: files})
-			commit.Submodules = append(commit.Submodules, gittest.Submodule{Path: name, URL: "../" + name + ".git", Commit: id})
+			submodule := gittest.Submodule{Path: name, URL: "../" + name + ".git", Commit: id}
+			commit.Submodules = append(commit.Submodules, submodule)
 		}
 		r.host.Push("acme/app", commit)
 	}
@@ -106,7 +107,8 @@ func TestADenyPatternHoldsForTheStoreOfLFSFiles(t *testing.T) {
 			fmt.Fprint(w, "weights")
 		}})
 		if lfsConfig != "" {
-			r.host.Push("acme/app", gittest.Commit{Files: gittest.Files{".lfsconfig": fmt.Sprintf(lfsConfig, r.host.URL)}})
+			files := gittest.Files{".lfsconfig": fmt.Sprintf(lfsConfig, r.host.URL)}
+			r.host.Push("acme/app", gittest.Commit{Files: files})
 		}
 		r.host.ServeLFS("acme/app", "weights")
 		r.host.Set(func(o *gittest.Options) {

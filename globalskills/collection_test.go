@@ -347,11 +347,13 @@ func TestTheDiffOfACollectionAsksOnlyForWhatHasChanged(t *testing.T) {
 	w.editLock(file, LockOptions{}, everything)
 	w.Push(kit, gittest.Commit{Files: gittest.Files{"skills/s07/notes.txt": "new notes\n"}})
 	w.Reset()
-	changes := slices.DeleteFunc(w.editLock(file, LockOptions{Diff: true}).Changes, func(c Change) bool { return !c.IsDrift() })
+	changes := w.editLock(file, LockOptions{Diff: true}).Changes
+	changes = slices.DeleteFunc(changes, func(c Change) bool { return !c.IsDrift() })
 	if len(changes) != 1 || len(changes[0].Files) != 1 {
 		t.Fatalf("got %+v, want one changed file", changes)
 	}
-	if patch := changes[0].Files[0].Patch; !strings.Contains(patch, "-notes of s07") || !strings.Contains(patch, "+new notes") {
+	patch := changes[0].Files[0].Patch
+	if !strings.Contains(patch, "-notes of s07") || !strings.Contains(patch, "+new notes") {
 		t.Errorf("the patch is %q", patch)
 	}
 	if got := w.Stats("").Requests; got != 3 {

@@ -76,7 +76,7 @@ var (
 	// advice starts the lines that are not worth showing.
 	advice = Meaning{
 		"hint:", "please make sure you have", "and the repository exists", "failed to clone",
-		"cloning into ", "done", "from ", "* ", // git's progress
+		"cloning into ", "done", "from http", "from ssh", "* [new ", "* branch ", // git's progress
 		"mux_client_request_session:", "controlsocket ", // after which ssh connects by itself
 	}
 )
