@@ -2,7 +2,6 @@ package cache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -79,23 +78,34 @@ type item struct {
 	version string
 }
 
-// survey lists the slots of an area. It passes over whatever we did not name.
-func (d *Dir) survey(ctx context.Context, area Area) ([]item, error) {
+// slots lists those of an area. It passes over whatever we did not name.
+func (d *Dir) slots(area Area) ([]slot, error) {
 	dir := filepath.Join(d.StorePath(), string(area))
 	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if ignoreMissing(err) != nil {
 		return nil, fmt.Errorf("read the cache: %w", err)
 	}
-	var items []item
+	var slots []slot
 	for _, e := range entries {
+		if e.IsDir() && isFileName(e.Name()) {
+			slots = append(slots, slot(filepath.Join(dir, e.Name())))
+		}
+	}
+	return slots, nil
+}
+
+// survey measures the slots of an area.
+func (d *Dir) survey(ctx context.Context, area Area) ([]item, error) {
+	slots, err := d.slots(area)
+	if err != nil {
+		return nil, err
+	}
+	var items []item
+	for _, s := range slots {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if e.IsDir() && isFileName(e.Name()) {
-			s := slot(filepath.Join(dir, e.Name()))
-			lastUse := modTime(s.path(useName))
-			items = append(items, item{area: area, slot: s, bytes: treeSize(string(s)), lastUse: lastUse})
-		}
+		items = append(items, item{area: area, slot: s, bytes: treeSize(string(s)), lastUse: modTime(s.path(useName))})
 	}
 	return items, nil
 }

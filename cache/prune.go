@@ -40,8 +40,8 @@ type Pruned struct {
 
 // Prune removes the entries and versions that the policy names and no process has
 // open, and what crashes left behind. It never waits for another process, and leaves
-// records, catalogs and any file that the cache did not make. If it cannot
-// remove an entry it goes on with the others, and returns both the outcome and
+// records, catalogs, protected entries and any file that the cache did not make. If it
+// cannot remove an entry it goes on with the others, and returns both the outcome and
 // an error.
 func (d *Dir) Prune(ctx context.Context, policy Policy) (Pruned, error) {
 	if d == nil {
@@ -82,9 +82,9 @@ type pruner struct {
 	err    error // the first
 }
 
-// clean removes what a crash left in a slot, and reports whether that was all
-// of it.
-func (p *pruner) clean(it item) (gone bool) {
+// clean removes what a crash left in a slot, and reports whether there is
+// nothing more to prune in it.
+func (p *pruner) clean(it item) (done bool) {
 	broken := func() bool { return it.area == Runs || it.slot.content() == nil }
 	if !broken() && len(it.slot.scratchDirs()) == 0 {
 		return false
@@ -93,6 +93,10 @@ func (p *pruner) clean(it item) (gone bool) {
 	if use == nil {
 		p.note(err)
 		return false
+	}
+	if it.isProtected() {
+		p.note(use.Release())
+		return true
 	}
 	if broken() {
 		p.removed(it, it.slot.remove(use))
@@ -123,6 +127,8 @@ func (p *pruner) evict(it item) {
 		p.note(err)
 	case use == nil:
 		p.InUse++
+	case it.isProtected():
+		p.note(use.Release())
 	default:
 		it.bytes = treeSize(string(it.slot)) // it may have been cleaned or updated since
 		p.removed(it, it.slot.remove(use))

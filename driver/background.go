@@ -15,6 +15,7 @@ func (r *Run) beginBackground() {
 	r.background.Go(r.followChanges)
 	r.background.Go(r.followSteering)
 	r.background.Go(r.keepCacheTrimmed)
+	r.background.Go(r.rescueEdits)
 }
 
 // keepCacheTrimmed leaves it to the cache whether a trim is due. It trims

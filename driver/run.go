@@ -151,7 +151,7 @@ func (r *Run) release() error {
 	r.exporting.Lock()
 	defer r.exporting.Unlock()
 	if r.exported != nil {
-		r.export(context.Background(), nil) // for the edits
+		r.export(context.Background(), r.exported.Path(), r.config.WorkDir, nil) // for the edits
 	}
 	r.reconciling.Lock()
 	defer r.reconciling.Unlock()

@@ -124,7 +124,7 @@ func (s Spec) IsPath() bool {
 // Dir returns the directory that a path or "DIR/*" names. That of "*" is ".".
 func (s Spec) Dir() string {
 	skill, _ := s.cutFallback()
-	if s.IsAll() || strings.EqualFold(path.Base(skill), MainFile) {
+	if s.IsAll() || skillfs.IsMain(skill) {
 		return path.Dir(skill)
 	}
 	return path.Clean(skill)

@@ -18,6 +18,8 @@ const (
 	// lockName is locked while the directory is in use. Its time tells until when the directory must stay.
 	lockName    = "lock"
 	contentName = "files"
+	// protectedName keeps the directory for [SweepProtected].
+	protectedName = "protected"
 )
 
 // A Dir is a directory that only this user can enter, and that no sweep removes while the process lives.
@@ -69,7 +71,7 @@ func (d *Dir) Close() error {
 		return nil
 	}
 	// The lock goes last, so that a sweep finishes what a kill interrupts.
-	err := RemoveAll(d.Path())
+	err := errors.Join(RemoveAll(d.Path()), os.RemoveAll(filepath.Join(d.top, protectedName)))
 	if d.lock != nil {
 		err = errors.Join(err, d.lock.Remove())
 		d.lock = nil
@@ -84,9 +86,22 @@ func (d *Dir) Leave(duration time.Duration) error {
 	return errors.Join(os.Chtimes(filepath.Join(d.top, lockName), until, until), d.lock.Release())
 }
 
+// Protect keeps the directory from [Sweep], whose caller would not know what to rescue from it.
+func (d *Dir) Protect() error { return os.WriteFile(filepath.Join(d.top, protectedName), nil, 0o600) }
+
+func (d *Dir) isProtected() bool {
+	_, err := os.Lstat(filepath.Join(d.top, protectedName))
+	return err == nil
+}
+
 // Sweep removes this user's directories that no process holds. What it cannot remove, the next sweep tries again.
 // It first gives rescue each one's [Dir.Path], and leaves the directory if that fails.
-func Sweep(rescue func(dir string) error) {
+func Sweep(rescue func(dir string) error) { sweep(false, rescue) }
+
+// SweepProtected is [Sweep] for the directories that were protected.
+func SweepProtected(rescue func(dir string) error) { sweep(true, rescue) }
+
+func sweep(protected bool, rescue func(dir string) error) {
 	parent, err := os.Open(os.TempDir())
 	if err != nil {
 		return
@@ -98,6 +113,9 @@ func Sweep(rescue func(dir string) error) {
 			continue
 		}
 		d := &Dir{top: filepath.Join(parent.Name(), entry.Name())}
+		if d.isProtected() != protected {
+			continue
+		}
 		d.lock, err = filelock.Try(filepath.Join(d.top, lockName), filelock.Mode{Exclusive: true})
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
