@@ -38,16 +38,16 @@ func redirectedLayer(w *world) (string, string, func()) {
 	o := asRegistry(w)
 	o.withMembers("deploy")
 	store := gittest.Start(w.t, gittest.Options{Fault: func(rw http.ResponseWriter, r *http.Request, _ http.Handler) {
-		o.Memory.ServeHTTP(rw, r)
+		o.ServeHTTP(rw, r)
 	}})
 	o.serve(func(rw http.ResponseWriter, r *http.Request) {
 		if strings.Contains(r.URL.Path, "/blobs/") {
 			gittest.Redirect(store.URL)(rw, r, nil)
 		} else {
-			o.Memory.ServeHTTP(rw, r)
+			o.ServeHTTP(rw, r)
 		}
 	})
-	return o.at(":v1#deploy"), store.URL, func() { o.serve(o.Memory.ServeHTTP) }
+	return o.at(":v1#deploy"), store.URL, func() { o.serve(o.ServeHTTP) }
 }
 
 func TestThePolicyJudgesTheRedirectsThatACachedCopyCameThrough(t *testing.T) {

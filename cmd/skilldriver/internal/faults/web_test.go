@@ -55,7 +55,7 @@ func (h *webHost) publish() edition {
 func isDownload(r *http.Request) bool { return !strings.HasSuffix(r.URL.Path, ".json") }
 
 func TestKillDuringDownload(t *testing.T) {
-	onEveryWebHost(t, func(t *testing.T, w *world, h *webHost) {
+	onEveryWebHost(t, func(_ *testing.T, w *world, h *webHost) {
 		w.survivesKilledDownloads(downloaded, h.flags, h.publish, rounds(2, 40))
 	})
 }
