@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -54,7 +55,7 @@ func newRecordedFeed(skills int) (*recordedFeed, error) {
 }
 
 func feedSkill(s corpus.Skill) feed.Skill {
-	return feed.Skill{ID: s.Name, Name: s.Name, Description: s.Description, Kind: "knowledge", Version: "1", UpdatedAt: time.Unix(1.7e9, 0), Content: s.Body}
+	return feed.Skill{ID: s.Name, Name: s.Name, Description: s.Description, Kind: "knowledge", Version: "1", UpdatedAt: time.Unix(1.7e9, 0), Content: s.Text}
 }
 
 func (f *recordedFeed) servePage(w http.ResponseWriter, r *http.Request) {
@@ -76,7 +77,9 @@ func (f *recordedFeed) change() (corpus.Skill, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	skill := f.At(len(f.pages) * 7919 % f.Len)
+	header := strings.TrimSuffix(skill.Text, skill.Body)
 	skill.Body = fmt.Sprintf("Version %d.\n\n%s", len(f.pages), skill.Body)
+	skill.Text = header + skill.Body
 	page, err := json.Marshal([]feed.Skill{feedSkill(skill)})
 	f.pages = append(f.pages, page)
 	return skill, err

@@ -126,9 +126,7 @@ func labelsOf(s *skills.Skill) rank.Doc {
 // withText adds to a skill's labels what is searched of its stored text. A change
 // to the result for the same text needs a new version of rank's stored format.
 func withText(labels rank.Doc, text string) rank.Doc {
-	if doc, err := document.Parse(text, labels.Name); err == nil {
-		labels.WhenToUse, labels.Body = doc.WhenToUse, doc.Body
-	}
+	labels.WhenToUse, labels.Body = document.SearchedText(text)
 	return labels
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/parallel"
 )
 
 // A transaction of a full fetch takes at most this much, so that a revocation
@@ -54,9 +55,7 @@ func checkPage(page *feed.Page, since int64) error {
 
 func batchOf(page *feed.Page) batch {
 	b := batch{removed: page.RemovedIDs, skills: make([]incoming, len(page.Skills))}
-	for i := range page.Skills {
-		b.skills[i] = checkSkill(&page.Skills[i])
-	}
+	parallel.Each(len(page.Skills), func(i int) { b.skills[i] = checkSkill(&page.Skills[i]) })
 	return b
 }
 

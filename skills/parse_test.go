@@ -190,6 +190,7 @@ func TestComposeRoundTrips(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(skillText("a", "b: c #d"))
+	f.Add("---\nname: a\nmetadata:\n  WhenToUse: [b, c]\n---\nText.\n")
 	f.Add("name: a\n  description: [\n\nx\n---\n")
 	f.Add("---\nname: &a [*a]\n? x\n: y\n...\n")
 	f.Fuzz(func(t *testing.T, text string) {
@@ -199,6 +200,9 @@ func FuzzParse(f *testing.F) {
 		}
 		if fields, err := doc.Frontmatter(); doc.Name == "" || doc.Raw != text || err == nil && !json.Valid(fields) {
 			t.Errorf("got %+v with %s", doc, fields)
+		}
+		if when, body := document.SearchedText(text); when != doc.WhenToUse || body != doc.Body {
+			t.Errorf("a catalog would search %q and %q of %+v", when, body, doc)
 		}
 		if again, err := skills.Parse([]byte(skills.Compose("new", "text", nil, text)), "folder"); err == nil && again.Name != "new" {
 			t.Errorf("composing gave the name %q", again.Name)

@@ -105,12 +105,27 @@ func Parse(raw, dirName string) (*Document, error) {
 
 // BodyOf returns the text after the frontmatter, or "" if the file cannot be
 // parsed. It is much faster than [Parse].
-func BodyOf(raw string) string {
-	doc := Document{Raw: raw}
+func BodyOf(raw string) string { return undecoded(raw).Body }
+
+// SearchedText returns the WhenToUse and the Body that [Parse] gives, or nothing if the
+// file cannot be parsed. It reads the frontmatter only if that mentions one of the keys.
+func SearchedText(raw string) (when, body string) {
+	doc := undecoded(raw)
+	header := strings.ToLower(doc.header.text)
+	isMentioned := func(key string) bool { return strings.Contains(header, strings.ToLower(key)) }
+	if slices.ContainsFunc(whenToUseKeys, isMentioned) {
+		doc.take(Fields(doc))
+	}
+	return doc.WhenToUse, doc.Body
+}
+
+// undecoded returns a document that is split, and whose frontmatter is still text.
+func undecoded(raw string) *Document {
+	doc := &Document{Raw: raw}
 	if source, err := doc.decode(); err == nil {
 		_ = doc.split(source)
 	}
-	return doc.Body
+	return doc
 }
 
 // Summary returns a copy without the text, which shares no memory with it.
@@ -185,11 +200,13 @@ func (d *Document) take(fields yamlnode.Fields) {
 	d.Internal = isTrue(metadata.Text("internal"))
 }
 
+var whenToUseKeys = []string{"when_to_use", "when-to-use", "whenToUse", "triggers", "trigger"}
+
 // whenToUse joins the fields in which authors say when a skill applies. Each is a text or a list.
 func whenToUse(mappings ...yamlnode.Fields) string {
 	var lines []string
 	for _, fields := range mappings {
-		for _, key := range []string{"when_to_use", "when-to-use", "whenToUse", "triggers", "trigger"} {
+		for _, key := range whenToUseKeys {
 			if value := fields.Text(key); value != "" {
 				lines = append(lines, value)
 			} else {
