@@ -29,23 +29,33 @@ const termsAtOnce = 10
 // It returns the worths.
 func (s *search) weigh(terms []weightedTerm, add func(*partSearch, termPostings, worth)) []worth {
 	worths := make([]worth, 0, len(terms))
-	for batch := range slices.Chunk(terms, termsAtOnce) {
-		s.inEachPart(func(p *partSearch) { p.load(batch...) })
-		first := len(worths)
-		for i, t := range batch {
-			docs, docsInLabels := 0, 0
-			for _, p := range s.parts {
-				docs, docsInLabels = docs+p.loaded[i].docs, docsInLabels+p.loaded[i].docsInLabels
-			}
-			worths = append(worths, worth{t.weight * s.idf(docs), t.weight * s.idf(docsInLabels)})
-		}
+	var loaded []worth // of the terms that the parts have loaded
+	// The cores wait for each other once a batch: a worth needs the counts of all parts.
+	addAndLoad := func(next []weightedTerm) {
 		s.inEachPart(func(p *partSearch) {
-			for i, postings := range p.loaded {
-				add(p, postings, worths[first+i])
+			for i, w := range loaded {
+				add(p, p.loaded[i], w)
 			}
+			p.load(next...)
 		})
 	}
+	for batch := range slices.Chunk(terms, termsAtOnce) {
+		addAndLoad(batch)
+		for i, t := range batch {
+			worths = append(worths, s.worthOfLoaded(i, t.weight))
+		}
+		loaded = worths[len(worths)-len(batch):]
+	}
+	addAndLoad(nil)
 	return worths
+}
+
+func (s *search) worthOfLoaded(i int, weight float32) worth {
+	docs, docsInLabels := 0, 0
+	for _, p := range s.parts {
+		docs, docsInLabels = docs+p.loaded[i].docs, docsInLabels+p.loaded[i].docsInLabels
+	}
+	return worth{weight * s.idf(docs), weight * s.idf(docsInLabels)}
 }
 
 // earned returns the score of a posting that is in a label.
@@ -72,13 +82,14 @@ func (st *statistics) addLabels(p *partSearch, postings []posting, w worth, scor
 // addBodies adds what a term earns the documents that have it only in the body. Most postings
 // are such, so this is earned without the labels, and with both fractions over one divisor.
 func (st *statistics) addBodies(p *partSearch, postings []posting, w worth) {
-	scores, closed, sizes := p.scores, p.closed, p.lengths
-	weight := fieldWeight[bodyField]
+	// Slices of one length need one bounds check.
+	scores, closed, sizes := p.scores, p.closed[:len(p.scores)], p.lengths[:len(p.scores)]
+	weight, norm := fieldWeight[bodyField], st.norms[bodyField]
 	for _, o := range postings {
 		if closed[o.doc] {
 			continue
 		}
-		count, half := float32(o.counts), saturation*st.norm(&sizes[o.doc], bodyField)
+		count, half := float32(o.counts), saturation*norm.of(sizes[o.doc][bodyField])
 		joint, alone := half+weight*count, half+count
 		scores[o.doc] += w.anywhere * count * (weight*alone + partWeight*joint) / (joint * alone)
 	}

@@ -4,9 +4,14 @@ import "math"
 
 // statistics describes the items that a search may see.
 type statistics struct {
-	docs    int
-	perTerm [fieldCount]float32 // what one term adds to a field's length, as BM25 normalises it
+	docs  int
+	norms [fieldCount]lengthNorm
 }
+
+// A lengthNorm gives the length of a field as BM25 counts it: 1 for an average one.
+type lengthNorm struct{ base, perTerm float32 }
+
+func (n lengthNorm) of(terms uint32) float32 { return n.base + n.perTerm*float32(terms) }
 
 func (s *search) measure() {
 	var sum [fieldCount]uint64
@@ -18,7 +23,7 @@ func (s *search) measure() {
 		}
 	}
 	for f := range fieldCount {
-		s.perTerm[f] = lengthEffect[f] * float32(s.docs) / float32(max(1, sum[f]))
+		s.norms[f] = lengthNorm{1 - lengthEffect[f], lengthEffect[f] * float32(s.docs) / float32(max(1, sum[f]))}
 	}
 }
 
@@ -51,16 +56,11 @@ func (st *statistics) idf(docs int) float32 {
 	return float32(math.Log(float64(st.docs+1) / (float64(docs) + 0.5)))
 }
 
-// norm is the length of a field as BM25 counts it: 1 for an average one.
-func (st *statistics) norm(size *lengths, f field) float32 {
-	return 1 - lengthEffect[f] + st.perTerm[f]*float32(size[f])
-}
-
 // density is the count of a posting in one field, adjusted for the length of the field.
 func (st *statistics) density(o posting, size *lengths, f field) float32 {
 	count := o.count(f)
 	if count == 0 {
 		return 0
 	}
-	return float32(count) / st.norm(size, f)
+	return float32(count) / st.norms[f].of(size[f])
 }
