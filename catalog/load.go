@@ -1,7 +1,11 @@
 package catalog
 
 import (
+	"maps"
+	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -40,12 +44,9 @@ func (c *Catalog) loadCopy(t *tx, ref copyRef, last *loadedCopy) *loadedCopy {
 		total += size
 		next.blocks[id] = last.blocks[id]
 	}, `SELECT id, size FROM blocks WHERE generation = ? ORDER BY first_key`, ref.generation)
-	reusable := last.skillsOfReplacedBlocks(next)
+	c.loadMissingBlocks(t, next, last.skillsOfReplacedBlocks(next))
 	next.skills = make([]*skills.Skill, 0, total)
 	for _, id := range order {
-		if next.blocks[id] == nil {
-			next.blocks[id] = c.loadBlock(t, ref.subscription, id, reusable)
-		}
 		next.skills = append(next.skills, next.blocks[id].skills...)
 		next.problems = append(next.problems, next.blocks[id].problems...)
 	}
@@ -66,12 +67,27 @@ func (l *loadedCopy) skillsOfReplacedBlocks(next *loadedCopy) map[int64]*skills.
 	return byBody
 }
 
-func (c *Catalog) loadBlock(t *tx, subscription string, id int64, reusable map[int64]*skills.Skill) *loadedBlock {
-	var u unpacker
-	var size int
-	// As text, the driver copies it once and not twice.
-	t.get([]any{&size, &u.rest}, `SELECT size, CAST(entries AS TEXT) FROM blocks WHERE id = ?`, id)
-	block := &loadedBlock{skills: make([]*skills.Skill, 0, size)}
+// loadMissingBlocks unpacks each block while the next is read.
+func (c *Catalog) loadMissingBlocks(t *tx, into *loadedCopy, reusable map[int64]*skills.Skill) {
+	var unpacking errgroup.Group
+	for _, id := range slices.Sorted(maps.Keys(into.blocks)) {
+		if into.blocks[id] != nil {
+			continue
+		}
+		var size int
+		var entries string
+		// As text, the driver copies it once and not twice.
+		t.get([]any{&size, &entries}, `SELECT size, CAST(entries AS TEXT) FROM blocks WHERE id = ?`, id)
+		block := &loadedBlock{skills: make([]*skills.Skill, 0, size)}
+		into.blocks[id] = block
+		unpacking.Go(func() error { return block.unpack(c, into.subscription, entries, reusable) })
+	}
+	t.fail(unpacking.Wait())
+}
+
+// unpack fills an empty block, which has room for its skills.
+func (block *loadedBlock) unpack(c *Catalog, subscription, entries string, reusable map[int64]*skills.Skill) error {
+	u, size := unpacker{rest: entries}, cap(block.skills)
 	// A first load allocates by the block. After a delta each new skill is
 	// allocated alone, or it would keep a whole second block alive.
 	var slab []loadedSkill
@@ -100,6 +116,5 @@ func (c *Catalog) loadBlock(t *tx, subscription string, id int64, reusable map[i
 			block.skills = append(block.skills, &loaded.skill)
 		}
 	}
-	t.fail(u.err)
-	return block
+	return u.err
 }

@@ -64,6 +64,6 @@ const manySkills = 50_000
 // the heap doubles between collections, although queries leave little garbage.
 func limitHeap(ctx context.Context, agent *skilldriver.Agent) {
 	if os.Getenv("GOGC") == "" && agent.Skills().View(ctx, skills.Filter{}).Len() >= manySkills {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(33)
 	}
 }
