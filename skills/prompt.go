@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/skilldriver/skilldriver/internal/text"
+	"github.com/skilldriver/skilldriver/internal/validate"
 )
 
 // DefaultPromptTokens is the budget of [View.Prompt] when none is given.
@@ -140,7 +141,8 @@ func promptField(tag, value string) string {
 // that a person who reviews the prompt could not see.
 func promptText(value string) string {
 	var b strings.Builder
-	for _, r := range strings.TrimSpace(value) {
+	visible := validate.Reveal(strings.TrimSpace(strings.Map(asPlainSpace, value)), func(string) string { return "" })
+	for _, r := range visible {
 		switch {
 		case r == '&':
 			b.WriteString("&amp;")
@@ -148,19 +150,18 @@ func promptText(value string) string {
 			b.WriteString("&lt;")
 		case r == '>':
 			b.WriteString("&gt;")
-		case unicode.IsSpace(r):
-			b.WriteByte(' ')
-		case !isInvisible(r):
+		case !unicode.Is(unicode.Noncharacter_Code_Point, r):
 			b.WriteRune(r)
 		}
 	}
 	return b.String()
 }
 
-// isInvisible passes the joiners, which some scripts and emoji need.
-func isInvisible(r rune) bool {
-	isJoiner := unicode.Is(unicode.Join_Control, r)
-	return !isJoiner && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Noncharacter_Code_Point)
+func asPlainSpace(r rune) rune {
+	if unicode.IsSpace(r) {
+		return ' '
+	}
+	return r
 }
 
 // Shorten cuts s to at most limit characters, the last of which is then "…".

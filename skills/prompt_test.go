@@ -87,3 +87,18 @@ func TestPromptLooksAtNoMoreSkillsThanCouldFit(t *testing.T) {
 		t.Errorf("it asked about %d skills", asked)
 	}
 }
+
+func TestPromptDropsWhatValidateCallsHidden(t *testing.T) {
+	for description, want := range map[string]string{
+		"a\ufe01\U000e0141b\u3164c":    "abc",
+		"a\u200d\u200c\u200d\u200cb":   "ab",
+		"\u2764\ufe0f\u200d\U0001f525": "\u2764\ufe0f\u200d\U0001f525",
+		"\u0645\u06cc\u200c\u0631":     "\u0645\u06cc\u200c\u0631",
+	} {
+		list := manySkills(1)
+		list[0].Description = description
+		view := skills.NewManager(skills.NewSet(list, nil)).View(t.Context(), skills.Filter{})
+		got := view.Prompt(skills.PromptConfig{Compact: true})
+		equal(t, "block", got, "<available_skills>\n- skill-000000: "+want+"\n</available_skills>")
+	}
+}

@@ -3,9 +3,8 @@ package store
 import (
 	"context"
 	"database/sql"
-	"strings"
-	"unicode/utf8"
 
+	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -185,7 +184,7 @@ func one[T any](t *Tx, columns func(*T) []any, query string, args ...any) (*T, e
 func single[T any](value *T) []any { return []any{value} }
 
 // IsText reports whether both databases can hold s in a text column.
-func IsText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
+func IsText(s string) bool { return text.IsText(s) }
 
 func checkText(args []any) error {
 	for _, arg := range args {
