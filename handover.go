@@ -27,6 +27,9 @@ type Handover struct {
 	removeTemp  func() error
 	publication *harness.Publication
 	known       knownProblems
+	hidden      []harness.HiddenSkill // to be turned off
+	changed     chan struct{}         // the skills or the rules may have changed
+	unsubscribe func()
 	stop        context.CancelFunc
 	background  sync.WaitGroup
 }
@@ -65,6 +68,9 @@ func (a *Agent) HandOver(ctx context.Context, harnessName string, options ...Han
 	h.env = append(proc.Environ(driver.SkillsDirVariable+"="+skillsDir, "PWD="+h.Dir), a.GitEnv(ctx)...)
 	target.NoCopies = slices.Contains(options, WithMCP)
 	h.publication = harness.Publish(target, h.Dir)
+	h.changed = make(chan struct{}, 1)
+	h.unsubscribe = a.Skills().Subscribe(h.noteChange)
+	h.hidden = h.publication.Hide(ctx, a.Skills(), h.projectOrigin())
 
 	// The harness may outlive a signal, and so ctx.
 	var lasting context.Context
@@ -73,6 +79,7 @@ func (a *Agent) HandOver(ctx context.Context, harnessName string, options ...Han
 		return nil, errors.Join(err, h.Close())
 	}
 	h.background.Go(func() { h.follow(lasting) })
+	h.background.Go(func() { h.reportLateHiding(lasting) })
 	return h, nil
 }
 
@@ -90,6 +97,7 @@ func (h *Handover) follow(ctx context.Context) {
 	a := h.agent
 	h.publication.Follow(ctx, a.Skills(), a.filter(), func(_ []skills.Skill, problems []Problem) {
 		a.tell(&h.known, problems)
+		h.noteChange() // no source announces what another process has synced
 		if _, err := a.SkillsDir(ctx); err != nil && ctx.Err() == nil {
 			a.cfg.Logger.Warn(driver.SkillsDirVariable+" is incomplete", "error", err)
 		}
@@ -99,13 +107,23 @@ func (h *Handover) follow(ctx context.Context) {
 // Command returns a command that runs in Dir, with the flags and variables that
 // the harness needs. Its environment has SKILLDRIVER_SKILLS_DIR, and none of the
 // SKILLDRIVER_* settings and tokens.
+//
+// The flags and variables also turn off each hidden skill that the harness would
+// find by itself. If a blocked one would stay on, or the command's own settings
+// cannot be read, the command has an Err and does not start.
 func (h *Handover) Command(name string, args ...string) *exec.Cmd {
-	words, known := h.plan.Command(append([]string{name}, args...))
+	words, known, err := h.plan.Command(append([]string{name}, args...))
 	if !known && len(h.plan.Servers) > 0 {
 		h.agent.cfg.Logger.Warn("no word of the command is " + h.plan.Harness +
 			", so the flags that give it the MCP servers come last; the command must pass them on")
 	}
+	if !known && err == nil {
+		err = h.checkUnnamedAgent(len(h.plan.Servers) > 0)
+	}
 	cmd := exec.Command(words[0], words[1:]...)
+	if err != nil {
+		cmd.Err = err
+	}
 	cmd.Dir, cmd.Env = h.Dir, slices.Concat(h.env, h.plan.Env)
 	return cmd
 }
@@ -114,6 +132,7 @@ func (h *Handover) Command(name string, args ...string) *exec.Cmd {
 // are kept that could not reach a source. Close can be called again.
 func (h *Handover) Close() error {
 	h.stop()
+	h.unsubscribe()
 	h.background.Wait()
 	err := errors.Join(h.publication.Close(), h.plan.Close())
 	h.agent.tell(&h.known, h.publication.Kept())

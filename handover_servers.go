@@ -17,10 +17,10 @@ import (
 // handoverServer is not "skills", under which the user may have registered `serve`.
 const handoverServer = "skilldriver"
 
-// configure plans how the harness gets its servers, and learns of the repos below it.
+// configure plans how the harness gets its servers and switches, and learns of the repos below it.
 func (h *Handover) configure(ctx context.Context, harnessName string, options []HandoverOption) error {
 	a := h.agent
-	request := launch.Request{Harness: harnessName, WorkDir: h.Dir}
+	request := launch.Request{Harness: harnessName, WorkDir: h.Dir, Off: h.skillsToTurnOff()}
 	if checkouts := a.run.Checkouts(); len(checkouts) > 1 {
 		request.Note = environment.Describe(checkouts)
 	}
@@ -37,7 +37,7 @@ func (h *Handover) configure(ctx context.Context, harnessName string, options []
 		servers, leftOut = h.repoServers(ctx)
 		request.Servers = append(request.Servers, servers...)
 	}
-	if len(request.Servers) > 0 || request.Note != "" {
+	if len(request.Servers) > 0 || request.Note != "" || len(request.Off) > 0 {
 		temp, err := a.cfg.Cache().Temp(ctx)
 		if err != nil {
 			return err

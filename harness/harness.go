@@ -34,6 +34,13 @@ type Harness struct {
 	// confined means that the agent asks before it reads through a link that leaves its working directory.
 	confined    bool
 	usesRipgrep bool
+	// looksUp means that it also finds the skills of the directories above its own, and looksDown of those below.
+	looksUp, looksDown bool
+	// looksUpWithoutRepo means that outside a repo it looks up as far as the root.
+	looksUpWithoutRepo bool
+	// readsSingular means that a directory named "skill" counts too.
+	readsSingular bool
+	switchKey     switchKey
 }
 
 const (
@@ -50,19 +57,22 @@ func Known() []Harness {
 		{
 			Name: "claude", SkillDir: claudeDir,
 			homes: []agenthome.Dir{agenthome.Claude}, policy: inFrontmatter, confined: true,
+			looksUp: true, looksUpWithoutRepo: true, looksDown: true, switchKey: byEntry,
 		},
 		{
 			Name: "codex", SkillDir: agentsDir, OtherDirs: []string{codexDir}, Nested: true,
-			homes: []agenthome.Dir{agentsHome, agenthome.Codex}, policy: inPolicyFile,
+			homes: []agenthome.Dir{agentsHome, agenthome.Codex}, policy: inPolicyFile, looksUp: true, switchKey: byFile,
 		},
 		{
 			Name: "gemini", SkillDir: agentsDir, OtherDirs: []string{geminiDir}, ProjectWins: true,
-			homes: []agenthome.Dir{agenthome.GeminiAgents, agenthome.Gemini},
+			homes: []agenthome.Dir{agenthome.GeminiAgents, agenthome.Gemini}, switchKey: byFileName,
 		},
 		{
 			Name: "opencode", SkillDir: ".opencode/skills", OtherDirs: []string{claudeDir, agentsDir}, Nested: true,
-			homes:       []agenthome.Dir{agenthome.Opencode, agenthome.OpencodeExtra, {Usual: ".claude"}, agentsHome},
-			usesRipgrep: true,
+			homes: []agenthome.Dir{
+				agenthome.Opencode, agenthome.OpencodeExtra, {Usual: ".opencode"}, {Usual: ".claude"}, agentsHome,
+			},
+			usesRipgrep: true, looksUp: true, looksUpWithoutRepo: true, readsSingular: true, switchKey: byPattern,
 		},
 	}
 }

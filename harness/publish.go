@@ -34,6 +34,7 @@ type Publication struct {
 	claimed     map[string]string         // digests by directory name
 	problems    []skills.Problem
 	requiredErr error
+	switches    switches
 	upToDate    bool           // publishing list again would change nothing
 	dir         string         // the real skill directory, once we have been there
 	alive       *filelock.Lock // tells other runs that this one lives
@@ -72,6 +73,8 @@ func (p *Publication) Update(ctx context.Context, list []skills.Skill) []skills.
 		}
 	}
 	problems = append(problems, p.checkSelected(ctx, list, err)...)
+	namesakes, requiredErr := p.checkNamesakes(prepared)
+	problems, p.requiredErr = append(problems, namesakes...), cmp.Or(p.requiredErr, requiredErr)
 	if !p.swept {
 		p.swept = true
 		err = errors.Join(err, p.sweepOthers(ctx))
@@ -100,7 +103,7 @@ func (p *Publication) holds(list []skills.Skill) bool {
 // dirErr is a failure of the whole directory.
 func (p *Publication) checkSelected(ctx context.Context, list []skills.Skill, dirErr error) []skills.Problem {
 	var problems []skills.Problem
-	rivals := p.harness.rivals(ctx, p.workDir, list)
+	rivals := p.harness.rivals(ctx, p.workDir, list, p.switches)
 	p.requiredErr = nil
 	for _, skill := range unshadowed(list) {
 		required := skill.Priority == skills.PriorityRequired
@@ -120,11 +123,14 @@ func (p *Publication) checkSelected(ctx context.Context, list []skills.Skill, di
 			problems = append(problems, problemOf(skill, code, severity, cause))
 		}
 		if required && cause != nil && p.requiredErr == nil {
-			p.requiredErr = skills.Errorf(code,
-				"the required skill %s cannot be handed over: %w", cmp.Or(skill.Spec, skill.ID), cause)
+			p.requiredErr = notHandedOver(skill, code, cause)
 		}
 	}
 	return problems
+}
+
+func notHandedOver(required skills.Skill, code skills.Code, cause error) error {
+	return skills.Errorf(code, "the required skill %s cannot be handed over: %w", cmp.Or(required.Spec, required.ID), cause)
 }
 
 // Err tells, after an update, why the harness may not load a skill that has

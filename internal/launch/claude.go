@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/stringmap"
 )
@@ -25,7 +24,10 @@ func (p *Plan) forClaude() error {
 		line := p.referToEach(p.commandLine(server))
 		servers[name] = object{"command": line[0], "args": line[1:], "env": stringmap.Map(server.Env, p.refer)}
 	}
-	p.withFlags = func(args []string) []string { return slices.Concat(flags, withClaudeNote(args, p.Note)) }
+	p.withFlags = func(args []string) ([]string, error) {
+		args, err := p.withClaudeSwitches(p.withClaudeNote(args))
+		return slices.Concat(flags, args), err
+	}
 	if len(servers) == 0 {
 		return nil
 	}
@@ -35,28 +37,22 @@ func (p *Plan) forClaude() error {
 }
 
 // withClaudeNote adds the note to the user's own addition, if any, since Claude Code takes only one.
-func withClaudeNote(args []string, note string) []string {
+func (p *Plan) withClaudeNote(args []string) []string {
 	const flag = "--append-system-prompt"
-	if note == "" {
+	if p.Note == "" {
 		return args
 	}
-	for i, arg := range args {
-		name, value, isJoined := strings.Cut(arg, "=")
-		end := i + 1
-		if name != flag && name != flag+"-file" || !isJoined && end == len(args) {
-			continue
-		}
-		if !isJoined {
-			value, end = args[i+1], i+2
-		}
-		if name != flag {
-			data, err := os.ReadFile(value)
-			if err != nil {
-				return args // Claude Code will say what is wrong
-			}
-			value = string(data)
-		}
-		return slices.Replace(args, i, end, flag+"="+value+"\n\n"+note)
+	given := optionsIn(args, flag, flag+"-file")
+	if len(given) == 0 {
+		return slices.Insert(args, 0, flag+"="+p.Note)
 	}
-	return slices.Insert(args, 0, flag+"="+note)
+	own := given[0]
+	if own.flag != flag {
+		data, err := os.ReadFile(p.fromWorkDir(own.value))
+		if err != nil {
+			return args // Claude Code will say what is wrong
+		}
+		own.value = string(data)
+	}
+	return slices.Replace(args, own.start, own.end, flag+"="+own.value+"\n\n"+p.Note)
 }

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 
@@ -44,21 +45,70 @@ func (p *Plan) forCodex() error {
 		_, _ = toml.DecodeFile(filepath.Join(agenthome.Codex.Path(), "config.toml"), &own)
 		flags = append(flags, "-c", "developer_instructions="+quote(strings.TrimSpace(own.Instructions+"\n\n"+p.Note)))
 	}
-	p.withFlags = func(args []string) []string {
+	p.withFlags = func(args []string) ([]string, error) {
 		const anyDirectory = "--skip-git-repo-check"
 		exec := slices.IndexFunc(args, func(arg string) bool { return arg == "exec" || arg == "e" })
 		if p.Note != "" && exec >= 0 && !slices.Contains(args, anyDirectory) {
 			args = slices.Insert(args, exec+1, anyDirectory) // the directory above the repos is no repo
 		}
-		return slices.Concat(flags, args)
+		args, err := p.withCodexSwitches(args)
+		return slices.Concat(flags, args), err
 	}
 	return nil
 }
 
-// quote returns a TOML string. JSON's escapes are all TOML's too.
+// withCodexSwitches turns skills off by their files. Codex adds these switches to those in the
+// user's file, but takes only the last list among its arguments, so that one is repeated.
+func (p *Plan) withCodexSwitches(args []string) ([]string, error) {
+	if len(p.Off) == 0 {
+		return args, nil
+	}
+	var switches []codexSwitch
+	at := 0
+	for _, given := range optionsIn(args, "-c", "--config") {
+		var own struct {
+			Skills struct{ Config []codexSwitch }
+		}
+		key, _, _ := strings.Cut(given.value, "=")
+		if key = strings.TrimSpace(key); key != "skills" && key != "skills.config" {
+			continue
+		}
+		if _, err := toml.Decode(given.value, &own); err != nil {
+			return nil, fmt.Errorf("hidden skills cannot be turned off in the command's -c %s: %w", key, err)
+		}
+		switches, at = own.Skills.Config, given.end
+	}
+	for _, skill := range p.Off {
+		if utf8.ValidString(skill.File) {
+			switches = append(switches, codexSwitch{Path: skill.File})
+		} else {
+			switches = append(switches, codexSwitch{Name: skill.Name}) // TOML cannot hold that path
+		}
+	}
+	var tables []string
+	for _, s := range switches {
+		tables = append(tables, s.table())
+	}
+	setting := "skills.config=[" + strings.Join(tables, ",") + "]"
+	return slices.Insert(args, at, "-c", setting), p.checkLength(setting)
+}
+
+type codexSwitch struct {
+	Name, Path string
+	Enabled    bool
+}
+
+func (s codexSwitch) table() string {
+	if s.Path == "" {
+		return fmt.Sprintf("{name=%s,enabled=%t}", quote(s.Name), s.Enabled)
+	}
+	return fmt.Sprintf("{path=%s,enabled=%t}", quote(s.Path), s.Enabled)
+}
+
+// quote returns a TOML string. JSON's escapes are all TOML's too, and TOML needs one more.
 func quote(text string) string {
 	data, _ := json.Marshal(text) // a string always encodes
-	return string(data)
+	return strings.ReplaceAll(string(data), "\x7f", `\u007f`)
 }
 
 // codexServer returns the fields of a TOML table.

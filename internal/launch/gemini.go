@@ -36,6 +36,14 @@ func (p *Plan) forGemini() error {
 	for name, server := range p.serversByName(false) {
 		child(settings, "mcpServers")[name] = p.geminiServer(server)
 	}
+	for _, skill := range p.Off {
+		name := skill.Name
+		if strings.Contains(name, "$") {
+			name = p.refer(name) // or it would be expanded
+		}
+		disabled, _ := child(settings, "skills")["disabled"].([]any)
+		child(settings, "skills")["disabled"] = append(disabled, name)
+	}
 
 	home := filepath.Join(p.TempDir, "home")
 	dir := filepath.Join(home, ".gemini")

@@ -1,5 +1,5 @@
-// Package launch gives a coding agent MCP servers and a note, for one run, by
-// its own flags and variables. It changes none of the user's settings.
+// Package launch gives a coding agent MCP servers and a note, and turns skills off,
+// for one run, by its own flags and variables. It changes none of the user's settings.
 //
 // Anything in a server's definition can be a secret. Such values travel in
 // variables, to which arguments and files only refer.
@@ -33,6 +33,12 @@ type Server struct {
 	SSE     bool
 }
 
+// A Skill is one that the agent finds by itself.
+type Skill struct {
+	// Name is what the agent calls it, and File is its SKILL.md.
+	Name, File string
+}
+
 // A Request says what an agent is to get.
 type Request struct {
 	// Harness is "claude", "codex", "gemini" or "opencode".
@@ -42,6 +48,8 @@ type Request struct {
 	Servers          []Server
 	// Note, if set, is added to the agent's instructions. It tells of the repos below WorkDir.
 	Note string
+	// Off are the skills to turn off, beside those that the user has.
+	Off []Skill
 }
 
 // A Plan is how to start the agent. The zero value changes nothing.
@@ -53,7 +61,7 @@ type Plan struct {
 	Warnings []error
 
 	// withFlags adds to the agent's own arguments.
-	withFlags func(args []string) []string
+	withFlags func(args []string) ([]string, error)
 	closers   []func() error
 }
 
@@ -82,18 +90,30 @@ func (p *Plan) Close() (err error) {
 // that names the agent, as in "npx @openai/codex exec". If no word does, the
 // command may be a script that passes its arguments on, and known is false.
 // It then gets the flags at its end, but only if servers depend on them.
-func (p *Plan) Command(words []string) (withFlags []string, known bool) {
+func (p *Plan) Command(words []string) (withFlags []string, known bool, err error) {
 	if p.withFlags == nil {
-		return words, true
+		return words, true, nil
 	}
-	at := slices.IndexFunc(words, p.namesAgent)
-	switch {
-	case at >= 0:
-		return slices.Concat(words[:at+1], p.withFlags(slices.Clone(words[at+1:]))), true
-	case len(p.Servers) > 0:
-		return slices.Concat(words, p.withFlags(nil)), false
+	end := slices.IndexFunc(words, p.namesAgent) + 1
+	known = end > 0
+	if !known && len(p.Servers) == 0 {
+		return words, false, nil
 	}
-	return words, false
+	if !known {
+		end = len(words)
+	}
+	args, err := p.withFlags(slices.Clone(words[end:]))
+	return slices.Concat(words[:end], args), known, err
+}
+
+// checkLength fails for switches that Linux would not pass in one argument or variable.
+func (p *Plan) checkLength(switches string) error {
+	const limit = 127 << 10
+	if len(switches) > limit {
+		return fmt.Errorf("%d hidden skills are more than %s can be told to turn off; move some out of its directories",
+			len(p.Off), p.Harness)
+	}
+	return nil
 }
 
 func (p *Plan) namesAgent(word string) bool {

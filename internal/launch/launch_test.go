@@ -37,7 +37,7 @@ func TestWhereTheFlagsGo(t *testing.T) {
 		{"codex", "codex exec go", `codex -c developer_instructions="NOTE" exec --skip-git-repo-check go`},
 		{"codex", "codex go", `codex -c developer_instructions="NOTE" go`},
 	} {
-		got, _ := plan(t, Request{Harness: test.harness, Note: "NOTE"}).Command(strings.Fields(test.line))
+		got, _, _ := plan(t, Request{Harness: test.harness, Note: "NOTE"}).Command(strings.Fields(test.line))
 		if line := strings.Join(got, " "); line != test.want {
 			t.Errorf("%q became %q", test.line, line)
 		}

@@ -3,13 +3,11 @@
 package agentapp
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/skilldriver/skilldriver/harness"
-	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -24,8 +22,6 @@ type App struct {
 	// ExtraWait is how much longer than other clients it waits for a server.
 	ExtraWait time.Duration
 
-	// looksUp is true if it finds skills in each directory from its own up to the repo's root.
-	looksUp      bool
 	readSwitches func(dirs []string) switches
 }
 
@@ -35,17 +31,14 @@ func Named(client string) App {
 	switch {
 	case client == "claude-code":
 		return App{
-			Name: "claude", ShowsInstructions: true, SplitsArguments: true, looksUp: true, readSwitches: claudeSwitches,
+			Name: "claude", ShowsInstructions: true, SplitsArguments: true, readSwitches: claudeSwitches,
 		}
 	case strings.HasPrefix(client, "codex"):
-		return App{Name: "codex", looksUp: true, readSwitches: codexSwitches}
+		return App{Name: "codex", readSwitches: codexSwitches}
 	case strings.HasPrefix(client, "gemini-cli"):
 		return App{Name: "gemini", ShowsInstructions: true, ExtraWait: patient, readSwitches: geminiSwitches}
 	case client == "opencode":
-		return App{
-			Name: "opencode", ShowsInstructions: true, ExtraWait: patient,
-			looksUp: true, readSwitches: opencodeSwitches,
-		}
+		return App{Name: "opencode", ShowsInstructions: true, ExtraWait: patient, readSwitches: opencodeSwitches}
 	}
 	return App{}
 }
@@ -72,10 +65,7 @@ func (a App) OwnSkills(dir string) *Own {
 	if err != nil {
 		return nil
 	}
-	dirs := []string{dir} // outermost first
-	for top := skillfs.WorkTree(dir); a.looksUp && top != "" && len(dirs[0]) > len(top); {
-		dirs = slices.Insert(dirs, 0, filepath.Dir(dirs[0]))
-	}
+	dirs := h.ProjectDirs(dir)
 	own := &Own{switches: a.readSwitches(dirs)}
 	for _, dir := range dirs {
 		own.finders = append(own.finders, h.Finds(dir))

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"os"
+	"os/exec"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +26,10 @@ the command: inside the repo if there is one --repo, else in the working directo
 
 Signals go to the command, and its exit status is skilldriver's. The copies follow
 changes and revocations while it runs, and are withdrawn when it ends. Git ignores
-them. An edit to a local skill reaches its source, and other edits are kept.`,
+them. An edit to a local skill reaches its source, and other edits are kept.
+
+A blocked or excluded skill that the harness would find by itself is turned off for
+this run. For claude and codex, a word of the command must name the agent.`,
 		Example: `  skilldriver run --harness claude --skill acme/kit:deploy --repo acme/app -- claude -p "Ship it"
   skilldriver run --harness codex --dir ~/skills -- codex
   skilldriver run --harness gemini --mcp --repo-mcp --repo acme/app -- gemini`,
@@ -81,6 +86,9 @@ func (a *app) runHarness(ctx context.Context, name string, options []skilldriver
 	}
 	defer a.closeOrWarn(handover)
 	child := handover.Command(args[0], args[1:]...)
+	if _, notFound := errors.AsType[*exec.Error](child.Err); child.Err != nil && !notFound {
+		return child.Err
+	}
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	a.flushLog() // before the command draws on the terminal
 	return a.runChild(ctx, child)
