@@ -78,10 +78,13 @@ func (h *Handover) noteChange() {
 }
 
 func stillLoadable(skill harness.HiddenSkill, cause string) Problem {
+	what := skill.ID + " from " + filepath.Dir(skill.File)
+	if skill.RivalsRequired {
+		what += " in place of a required skill"
+	}
 	problem := Problem{
 		Code: skills.CodePublishFailed, Severity: skills.SeverityWarning, Path: skill.File,
-		Message: fmt.Sprintf("the agent can load %s from %s, although %s. The cause: %s",
-			skill.ID, filepath.Dir(skill.File), skill.Reason, cause),
+		Message: fmt.Sprintf("the agent can load %s, although %s. The cause: %s", what, skill.Reason, cause),
 	}
 	if skill.Blocked {
 		problem.Code = skills.CodeBlocked

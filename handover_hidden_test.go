@@ -211,6 +211,17 @@ func TestACommandThatDoesNotNameTheAgent(t *testing.T) {
 	}
 }
 
+func TestAHiddenSkillThatStaysOnMayNotRivalARequiredOne(t *testing.T) {
+	h := newHiding(t)
+	h.plant(h.cfg.Home, ".agents/skills/deploy", "Old.")
+	h.plant(h.cfg.Dirs[0], "deploy", "New.")
+	h.cfg.Exclude, h.cfg.Require = []string{"home:*"}, []string{"dir:deploy"}
+	err := h.handOver("codex").Command("true").Run()
+	if err == nil || !strings.Contains(err.Error(), "in place of a required skill") {
+		t.Errorf("the error is %v", err)
+	}
+}
+
 func TestABlockThatArrivesDuringTheRunIsReported(t *testing.T) {
 	for _, noHome := range []bool{false, true} {
 		h := newHiding(t, "early")
