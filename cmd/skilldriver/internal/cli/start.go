@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -21,6 +19,7 @@ func (a *app) beginAgent(ctx context.Context) (agent *skilldriver.Agent, hidePro
 	if len(cfg.Setup) > 0 && !cfg.NoSetup {
 		proc.HideEnvironment() // the commands run a cloned repo's code, as this user
 	}
+	postponeCollection(cfg)
 	bars := newProgress(a.stderr, a.verbose)
 	cfg.OnStep, cfg.SetupOutput = bars.show, bars
 	if !cfg.OneShot {
@@ -55,15 +54,4 @@ func (a *app) query(cmd *cobra.Command, respond answer) *cobra.Command {
 		return errors.Join(err, agent.Close())
 	}
 	return a.acceptAllBut(cmd, slices.Concat(runningOnly, serveOnly)...)
-}
-
-// manySkills is the number of skills from which they are most of the heap.
-const manySkills = 50_000
-
-// limitHeap keeps a server's memory near what a large catalog needs. Left alone,
-// the heap doubles between collections, although queries leave little garbage.
-func limitHeap(ctx context.Context, agent *skilldriver.Agent) {
-	if os.Getenv("GOGC") == "" && agent.Skills().View(ctx, skills.Filter{}).Len() >= manySkills {
-		debug.SetGCPercent(33)
-	}
 }
