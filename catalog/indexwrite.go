@@ -21,7 +21,7 @@ const (
 	// mostIndexers bounds the memory of an update, as each has a whole segment in it.
 	mostIndexers = 2
 	// fewestShared is the number of bodies from which two indexers share a job.
-	fewestShared = 4096
+	fewestShared = 512
 	// indexedRows is how many bodies one transaction reads.
 	indexedRows = 256
 	// indexDelay lets the listing that follows a sync come first. A search does not wait for it.

@@ -63,10 +63,12 @@ func (st *statistics) earned(o posting, size *lengths, w worth) float32 {
 	body := st.density(o, size, bodyField)
 	var label float32
 	weighted := fieldWeight[bodyField] * body
-	for f := range bodyField {
-		d := st.density(o, size, f)
-		label, weighted = label+d, weighted+fieldWeight[f]*d
+	if o.inNameOrTags() {
+		name, tags := st.density(o, size, nameField), st.density(o, size, tagsField)
+		label, weighted = name+tags, weighted+fieldWeight[nameField]*name+fieldWeight[tagsField]*tags
 	}
+	description := st.density(o, size, descriptionField)
+	label, weighted = label+description, weighted+fieldWeight[descriptionField]*description
 	return w.anywhere*saturate(weighted) + partWeight*(w.inLabels*saturate(label)+w.anywhere*saturate(body))
 }
 
@@ -98,8 +100,8 @@ func (st *statistics) addBodies(p *partSearch, postings []posting, w worth) {
 // addNameShares adds to p.scratch the share of each name that a term makes up.
 func (p *partSearch) addNameShares(postings []posting) {
 	for _, o := range postings {
-		if count := o.count(nameField); count > 0 {
-			p.scratch[o.doc] += float32(count) / float32(p.lengths[o.doc][nameField])
+		if o.inName() {
+			p.scratch[o.doc] += float32(o.count(nameField)) / float32(p.lengths[o.doc][nameField])
 		}
 	}
 }

@@ -23,8 +23,10 @@ type posting struct {
 	counts uint16
 }
 
+const nameShift, tagsShift = 14, 12
+
 var (
-	countShift = [fieldCount]uint8{nameField: 14, tagsField: 12, descriptionField: 8, bodyField: 0}
+	countShift = [fieldCount]uint8{nameField: nameShift, tagsField: tagsShift, descriptionField: 8, bodyField: 0}
 	countLimit = [fieldCount]uint16{nameField: 3, tagsField: 3, descriptionField: 15, bodyField: 255}
 )
 
@@ -32,6 +34,10 @@ func (p posting) count(f field) uint16 { return p.counts >> countShift[f] & coun
 
 // inLabels reports whether the term is in the name, the tags or the description.
 func (p posting) inLabels() bool { return p.counts > countLimit[bodyField] }
+
+// The counts of the name and the tags have the top bits.
+func (p posting) inNameOrTags() bool { return p.counts >= 1<<tagsShift }
+func (p posting) inName() bool       { return p.counts >= 1<<nameShift }
 
 func (p *posting) add(f field) {
 	if p.count(f) < countLimit[f] {

@@ -11,6 +11,9 @@ type statistics struct {
 // A lengthNorm gives the length of a field as BM25 counts it: 1 for an average one.
 type lengthNorm struct{ base, perTerm float32 }
 
+// leastNorm is that of an empty body. It spares each division a test for zero.
+const leastNorm = 1e-20
+
 func (n lengthNorm) of(terms uint32) float32 { return n.base + n.perTerm*float32(terms) }
 
 func (s *search) measure() {
@@ -23,7 +26,10 @@ func (s *search) measure() {
 		}
 	}
 	for f := range fieldCount {
-		s.norms[f] = lengthNorm{1 - lengthEffect[f], lengthEffect[f] * float32(s.docs) / float32(max(1, sum[f]))}
+		s.norms[f] = lengthNorm{
+			base:    max(1-lengthEffect[f], leastNorm),
+			perTerm: lengthEffect[f] * float32(s.docs) / float32(max(1, sum[f])),
+		}
 	}
 }
 
@@ -58,9 +64,5 @@ func (st *statistics) idf(docs int) float32 {
 
 // density is the count of a posting in one field, adjusted for the length of the field.
 func (st *statistics) density(o posting, size *lengths, f field) float32 {
-	count := o.count(f)
-	if count == 0 {
-		return 0
-	}
-	return float32(count) / st.norms[f].of(size[f])
+	return float32(o.count(f)) / st.norms[f].of(size[f])
 }
