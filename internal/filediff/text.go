@@ -2,7 +2,6 @@ package filediff
 
 import (
 	"fmt"
-	"path"
 	"strings"
 	"unicode/utf8"
 
@@ -31,7 +30,7 @@ func readText(file File) (text string, isText bool, err error) {
 // IsBinary reports whether a reviewer need not be shown a file, given its decoded content. A stray byte must
 // not keep instructions or a script from being reviewed, so those count as text whatever they hold.
 func IsBinary(name, text string) bool {
-	isReadOrRun := strings.EqualFold(path.Ext(name), ".md") || isScriptSource(name, text)
+	isReadOrRun := skillfs.IsMarkdown(name) || isScriptSource(name, text)
 	return !isReadOrRun && looksBinary(text)
 }
 

@@ -7,11 +7,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"path"
-	"strings"
 
 	"github.com/skilldriver/skilldriver/internal/archive"
 	"github.com/skilldriver/skilldriver/internal/document"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 	"github.com/skilldriver/skilldriver/skills"
@@ -61,7 +60,7 @@ func readDocument(file *io.SectionReader, name string) (*Skill, error) {
 	if archive.IsWebPage(data) {
 		return nil, invalid("this is a web page, not a skill; use the address of the raw file, or of a zip")
 	}
-	if !strings.EqualFold(path.Ext(name), ".md") {
+	if !skillfs.IsMarkdown(name) {
 		if doc, err := skills.Parse(data, ""); err != nil || doc.HasFault(document.FaultNoHeader) {
 			return nil, invalid("this is not a zip, a tar.gz or a SKILL.md; " +
 				"Markdown without valid frontmatter must be named *.md")

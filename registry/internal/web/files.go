@@ -15,6 +15,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/document"
 	"github.com/skilldriver/skilldriver/internal/filediff"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/internal/tempfile"
 	"github.com/skilldriver/skilldriver/internal/text"
 	"github.com/skilldriver/skilldriver/registry/internal/library"
@@ -111,7 +112,7 @@ func imageType(data []byte) string {
 
 func (f *fileView) show(data []byte, asSource bool) {
 	source, err := text.Decode(string(data))
-	f.IsMarkdown = strings.EqualFold(path.Ext(f.File.Path), ".md")
+	f.IsMarkdown = skillfs.IsMarkdown(f.File.Path)
 	if err != nil || filediff.IsBinary(f.File.Path, source) {
 		f.IsBinary, f.IsImage, f.IsCut = true, imageType(data) != "", false
 		return

@@ -15,6 +15,7 @@ import (
 	"github.com/skilldriver/skilldriver/driver"
 	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/skillfs"
 	"github.com/skilldriver/skilldriver/registry"
 	"github.com/skilldriver/skilldriver/skills"
 )
@@ -159,7 +160,7 @@ func withLoadFailuresAsErrors(set *skills.Set) *skills.Set {
 	}
 	problems := slices.Clone(set.Problems())
 	for i, p := range problems {
-		aboutMainFile := strings.EqualFold(path.Base(p.Path), skills.MainFile) && p.Code != skills.CodeBadLink
+		aboutMainFile := skillfs.IsMain(p.Path) && p.Code != skills.CodeBadLink
 		skillIsMissing := aboutMainFile && !loaded[path.Dir(p.Path)]
 		if skillIsMissing || p.Code == skills.CodeSourceFailed {
 			problems[i].Severity = skills.SeverityError
