@@ -29,9 +29,11 @@ func TrailOf(ctx context.Context) *Trail {
 	return trail
 }
 
-// WithTrail starts a trail that adds nothing to those of ctx.
-func WithTrail(ctx context.Context) context.Context {
-	return context.WithValue(ctx, trailKey{}, &Trail{})
+// WithTrail starts a trail with these URLs. It adds nothing to those of ctx.
+func WithTrail(ctx context.Context, urls ...string) context.Context {
+	trail := &Trail{}
+	trail.Add(urls...)
+	return context.WithValue(ctx, trailKey{}, trail)
 }
 
 // WithInnerTrail starts the trail of one download among many. It also adds to those of ctx.

@@ -46,9 +46,7 @@ type pull struct {
 func newPull(ctx context.Context, f *fetcher, query source.Query) *pull {
 	p := &pull{fetcher: f, query: query, downloads: semaphore.NewWeighted(webclient.MaxParallel)}
 	p.keep = func(repo *repository, id digest.Digest, content *io.SectionReader, via []string) {
-		saving := gitremote.WithTrail(ctx)
-		gitremote.TrailOf(saving).Add(via...)
-		p.saving.Go(func() { repo.save(saving, id, content) })
+		p.saving.Go(func() { repo.save(gitremote.WithTrail(ctx, via...), id, content) })
 	}
 	return p
 }

@@ -133,8 +133,7 @@ func (f *archiveFetcher) obtain(ctx context.Context, query source.Query) (*artif
 	client := f.client.WithSilence(query.Silence)
 	if locked := f.lockedURL(query); locked != nil {
 		request := webclient.Request{URL: locked, MaxBytes: maxArchiveBytes}
-		attempt := gitremote.WithTrail(ctx)
-		gitremote.TrailOf(attempt).Add(webclient.Redact(locked)) // a redirect once led there
+		attempt := gitremote.WithTrail(ctx, webclient.Redact(locked)) // a redirect once led there
 		if a, err := f.download(attempt, client.From(f.home), request, digest); err == nil {
 			gitremote.TrailOf(ctx).Add(gitremote.TrailOf(attempt).URLs()...)
 			return a, source.Reply{}
