@@ -51,41 +51,49 @@ func (w *world) refreshAnew(spec string) outcome {
 	return outcome{Result: result, t: w.t}
 }
 
-func TestARefreshNoticesAWithdrawnMember(t *testing.T) {
+// withEachCachedIndex runs a test for each kind of index, after a first fetch.
+func withEachCachedIndex(t *testing.T, test func(w *world, spec string, answer func(status int))) {
+	t.Helper()
 	for name, publish := range map[string]indexBackend{"site": siteIndex, "oci": ociIndex} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, gittest.Options{})
 			spec, answer := publish(w)
 			w.fetch(spec).has("deploy lone", "")
-			w.refreshAnew(spec).has("deploy lone", "")
-			answer(http.StatusNotImplemented)
-			w.refreshAnew(spec).has("deploy lone", "")
-
-			for status, code := range map[int]string{http.StatusForbidden: "repo_denied", http.StatusNotFound: "fetch_failed"} {
-				answer(status)
-				w.refreshAnew(spec).has("lone", code)
-				w.fetch(spec).has("lone", code)
-				answer(http.StatusNotImplemented)
-				w.fetch(spec).has("lone", code)
-				w.cfg.Host.Offline = true
-				w.fetch(spec).has("lone", code+" stale")
-				w.cfg.Host.Offline = false
-				answer(0)
-				w.fetch(spec).has("deploy lone", "")
-			}
-
-			w.cfg.Lock = w.lockPlugins(spec)
-			w.fetch(spec).has("deploy lone", "")
-			answer(http.StatusNotFound)
-			w.refreshAnew(spec).has("deploy lone", "")
-			answer(http.StatusForbidden)
-			w.refreshAnew(spec).has("lone", "repo_denied")
-			w.fetch(spec).has("lone", "repo_denied")
-			answer(0)
-			w.fetch(spec).has("deploy lone", "")
+			test(w, spec, answer)
 		})
 	}
+}
+
+func TestARefreshNoticesAWithdrawnMember(t *testing.T) {
+	withEachCachedIndex(t, func(w *world, spec string, answer func(status int)) {
+		w.refreshAnew(spec).has("deploy lone", "")
+		answer(http.StatusNotImplemented)
+		w.refreshAnew(spec).has("deploy lone", "")
+
+		for status, code := range map[int]string{http.StatusForbidden: "repo_denied", http.StatusNotFound: "fetch_failed"} {
+			answer(status)
+			w.refreshAnew(spec).has("lone", code)
+			w.fetch(spec).has("lone", code)
+			answer(http.StatusNotImplemented)
+			w.fetch(spec).has("lone", code)
+			w.cfg.Host.Offline = true
+			w.fetch(spec).has("lone", code+" stale")
+			w.cfg.Host.Offline = false
+			answer(0)
+			w.fetch(spec).has("deploy lone", "")
+		}
+
+		w.cfg.Lock = w.lockPlugins(spec)
+		w.fetch(spec).has("deploy lone", "")
+		answer(http.StatusNotFound)
+		w.refreshAnew(spec).has("deploy lone", "")
+		answer(http.StatusForbidden)
+		w.refreshAnew(spec).has("lone", "repo_denied")
+		w.fetch(spec).has("lone", "repo_denied")
+		answer(0)
+		w.fetch(spec).has("deploy lone", "")
+	})
 }
 
 func TestThePolicyJudgesACachedMemberOfACollection(t *testing.T) {
@@ -98,25 +106,19 @@ func TestThePolicyJudgesACachedMemberOfACollection(t *testing.T) {
 }
 
 func TestAStartNoticesAWithdrawnMember(t *testing.T) {
-	for name, publish := range map[string]indexBackend{"site": siteIndex, "oci": ociIndex} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := newWorld(t, gittest.Options{})
-			spec, answer := publish(w)
+	withEachCachedIndex(t, func(w *world, spec string, answer func(status int)) {
+		answer(http.StatusNotImplemented)
+		w.fetch(spec).has("deploy lone", "")
+		for status, code := range map[int]string{http.StatusForbidden: "repo_denied", http.StatusNotFound: "fetch_failed"} {
+			answer(status)
+			w.fetch(spec).has("lone", code)
+			w.cfg.Host.Offline = true
+			w.fetch(spec).has("lone", code+" stale")
+			w.cfg.Host.Offline = false
+			answer(0)
 			w.fetch(spec).has("deploy lone", "")
-			answer(http.StatusNotImplemented)
-			w.fetch(spec).has("deploy lone", "")
-			for status, code := range map[int]string{http.StatusForbidden: "repo_denied", http.StatusNotFound: "fetch_failed"} {
-				answer(status)
-				w.fetch(spec).has("lone", code)
-				w.cfg.Host.Offline = true
-				w.fetch(spec).has("lone", code+" stale")
-				w.cfg.Host.Offline = false
-				answer(0)
-				w.fetch(spec).has("deploy lone", "")
-			}
-		})
-	}
+		}
+	})
 }
 
 func TestMembersAreAskedAboutBesideTheIndex(t *testing.T) {
