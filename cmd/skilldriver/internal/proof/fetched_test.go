@@ -101,7 +101,7 @@ func (s *setup) addCollection(tr *tree) []offer {
 	return s.addSpecs(r)
 }
 
-// addPlugin has a marketplace pin the tree as a plugin, whose skills are those in skills/.
+// addPlugin has a marketplace pin the tree as a plugin, whose skills are those directly in skills/.
 func (s *setup) addPlugin(tr *tree) []offer {
 	if len(tr.inOrder(topPlace)) == 0 {
 		tr.finish(tr.newSkill(topPlace, topPlace+"/lint"), "")
@@ -110,7 +110,8 @@ func (s *setup) addPlugin(tr *tree) []offer {
 	s.push("acme/ops", &tree{files: []treeFile{{path: topPlace + "/later/SKILL.md", text: gittest.Skill("later", "later")}}})
 	_, err := s.gitHost.Commit("acme/market", gittest.Commit{Files: marketplaceOf(s.gitHost.CloneURL("acme/ops"), "sha", pinned)})
 	must(s.t, err)
-	return s.addSpecs(remote{prefix: "acme/market:ops/", scanned: tr.inOrder(topPlace)})
+	direct := slices.DeleteFunc(tr.inOrder(topPlace), func(skill *drawnSkill) bool { return skill.name == innerName })
+	return s.addSpecs(remote{prefix: "acme/market:ops/", scanned: direct})
 }
 
 // serve returns the host and port of a new server.

@@ -30,7 +30,9 @@ func (s *setup) checkRun(config string, want model) {
 		return slices.Contains(own, name)
 	})
 
-	run := s.command("run", "--config", config, "--harness", "claude", "--", "sh", "-c", "echo $SKILLDRIVER_SKILLS_DIR; cat")
+	// The last word names the agent. Without it, a blocked skill of the project's would stop the run.
+	run := s.command("run", "--config", config, "--harness", "claude",
+		"--", "sh", "-c", "echo $SKILLDRIVER_SKILLS_DIR; cat", "claude")
 	input, err := run.StdinPipe()
 	must(s.t, err)
 	output, err := run.StdoutPipe()
