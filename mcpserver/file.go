@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -83,11 +84,25 @@ func (s *service) findFile(ctx context.Context, skill skills.Skill, name string)
 	if file, found := listing.Lookup(name); found {
 		return file, nil
 	}
+	if sibling, found := s.siblingIn(ctx, name); found && sibling.ID != skill.ID {
+		return skillfs.File{}, errNoFile(skill, name, "; "+sibling.ID+" is a skill of its own: load it with "+toolGet)
+	}
 	var names []string
 	for _, file := range slices.Concat(listing.Files, listing.Outside) {
 		names = append(names, file.Path)
 	}
-	return skillfs.File{}, errNoFile(skill, name, names)
+	return skillfs.File{}, errNoFile(skill, name, nearFiles(name, names))
+}
+
+// siblingIn returns the skill that a path such as ../lint/run.sh leads into, if the model may load it.
+func (s *service) siblingIn(ctx context.Context, name string) (sibling skills.Skill, found bool) {
+	beside, isOutside := strings.CutPrefix(name, "../")
+	if !isOutside || skillfs.IsOutside(beside) {
+		return sibling, false
+	}
+	dir, _, _ := strings.Cut(beside, "/")
+	sibling, err := s.modelView(ctx).Get(dir)
+	return sibling, err == nil
 }
 
 // quickFind finds one of a skill's own files, if it can do so without listing them all.
@@ -141,15 +156,19 @@ func readOwn(ctx context.Context, skill skills.Skill, name string) ([]byte, erro
 		}
 		names = append(names, file.Path)
 	}
-	return nil, errNoFile(skill, name, names)
+	return nil, errNoFile(skill, name, nearFiles(name, names))
 }
 
-// errNoFile suggests near names.
-func errNoFile(skill skills.Skill, name string, names []string) error {
+// nearFiles is the hint for a name that is not among a skill's files.
+func nearFiles(name string, names []string) string {
 	hint := text.DidYouMean(text.NearNames(name, slices.Values(names)))
 	if hint == "" && !filepath.IsLocal(name) {
-		hint = "; outside the skill's directory, only the files that it names can be read"
+		return "; outside the skill's directory, only the files that it names can be read"
 	}
+	return hint
+}
+
+func errNoFile(skill skills.Skill, name, hint string) error {
 	return skills.Errorf(skills.CodeFileNotFound,
 		"the skill %s has no file %q%s", skill.ID, skills.Shorten(name, 300), hint)
 }

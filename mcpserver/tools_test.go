@@ -104,6 +104,17 @@ func TestReadStaysInsideTheSkill(t *testing.T) {
 	contains(t, p.text(toolRead, fmt.Sprintf(`{"skill_id": "deploy", "path": %q}`, filepath.Join(skill.Dir, "refs/deep/notes.txt"))), "Notes.")
 }
 
+func TestAPathIntoAnotherSkillPointsToThatSkill(t *testing.T) {
+	t.Parallel()
+	manager := skills.NewManager(scan(t, basicSkills().write(t, t.TempDir())))
+	const request = `{"skill_id": "deploy", "path": "../refund/SKILL.md"}`
+	p := open(t, Config{Skills: manager})
+	contains(t, p.fails(toolRead, request, skills.CodeFileNotFound), "dir:refund is a skill of its own: load it with get_skill")
+
+	p = open(t, Config{Skills: manager, Visible: func(_ context.Context, s *skills.Skill) bool { return s.Name != "refund" }})
+	lacks(t, p.fails(toolRead, request, skills.CodeFileNotFound), "dir:refund")
+}
+
 // readOn follows the offsets of a long result, as a model would.
 func readOn(p peer, tool, args string) (text string, blob []byte) {
 	cut := regexp.MustCompile(`\n*\[Cut here\. For the rest, call ` + tool + ` again with offset (\d+)\..*\]$`)
