@@ -10,6 +10,7 @@ import (
 	"github.com/skilldriver/skilldriver/internal/ocitest"
 	"github.com/skilldriver/skilldriver/internal/sitetest"
 	"github.com/skilldriver/skilldriver/internal/webclient"
+	"github.com/skilldriver/skilldriver/skills"
 )
 
 // An indexBackend publishes deploy and lone in an index. It returns the spec of both, and a
@@ -149,4 +150,43 @@ func TestOneWithdrawnMemberOfASampleHasAllChecked(t *testing.T) {
 	}
 	site.SetFault(sitetest.At("SKILL.md", gittest.Status(http.StatusForbidden)))
 	w.fetch(site.URL).has("", strings.TrimSpace(strings.Repeat("repo_denied ", count)))
+}
+
+// What a member reached in another would outlast that one's block, withdrawal and lock mismatch.
+func TestAMemberHasNoFileOfAnother(t *testing.T) {
+	main := ok("deploy") + "Read ../lone/a, and all of ../lone/.\n"
+	publishers := map[string]func(w *world) (spec string){
+		"site": func(w *world) string {
+			site := sitetest.Start(w.t, gittest.Options{})
+			site.Publish(sitetest.V2, map[string]gittest.Commit{
+				"deploy": {Files: gittest.Files{"SKILL.md": main}},
+				"lone":   {Files: gittest.Files{"SKILL.md": ok("lone"), "a": "A"}},
+			})
+			return site.URL
+		},
+		"oci": func(w *world) string {
+			o, deploy := asRegistry(w), agentSkillWith("deploy", main)
+			lone := o.withMembers("lone")[0]
+			o.Put("acme/deploy", "1.0", deploy)
+			o.Put(kit, "v1", collectionOf(memberAt("deploy", o.host+"/acme/deploy:1.0", deploy), lone))
+			return o.at(":v1")
+		},
+	}
+	for name, publish := range publishers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, gittest.Options{})
+			spec := publish(w)
+			for _, start := range []string{"cold", "cached", "locked", "locked and cached"} {
+				if start == "locked" {
+					w.cfg.Lock = w.lockPlugins(spec)
+				}
+				listing, err := skills.ListFiles(t.Context(), w.fetch(spec).has("deploy lone", "").first().Content)
+				must(t, err)
+				for _, file := range listing.Outside {
+					t.Errorf("after a %s start, deploy has %s", start, file.Path)
+				}
+			}
+		})
+	}
 }

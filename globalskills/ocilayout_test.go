@@ -25,9 +25,11 @@ func packed(files gittest.Files) []byte {
 	return ocitest.Gzip(ocitest.Tar(gittest.Commit{Files: files}))
 }
 
-func agentSkill(name string) ocitest.Node {
+func agentSkill(name string) ocitest.Node { return agentSkillWith(name, ok(name)) }
+
+func agentSkillWith(name, main string) ocitest.Node {
 	config := ocitest.Blob("application/vnd.agentskills.skill.config.v1+json", []byte(`{"name": "`+name+`"}`))
-	files := packed(gittest.Files{name + "/SKILL.md": ok(name), name + "/a": "A"})
+	files := packed(gittest.Files{name + "/SKILL.md": main, name + "/a": "A"})
 	return ocitest.Manifest(skillType, config, ocitest.Blob("application/vnd.agentskills.skill.content.v1.tar+gzip", files))
 }
 

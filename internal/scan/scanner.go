@@ -53,6 +53,8 @@ type Snapshot struct {
 	Dir string
 	// Owners holds [skillfs.File.Owners], by the file's path from Dir.
 	Owners map[string][]skillfs.Owner
+	// CameWith is [skillfs.Tree.CameWith].
+	CameWith func(main, file string) bool
 	// Ranks holds [Order.Rank], by the path of SKILL.md.
 	Ranks map[string]int
 	// Confirm, if set, gives the owners in place of Owners when a file may be withheld because of them.
@@ -123,7 +125,7 @@ func (cfg Config) openTree() (tree *skillfs.Tree, err error) {
 		return nil, err
 	}
 	tree.Committed = isSnapshot || cfg.Committed && !skillfs.NewReader(tree).IsCheckout(tree.Root)
-	tree.Owners = snapshot.Owners
+	tree.Owners, tree.CameWith = snapshot.Owners, snapshot.CameWith
 	tree.Private = cfg.Layout == ProvidersOnly || cfg.Layout == OneProvider
 	tree.FollowOutside = cfg.FollowOutside
 	tree.Skip = map[string]bool{}

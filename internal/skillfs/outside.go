@@ -189,6 +189,11 @@ func (w *walker) isHiddenOutside(at place) bool {
 	return false
 }
 
+// isOfAnotherDownload reports whether a file outside the skill is in the tree only because another skill brought it.
+func (w *walker) isOfAnotherDownload(file place) bool {
+	return w.CameWith != nil && IsOutside(file.path) && !w.CameWith(w.folder.Path, Relative(file.realPath, w.Root))
+}
+
 // dropMedia keeps, of a directory that the text names, only what passes for text,
 // and reports whether there was more. Git does not tell a file's size before
 // sending it, and a mention of ../../assets/ must not cost the download of every film in there.

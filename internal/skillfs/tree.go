@@ -58,6 +58,9 @@ type Tree struct {
 	// Owners, if not nil, gives the owners of each file by its path from the
 	// root. A copy of a part of a repo needs it, as it lacks the other skills.
 	Owners map[string][]Owner
+	// CameWith, if set, reports whether a file came with the skill whose SKILL.md is at main. Both paths
+	// count from the root. Downloads that lie side by side in one tree do not reach into each other.
+	CameWith func(main, file string) bool
 
 	volume       string // the OS path of FS, or "" if that is not on disk
 	git          Git

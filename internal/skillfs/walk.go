@@ -159,6 +159,7 @@ func (w *walker) add(g *group, at place, mode fs.FileMode) {
 		g.warn(problem.SecretFile, at.path, "%s is left out: it looks like a secret, and git does not track it; "+
 			"move it out of the skill, or have git ignore it", at.path)
 	case w.isHiddenOutside(at):
+	case mode.IsRegular() && w.isOfAnotherDownload(at):
 	case mode.IsRegular():
 		g.files = append(g.files, File{Path: at.path, Real: at.realPath, Owners: at.owners, folder: w.folder})
 	case !mode.IsDir():

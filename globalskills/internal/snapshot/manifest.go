@@ -74,6 +74,14 @@ func OwnersOf(delivery *source.Delivery) map[string][]skillfs.Owner {
 	return owners
 }
 
+// cameWith reports whether a file is one of those that were delivered for a skill, which its digest covers.
+func (m manifest) cameWith(main, file string) bool {
+	at, found := slices.BinarySearchFunc(m.Files, file, func(record fileRecord, file string) int {
+		return strings.Compare(record.Path, file)
+	})
+	return found && slices.Contains(m.Skills[main], at)
+}
+
 func (m manifest) sameFiles(other manifest) bool {
 	return slices.Equal(m.Files, other.Files) && maps.EqualFunc(m.Skills, other.Skills, slices.Equal)
 }

@@ -107,7 +107,8 @@ func (s *Snapshot) Match(selector string) (source.Match, bool) {
 
 // FS returns the files for a scan, with what only the whole source could tell of them.
 func (s *Snapshot) FS() scan.Snapshot {
-	return scan.Snapshot{Dir: s.dir(), Owners: s.manifest.Owners, Ranks: s.manifest.Ranks}
+	m := s.manifest
+	return scan.Snapshot{Dir: s.dir(), Owners: m.Owners, CameWith: m.cameWith, Ranks: m.Ranks}
 }
 
 // Uncached returns why the files are in a temporary directory, or nil if they are in the cache.

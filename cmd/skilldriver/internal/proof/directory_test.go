@@ -35,11 +35,8 @@ func (c *mcpClient) checkDirectory(id, text string, skill offer, want model) {
 	}
 	for _, name := range candidates {
 		file, isAllowed := allowed[name]
-		isUndecided := skill.place == ignoredPlace && file.inSkill != "" // git ignores both skills
-		if got, ok := read(name); ok != isAllowed && !isUndecided || ok && got != file.text {
+		if got, ok := read(name); ok != isAllowed || ok && got != file.text {
 			c.t.Fatalf("%s of %q reads %q; that it should be readable is %t", name, skill.mark, got, isAllowed)
-		} else if !ok {
-			delete(allowed, name)
 		}
 	}
 
@@ -60,7 +57,8 @@ func (c *mcpClient) checkDirectory(id, text string, skill offer, want model) {
 			c.t.Fatalf("in the directory of %q, %s has the mode %v and holds %q", skill.mark, name, info.Mode(), data)
 		}
 	}
-	if script := pluginScript.FindStringSubmatch(text); script != nil && len(skill.named) > 0 {
+	_, hasScript := allowed[toRoot+pluginScriptPath]
+	if script := pluginScript.FindStringSubmatch(text); script != nil && hasScript {
 		if want := filepath.Join(dir, toRoot, pluginScriptPath); script[1] != want {
 			c.t.Fatalf("%q calls %s, want %s", skill.mark, script[1], want)
 		}

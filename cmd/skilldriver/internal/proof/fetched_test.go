@@ -192,7 +192,11 @@ func (tr *tree) below(dir string, includes func(treeFile) bool) gittest.Commit {
 // alone returns a skill without what lies outside it, and its files as they are on disk, in a directory.
 func (tr *tree) alone(drawn *drawnSkill, dir string) (*drawnSkill, gittest.Commit) {
 	skill := *drawn
-	skill.own, skill.named = maps.Clone(skill.own), map[string]servedFile{}
+	skill.own, skill.named = maps.Clone(skill.own), maps.Clone(skill.named)
+	for name, file := range skill.named {
+		file.outOfReach = true
+		skill.named[name] = file
+	}
 	maps.DeleteFunc(skill.own, func(_ string, file servedFile) bool { return file.byLink })
 	var own tree
 	for _, file := range tr.files {

@@ -110,10 +110,12 @@ func newModel(offers []offer, p policy) model {
 	return m
 }
 
-// allowed drops the files of hidden skills.
+// allowed drops the files of hidden skills, and those that are out of reach.
 func (m model) allowed(files map[string]servedFile) map[string]servedFile {
 	files = maps.Clone(files)
-	maps.DeleteFunc(files, func(_ string, f servedFile) bool { return f.inSkill != "" && m.policy.hides(f.inSkill) })
+	maps.DeleteFunc(files, func(_ string, f servedFile) bool {
+		return f.outOfReach || f.inSkill != "" && m.policy.hides(f.inSkill)
+	})
 	return files
 }
 

@@ -25,12 +25,12 @@ const (
 	claudePlace     = ".claude/skills"
 	topPlace        = "skills"
 	subProjectPlace = "pkg/.agents/skills"
+	ignoredPlace    = "scratch/.agents/skills"
 	docsPlace       = "docs/ja"
 	fixturePlace    = "tests/fixtures/app/.agents/skills"
-	ignoredPlace    = "scratch/.agents/skills"
 )
 
-var places = []string{agentsPlace, claudePlace, topPlace, subProjectPlace, docsPlace, fixturePlace, ignoredPlace}
+var places = []string{agentsPlace, claudePlace, topPlace, subProjectPlace, ignoredPlace, docsPlace, fixturePlace}
 
 // A tree is a drawn git work tree. The text of each file is its label and path,
 // so a file that an agent gets tells where it came from.
@@ -64,6 +64,8 @@ type servedFile struct {
 	inSkill string
 	// byLink is true if a link leads to it from the skill's directory to elsewhere in the tree.
 	byLink bool
+	// outOfReach is true if the skill names the file in vain: git ignores it, or it is in another download.
+	outOfReach bool
 }
 
 func drawTree(t *rapid.T, label string) *tree {
@@ -178,7 +180,9 @@ func (tr *tree) drawSkill(t *rapid.T, dir string, all []string) {
 	for _, other := range all {
 		if name := path.Base(other); other != dir && path.Dir(other) == s.place && has("a use for "+name) {
 			body += "Run ../" + name + "/run.sh first.\n"
-			s.named["../"+name+"/run.sh"] = servedFile{text: tr.textOf(other + "/run.sh"), executable: true, inSkill: name}
+			s.named["../"+name+"/run.sh"] = servedFile{
+				text: tr.textOf(other + "/run.sh"), executable: true, inSkill: name, outOfReach: s.place == ignoredPlace,
+			}
 		}
 	}
 	s.internal = s.place == docsPlace && has("metadata.internal")
