@@ -85,13 +85,17 @@ func (p *partSearch) postingsOf(t term) []posting {
 	return p.postings[start:end]
 }
 
+// isOpen reports whether a posting's document is not closed. A forged file can name one that
+// the segment lacks. To test for that here costs nothing, as it replaces the bounds check.
+func (o posting) isOpen(closed []bool) bool { return int(o.doc) < len(closed) && !closed[o.doc] }
+
 func (p *partSearch) countSeen(postings []posting) int {
 	seen := len(postings)
 	if p.unseen == 0 {
 		return seen
 	}
 	for _, o := range postings {
-		if p.closed[o.doc] {
+		if !o.isOpen(p.closed) {
 			seen--
 		}
 	}

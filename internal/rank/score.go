@@ -75,7 +75,7 @@ func (st *statistics) earned(o posting, size *lengths, w worth) float32 {
 // addLabels adds to scores what a term earns the documents that have it in a label.
 func (st *statistics) addLabels(p *partSearch, postings []posting, w worth, scores []float32) {
 	for _, o := range postings {
-		if !p.closed[o.doc] {
+		if o.isOpen(p.closed) {
 			scores[o.doc] += st.earned(o, &p.lengths[o.doc], w)
 		}
 	}
@@ -86,21 +86,22 @@ func (st *statistics) addLabels(p *partSearch, postings []posting, w worth, scor
 func (st *statistics) addBodies(p *partSearch, postings []posting, w worth) {
 	// Slices of one length need one bounds check.
 	scores, closed, sizes := p.scores, p.closed[:len(p.scores)], p.lengths[:len(p.scores)]
+	// All that is the same for each posting is multiplied out beforehand.
 	weight, norm := fieldWeight[bodyField], st.norms[bodyField]
+	halfway := lengthNorm{saturation * norm.base, saturation * norm.perTerm}
+	perHalf, perCount := w.anywhere*(weight+partWeight), w.anywhere*weight*(1+partWeight)
 	for _, o := range postings {
-		if closed[o.doc] {
-			continue
+		if o.isOpen(closed) {
+			count, half := float32(o.counts), halfway.of(sizes[o.doc][bodyField])
+			scores[o.doc] += count * (perHalf*half + perCount*count) / ((half + weight*count) * (half + count))
 		}
-		count, half := float32(o.counts), saturation*norm.of(sizes[o.doc][bodyField])
-		joint, alone := half+weight*count, half+count
-		scores[o.doc] += w.anywhere * count * (weight*alone + partWeight*joint) / (joint * alone)
 	}
 }
 
 // addNameShares adds to p.scratch the share of each name that a term makes up.
 func (p *partSearch) addNameShares(postings []posting) {
 	for _, o := range postings {
-		if o.inName() {
+		if o.inName() && o.isOpen(p.closed) {
 			p.scratch[o.doc] += float32(o.count(nameField)) / float32(p.lengths[o.doc][nameField])
 		}
 	}

@@ -116,11 +116,5 @@ func (s *Stored) readPages(pages []posting, first int) bool {
 		}
 		checksums = checksums[1:]
 	}
-	docs := len(s.keys)
-	for _, p := range pages {
-		if int(p.doc) >= docs {
-			return false
-		}
-	}
 	return true
 }

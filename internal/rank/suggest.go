@@ -85,7 +85,7 @@ func (s *search) uses(word string) (docs int) {
 	isSeen := false
 	for _, p := range s.parts {
 		for _, o := range p.loadOne(t).inLabels {
-			if !p.closed[o.doc] {
+			if o.isOpen(p.closed) {
 				docs++
 				isSeen = isSeen || p.phrases.hasWord(int(o.doc), word)
 			}
