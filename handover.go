@@ -11,6 +11,7 @@ import (
 	"github.com/skilldriver/skilldriver/harness"
 	"github.com/skilldriver/skilldriver/internal/launch"
 	"github.com/skilldriver/skilldriver/internal/proc"
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -28,7 +29,7 @@ type Handover struct {
 	publication *harness.Publication
 	known       knownProblems
 	hidden      []harness.HiddenSkill // to be turned off
-	changed     chan struct{}         // the skills or the rules may have changed
+	changed     wakeup.Signal         // the skills or the rules may have changed
 	unsubscribe func()
 	stop        context.CancelFunc
 	background  sync.WaitGroup
@@ -68,8 +69,8 @@ func (a *Agent) HandOver(ctx context.Context, harnessName string, options ...Han
 	h.env = append(proc.Environ(driver.SkillsDirVariable+"="+skillsDir, "PWD="+h.Dir), a.GitEnv(ctx)...)
 	target.NoCopies = slices.Contains(options, WithMCP)
 	h.publication = harness.Publish(target, h.Dir)
-	h.changed = make(chan struct{}, 1)
-	h.unsubscribe = a.Skills().Subscribe(h.noteChange)
+	h.changed = wakeup.New()
+	h.unsubscribe = a.Skills().Subscribe(h.changed.Send)
 	h.hidden = h.publication.Hide(ctx, a.Skills(), h.projectOrigin())
 
 	// The harness may outlive a signal, and so ctx.
@@ -97,7 +98,7 @@ func (h *Handover) follow(ctx context.Context) {
 	a := h.agent
 	h.publication.Follow(ctx, a.Skills(), a.filter(), func(_ []skills.Skill, problems []Problem) {
 		a.tell(&h.known, problems)
-		h.noteChange() // no source announces what another process has synced
+		h.changed.Send() // no source announces what another process has synced
 		if _, err := a.SkillsDir(ctx); err != nil && ctx.Err() == nil {
 			a.cfg.Logger.Warn(driver.SkillsDirVariable+" is incomplete", "error", err)
 		}

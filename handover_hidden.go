@@ -69,14 +69,6 @@ func (h *Handover) reportLateHiding(ctx context.Context) {
 	}
 }
 
-// noteChange wakes reportLateHiding. It does not block.
-func (h *Handover) noteChange() {
-	select {
-	case h.changed <- struct{}{}:
-	default:
-	}
-}
-
 func stillLoadable(skill harness.HiddenSkill, cause string) Problem {
 	what := skill.ID + " from " + filepath.Dir(skill.File)
 	if skill.RivalsRequired {

@@ -31,6 +31,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/internal/sqlitedb"
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -134,7 +135,7 @@ type Catalog struct {
 
 	changes   skills.Signal
 	announced atomic.Pointer[plan]
-	wake      chan struct{}
+	wake      wakeup.Signal
 	first     atomic.Pointer[firstSync]
 }
 
@@ -156,7 +157,7 @@ func Open(ctx context.Context, cfg Config) (*Catalog, error) {
 		return nil, err
 	}
 	db.SetMaxIdleConns(maxParallelSyncs)
-	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: make(chan struct{}, 1)}
+	c := &Catalog{cfg: cfg, db: db, openedAt: time.Now(), wake: wakeup.New()}
 	c.index = newStoredIndex(c)
 	c.whoamiAsked = make(chan struct{})
 	c.markWhoamiAsked = sync.OnceFunc(func() { close(c.whoamiAsked) })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/internal/filelock"
 	"github.com/skilldriver/skilldriver/internal/rank"
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 )
 
 // The search index is a directory of segments beside the catalog's file. They never change, and
@@ -28,7 +29,7 @@ type storedIndex struct {
 	life context.Context
 	end  context.CancelFunc
 	// due wakes the goroutine of Run that updates the index.
-	due chan struct{}
+	due wakeup.Signal
 	// damaged has the names of the segments that this process could not read.
 	damaged sync.Map
 
@@ -39,7 +40,7 @@ type storedIndex struct {
 }
 
 func newStoredIndex(c *Catalog) *storedIndex {
-	x := &storedIndex{c: c, due: make(chan struct{}, 1)}
+	x := &storedIndex{c: c, due: wakeup.New()}
 	x.life, x.end = context.WithCancel(context.Background())
 	return x
 }

@@ -187,7 +187,7 @@ func (c *Catalog) announce(ctx context.Context) {
 		return // the next query reports it
 	}
 	if now.unconfirmed {
-		signal(c.wake) // so that a token that was replaced learns of its revocation now
+		c.wake.Send() // so that a token that was replaced learns of its revocation now
 	}
 	last := c.announced.Swap(now)
 	if last == nil || !now.offersTheSame(last) {

@@ -61,8 +61,8 @@ func (c *Catalog) poll(ctx context.Context) {
 			}
 		}
 		if slices.Contains(slices.Collect(maps.Values(results)), nil) {
-			signal(c.usage.due)
-			signal(c.index.due)
+			c.usage.due.Send()
+			c.index.due.Send()
 		}
 		next.keepOnly(c.held(c.me.Load()))
 		if len(results) > 0 {
@@ -75,14 +75,6 @@ func (c *Catalog) poll(ctx context.Context) {
 		if next.wait() <= 0 && ctx.Err() == nil {
 			results = c.syncDue(ctx, next.isDue)
 		}
-	}
-}
-
-// signal wakes the goroutine of Run that waits on the channel.
-func signal(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default: // the work is already asked for
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/skilldriver/skilldriver/feed"
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -32,7 +33,7 @@ type usageClient interface {
 type reporter struct {
 	offered atomic.Pointer[skills.Manager]
 	// due wakes Run to report.
-	due chan struct{}
+	due wakeup.Signal
 
 	counting sync.Mutex
 	// loads is keyed by a Load without its Count.
@@ -53,7 +54,7 @@ type report struct {
 
 func newReporter() *reporter {
 	return &reporter{
-		due: make(chan struct{}, 1), loads: map[feed.Load]int64{}, sending: semaphore.NewWeighted(1), run: rand.Text(),
+		due: wakeup.New(), loads: map[feed.Load]int64{}, sending: semaphore.NewWeighted(1), run: rand.Text(),
 	}
 }
 
@@ -61,7 +62,7 @@ func newReporter() *reporter {
 // each sync that follows a load or a change. The manager tells which skills the registry's specs selected.
 func (c *Catalog) ReportUsageOf(manager *skills.Manager) {
 	c.usage.offered.Store(manager)
-	signal(c.usage.due)
+	c.usage.due.Send()
 }
 
 // CountLoad counts a load for the next report, if the registry gave or named the skill.

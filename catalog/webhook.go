@@ -39,7 +39,7 @@ func (c *Catalog) Webhook(secret string) (http.Handler, error) {
 			http.Error(w, err.Error(), http.StatusUnauthorized)
 			return
 		}
-		signal(c.wake)
+		c.wake.Send()
 		w.WriteHeader(http.StatusAccepted)
 	}), nil
 }

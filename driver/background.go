@@ -10,7 +10,7 @@ import (
 
 // beginBackground begins what a run does after its start, until it is closed.
 func (r *Run) beginBackground() {
-	r.manager.Subscribe(r.noteChange) // for as long as the manager lives
+	r.manager.Subscribe(r.changed.Send) // for as long as the manager lives
 	r.followSources(r.current())
 	r.background.Go(r.followChanges)
 	r.background.Go(r.followSteering)
@@ -44,14 +44,6 @@ func (r *Run) startTask(task func(context.Context)) (stop func()) {
 	return func() {
 		cancel()
 		<-done
-	}
-}
-
-// noteChange wakes followChanges. It does not block.
-func (r *Run) noteChange() {
-	select {
-	case r.changed <- struct{}{}:
-	default:
 	}
 }
 

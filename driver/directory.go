@@ -132,7 +132,7 @@ func (r *Run) runScanner(
 	set := scanner.Scan(ctx)
 	if set != last && ctx.Err() == nil {
 		source := watch.New(scanner, set, r.config.Logger)
-		source.Subscribe(r.noteChange) // for as long as the source lives
+		source.Subscribe(r.changed.Send) // for as long as the source lives
 		d.keepScan(covered, &directoryScan{scanner, source})
 	}
 	return set

@@ -58,7 +58,7 @@ func (r *Run) replaceState(build func(ctx context.Context, previous *state) (*st
 		return errClosed
 	}
 	r.followSources(served)
-	r.noteChange()
+	r.changed.Send()
 	if r.config.OnRefresh != nil {
 		r.config.OnRefresh(r.life, r, configErr)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/cache"
 	"github.com/skilldriver/skilldriver/internal/gitfiles"
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -31,7 +32,7 @@ type Run struct {
 	life       context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
-	changed    chan struct{}
+	changed    wakeup.Signal // wakes followChanges
 	stopSetup  func()
 	close      func() error
 
@@ -74,7 +75,7 @@ func Begin(ctx context.Context, cfg Config) *Run {
 	r := &Run{
 		config: cfg, cache: cache.Open(cfg.CacheDir), git: gitfiles.New(cfg.Home),
 		manager: skills.NewManager(), steps: newJournal(cfg), state: &state{settings: &settings{Config: cfg}},
-		ready: make(chan struct{}), changed: make(chan struct{}, 1), early: newEarlyListing(),
+		ready: make(chan struct{}), changed: wakeup.New(), early: newEarlyListing(),
 	}
 	r.close = sync.OnceValue(r.release)
 	r.life, r.stop = context.WithCancel(context.WithoutCancel(ctx))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/skilldriver/skilldriver/globalskills"
 	"github.com/skilldriver/skilldriver/internal/gitsyntax"
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -89,13 +90,8 @@ func remoteOnly(specs []string) (kept []string, problems []skills.Problem) {
 
 // followSteering takes up each change of the specs, until the run is closed.
 func (r *Run) followSteering() {
-	changed := make(chan struct{}, 1)
-	defer r.manager.Subscribe(func() {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	})()
+	changed := wakeup.New()
+	defer r.manager.Subscribe(changed.Send)()
 	for {
 		if r.current().isBehindSteering(r.life) {
 			_ = r.replaceState(r.fetchNewSpecs) // it fails only if the run is closed

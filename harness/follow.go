@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -18,13 +19,8 @@ const followInterval = time.Second
 func (p *Publication) Follow(
 	ctx context.Context, manager *skills.Manager, filter skills.Filter, changed func([]skills.Skill, []skills.Problem),
 ) {
-	wake := make(chan struct{}, 1)
-	defer manager.Subscribe(func() {
-		select {
-		case wake <- struct{}{}:
-		default:
-		}
-	})()
+	wake := wakeup.New()
+	defer manager.Subscribe(wake.Send)()
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 

@@ -22,6 +22,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 	"github.com/skilldriver/skilldriver/skills"
 )
 
@@ -58,7 +59,7 @@ type DB struct {
 	// Readers and writers queue apart, so that writers who wait for a lock starve no reader.
 	readSlots, writeSlots *semaphore.Weighted
 	statements            sync.Map // SQL text to *sql.Stmt
-	changed               chan struct{}
+	changed               wakeup.Signal
 }
 
 // Open opens a SQLite file or a PostgreSQL URL, and migrates it. Audit lines go to log.
@@ -67,7 +68,7 @@ func Open(ctx context.Context, source string, mustExist bool, log *slog.Logger) 
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{log: log, changed: make(chan struct{}, 1)}
+	db := &DB{log: log, changed: wakeup.New()}
 	switch {
 	case strings.HasPrefix(source, "postgres://") || strings.HasPrefix(source, "postgresql://"):
 		db.dialect = postgresDialect()

@@ -72,10 +72,7 @@ func (t *Tx) commit() error {
 	}
 	t.logAudit()
 	if changed {
-		select {
-		case t.db.changed <- struct{}{}:
-		default:
-		}
+		t.db.changed.Send()
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/skilldriver/skilldriver/internal/wakeup"
 	"github.com/skilldriver/skilldriver/registry/internal/store"
 )
 
@@ -67,9 +68,9 @@ func New(receivers []string, secret string, log *slog.Logger) (*Notifier, error)
 func (n *Notifier) Run(ctx context.Context, db *store.DB) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
-	wakers := make([]chan struct{}, len(n.receivers))
+	wakers := make([]wakeup.Signal, len(n.receivers))
 	for i, receiver := range n.receivers {
-		wakers[i] = make(chan struct{}, 1)
+		wakers[i] = wakeup.New()
 		senders.Go(func() { n.send(ctx, receiver, wakers[i]) })
 	}
 	var last []store.Workspace
@@ -77,10 +78,7 @@ func (n *Notifier) Run(ctx context.Context, db *store.DB) {
 		if now, err := db.Workspaces(ctx); err == nil && !slices.Equal(now, last) {
 			last = now
 			for _, wake := range wakers {
-				select {
-				case wake <- struct{}{}:
-				default:
-				}
+				wake.Send()
 			}
 		}
 		select {
