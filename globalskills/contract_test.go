@@ -271,6 +271,25 @@ func TestTwoTokensOnOneCacheKeepTheirOwnAnswers(t *testing.T) {
 	})
 }
 
+func TestALockedDownloadCountsAsAGrant(t *testing.T) {
+	onEveryBackend(t, func(_ *testing.T, sc *scene) {
+		lock := sc.lock(sc.spec("deploy"))
+		sc.emptyCache()
+		sc.cfg.Lock = lock
+		sc.start(Fresh)
+
+		sc.setRefused("bad", true)
+		sc.token, sc.cfg.Lock = "bad", nil
+		sc.start(Denied)
+
+		sc.cfg.Host.Offline, sc.cfg.Lock = true, lock
+		sc.token = "good"
+		sc.start(Fresh).reads("a", "A")
+		sc.token = "new"
+		sc.start(Denied)
+	})
+}
+
 func TestWhatIsGoneStaysGone(t *testing.T) {
 	onEveryBackend(t, func(_ *testing.T, sc *scene) {
 		sc.refresh(Fresh)

@@ -34,6 +34,7 @@ func (j *job) load(ctx context.Context, revision source.Revision, targets []*tar
 		return reply
 	})
 	if reply.Err == nil {
+		j.host.gaveFiles = j.host.gaveFiles || delivery.FromOwnHost
 		reply = source.Reply{Err: j.store(ctx, query, delivery, targets)}
 	}
 	for _, t := range withoutCopy(targets) {

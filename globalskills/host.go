@@ -36,6 +36,8 @@ type host struct {
 	// access is the host's latest verdict in this job, or else its latest
 	// outage. It is zero until the host is asked.
 	access source.Reply
+	// gaveFiles says that a delivery of this job was [source.Delivery.FromOwnHost].
+	gaveFiles bool
 	// unsavedVerdict is the latest verdict, also of an earlier job, if the cache does not have it.
 	unsavedVerdict source.Reply
 	// saveFault is why a refusal could not be recorded.

@@ -44,7 +44,8 @@ func (j *job) gatherLocked(ctx context.Context) {
 	}
 }
 
-// recheckLocked asks the host of a source that the cache has served, where a refusal may have come or gone.
+// recheckLocked settles access for a source that was served without the host's verdict.
+// It asks the host where a refusal may have come or gone.
 func (j *job) recheckLocked(ctx context.Context) {
 	switch {
 	case j.host.asked():
@@ -52,6 +53,8 @@ func (j *job) recheckLocked(ctx context.Context) {
 		j.host.checkAccess(ctx, false) // only the host can lift it
 	case j.refreshing:
 		j.host.checkAccess(ctx, true)
+	case j.host.gaveFiles: // so that a later refusal of another credential does not bind this one
+		j.host.remember(ctx, source.Reply{Outcome: freshness.Answered})
 	}
 }
 

@@ -421,3 +421,22 @@ func TestSitesAndArchivesInAnNPMList(t *testing.T) {
 		}
 	}
 }
+
+func TestAPublicDownloadLiftsNoRefusalOfTheIndex(t *testing.T) {
+	t.Parallel()
+	sc := newScene(t, newSiteBackend)
+	lock := sc.lock(sc.spec("deploy"))
+	sc.emptyCache()
+	sc.backend.(siteBackend).SetFault(func(rw http.ResponseWriter, r *http.Request, site http.Handler) {
+		if path.Base(r.URL.Path) == path.Base(sitetest.V2.Index()) {
+			rw.WriteHeader(http.StatusForbidden)
+			return
+		}
+		site.ServeHTTP(rw, r)
+	})
+	sc.start(Denied)
+	sc.cfg.Lock = lock
+	sc.start(Denied)
+	sc.cfg.Host.Offline = true
+	sc.start(Denied)
+}

@@ -47,6 +47,9 @@ type Delivery struct {
 	// RevisionID, if set, names what was delivered in place of the query's revision, which is then not taken for
 	// cached. It is for a delivery that lacks a skill of *, and for a host that can change files within a revision.
 	RevisionID string
+	// FromOwnHost says that the source's own host served the credential, although perhaps
+	// only at an address that a lock kept. That is less than a grant in the [Reply]: it lifts no refusal.
+	FromOwnHost bool
 	// Release, if set, is called when the files are no longer read.
 	Release func()
 }

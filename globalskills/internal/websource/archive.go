@@ -174,6 +174,7 @@ func (f *archiveFetcher) deliver(ctx context.Context, a *artifact, query source.
 		delivery.Skills[main] = skill
 	}
 	delivery.RevisionID, delivery.Release = a.digest, a.close
+	delivery.FromOwnHost = f.homeServed.Load()
 	return delivery, nil
 }
 

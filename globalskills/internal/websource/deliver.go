@@ -213,6 +213,7 @@ func (f *siteFetcher) fetchLocked(ctx context.Context, query source.Query) (*sou
 		}
 	}
 	results := b.obtainAll(entries)
+	d.FromOwnHost = f.homeServed.Load()
 	// One spec may have many pins, and the others are served without the one that failed.
 	isPartial := !query.CachedOnly && slices.ContainsFunc(results, func(s *siteSkill) bool { return s.err == nil })
 	for i, s := range results {

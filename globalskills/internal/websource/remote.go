@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/skilldriver/skilldriver/globalskills/internal/download"
 	"github.com/skilldriver/skilldriver/globalskills/internal/source"
@@ -24,6 +25,8 @@ type remote struct {
 	home   *url.URL
 	client *webclient.Client
 	store  store
+	// homeServed is set once the spec's own origin has given a file.
+	homeServed atomic.Bool
 }
 
 func newRemote(home *url.URL, key string, settings source.Settings) *remote {
@@ -57,6 +60,9 @@ func (r *remote) get(
 	}
 	r.Logger.DebugContext(ctx, "fetching", "url", webclient.Redact(request.URL))
 	err := client.Get(ctx, request, read)
+	if err == nil && r.isHome(request.URL) {
+		r.homeServed.Store(true)
+	}
 	if errors.Is(err, giterr.ErrDenied) {
 		return fmt.Errorf("%w; check the URL, and give a token for %s in SKILLDRIVER_SITE_TOKENS",
 			err, weburl.Origin(request.URL))
